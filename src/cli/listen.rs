@@ -1,0 +1,245 @@
+//! `listen`: subscribes to any MCP Events server and prints what arrives.
+
+mod arguments;
+mod output;
+mod plan;
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    num::NonZeroU64,
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow};
+use serde_json::{Map, Value};
+use url::Url;
+
+use self::output::{Output, printable, status};
+use crate::subscriber::{
+    Client, ClientError, ErrorKind, Follower, Mode, Receiver, Subscription, Update,
+};
+
+const UNSUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-outpost listen
+  mcp-outpost listen order.created --arg minTotal=100 --arg currency=EUR
+  mcp-outpost listen order.created --mode poll --count 1 --json
+
+Events go to stdout and status to stderr. Ctrl-C unsubscribes.
+Exit codes: 0 stopped, 1 the subscription failed or the server ended it, 2 wrong usage.";
+
+/// Subscribe to any MCP Events server and print its events
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The event type. Without it, the server's event types are listed
+    name: Option<String>,
+    /// The server's MCP endpoint
+    #[arg(long, default_value = "http://127.0.0.1:8080/mcp", value_parser = http_url)]
+    url: Url,
+    /// A bearer token for the server
+    #[arg(long, env = "MCP_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// One argument, typed by the event type's inputSchema. Repeat a key to make a list
+    #[arg(long = "arg", value_name = "KEY=VALUE", requires = "name", value_parser = arguments::pair)]
+    pairs: Vec<(String, String)>,
+    /// All arguments, as a JSON object. --arg overrides its members
+    #[arg(long, value_name = "JSON", requires = "name", value_parser = arguments::object)]
+    arguments: Option<Map<String, Value>>,
+    /// How events arrive [default: webhook if the server can reach us, else push, else poll]
+    #[arg(long, requires = "name")]
+    mode: Option<Mode>,
+    /// Where to listen for webhooks [default: a free port on 127.0.0.1]
+    #[arg(long, value_name = "ADDR", requires = "name")]
+    bind: Option<SocketAddr>,
+    /// The URL at which the server reaches --bind, such as a tunnel's
+    #[arg(long, value_name = "URL", requires = "bind", value_parser = http_url)]
+    callback_url: Option<Url>,
+    /// Replay from this cursor instead of starting now
+    #[arg(long, requires = "name", allow_hyphen_values = true)]
+    cursor: Option<String>,
+    /// The lifetime to ask for between a webhook's refreshes, such as 10m
+    #[arg(long, value_name = "DURATION", requires = "name", value_parser = humantime::parse_duration)]
+    ttl: Option<Duration>,
+    /// Stop after this many events
+    #[arg(long, value_name = "N", requires = "name")]
+    count: Option<NonZeroU64>,
+    /// Which kind of client to act as
+    #[arg(long, default_value = "final")]
+    dialect: Dialect,
+    /// Print one JSON object per line
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Dialect {
+    /// Declares no extension and sends no Mcp-Name
+    Draft,
+    /// Follows the specification
+    Final,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mut stop = Box::pin(stop_requested()?);
+    let mut output = Output::new(args.json);
+    let prepared = tokio::select! {
+        () = &mut stop => return Ok(()),
+        prepared = prepare(&args, &output) => prepared?,
+    };
+    let Some((mut follower, mode)) = prepared else {
+        return Ok(());
+    };
+
+    let outcome = tokio::select! {
+        () = &mut stop => Ok(Ok(())),
+        outcome = print_events(&mut follower, &args, mode, &mut output) => outcome,
+    };
+    // The cursor is past every event that was handed to us, printed or not.
+    if let Some(cursor) = follower.cursor().filter(|_| !output.is_behind()) {
+        status(format_args!("To resume from here, pass --cursor {cursor}"));
+    }
+    // After a refusal or a termination, the server holds nothing to clean up.
+    let printed = outcome.map_err(|error| explain(&error, mode))?;
+    match tokio::time::timeout(UNSUBSCRIBE_TIMEOUT, follower.stop()).await {
+        Ok(Ok(())) if mode == Mode::Webhook => status("Unsubscribed"),
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => status(format_args!("Left the subscription to expire: {error}")),
+        Err(_) => status("Left the subscription to expire: the server did not answer"),
+    }
+    output::ignore_closed_pipe(printed)
+}
+
+/// Returns the follower to run, or nothing if the event types were all that was asked for.
+async fn prepare(args: &Args, output: &Output) -> anyhow::Result<Option<(Follower, Mode)>> {
+    let listing = async {
+        let client = Client::connect(args.url.clone(), args.token.clone()).await?;
+        let client = match args.dialect {
+            Dialect::Draft => client.as_draft(),
+            Dialect::Final => client,
+        };
+        Ok((client.list().await?, client))
+    };
+    let (event_types, client) = listing.await.map_err(|error| match error {
+        ClientError::MalformedToken => usage(error),
+        ClientError::Unauthorized => anyhow!("{error}; pass --token or set MCP_TOKEN"),
+        _ => {
+            let server = args.url.origin().ascii_serialization() + args.url.path();
+            anyhow!("{server}: {}", printable(error))
+        }
+    })?;
+    let Some(name) = &args.name else {
+        output::ignore_closed_pipe(output.event_types(&event_types).await)?;
+        return Ok(None);
+    };
+
+    let event_type = plan::event_type(&event_types, name).map_err(usage)?;
+    let mode = plan::mode(args, event_type).map_err(usage)?;
+    let given = args.arguments.clone().unwrap_or_default();
+    let typed = arguments::merge(given, &args.pairs, &event_type.input_schema).map_err(usage)?;
+    let subscription = Subscription {
+        cursor: args.cursor.clone(),
+        ttl: args.ttl,
+        ..Subscription::new(name, typed)
+    };
+    let follower = match mode {
+        Mode::Webhook => Follower::webhook(client, subscription, receiver(args).await?),
+        Mode::Push => Follower::push(client, subscription),
+        Mode::Poll => Follower::poll(client, subscription),
+    };
+    Ok(Some((follower, mode)))
+}
+
+async fn receiver(args: &Args) -> anyhow::Result<Receiver> {
+    let address = args.bind.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+    let receiver = Receiver::bind(address)
+        .await
+        .with_context(|| format!("cannot listen for webhooks on {address}"))?;
+    Ok(match &args.callback_url {
+        Some(url) => receiver.behind(url.clone()),
+        None => receiver,
+    })
+}
+
+/// The outer error is the subscription's, and the inner one is stdout's.
+async fn print_events(
+    follower: &mut Follower,
+    args: &Args,
+    mode: Mode,
+    output: &mut Output,
+) -> Result<std::io::Result<()>, ClientError> {
+    let name = args.name.as_deref().unwrap_or_default();
+    let mut printed = 0;
+    while args.count.is_none_or(|count| printed < count.get()) {
+        match follower.next().await? {
+            Update::Event(event) => match output.event(&event).await {
+                Ok(()) => printed += 1,
+                failed => return Ok(failed),
+            },
+            Update::Active(grant) => {
+                let id = grant.map(|grant| format!(" as {}", grant.id));
+                let id = id.unwrap_or_default();
+                status(format_args!("Listening for {name} by {mode}{id}"));
+            }
+            Update::Gap => status("Warning: the server skipped some events (truncated)"),
+            Update::Warning(problem) => status(format_args!("Warning: {problem}")),
+            Update::Retrying { cause, after } => {
+                status(format_args!("Trying again in {after:.1?}: {cause}"));
+            }
+        }
+    }
+    Ok(Ok(()))
+}
+
+fn explain(error: &ClientError, mode: Mode) -> anyhow::Error {
+    let about_the_callback = match error {
+        ClientError::Rpc(refusal) => {
+            refusal.kind() == Some(ErrorKind::CallbackEndpoint)
+                || refusal.to_string().contains("https")
+                || refusal.data["reason"] == "callback_address_not_allowed"
+        }
+        _ => false,
+    };
+    let hint = if mode == Mode::Webhook && about_the_callback {
+        "\nPass a --callback-url that the server accepts and can reach, or try another --mode."
+    } else {
+        ""
+    };
+    anyhow!("{}{hint}", printable(error))
+}
+
+fn usage(mistake: impl std::fmt::Display) -> anyhow::Error {
+    let message = printable(mistake) + "\n";
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, message).into()
+}
+
+fn http_url(text: &str) -> Result<Url, String> {
+    match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err("expected a URL that starts with http:// or https://".into()),
+    }
+}
+
+/// Takes over Ctrl-C and SIGTERM at once, so that neither can slip in before the first poll.
+#[cfg(unix)]
+fn stop_requested() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_requested() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}
