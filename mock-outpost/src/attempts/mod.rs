@@ -1,0 +1,48 @@
+//! The record of what was sent.
+
+mod log;
+mod query;
+
+use chrono::{DateTime, SubsecRound, Utc};
+
+pub use log::AttemptLog;
+pub use query::{Position, Query};
+
+use crate::delivery::Delivery;
+
+pub struct Outcome {
+    pub success: bool,
+    /// An HTTP status, or a word such as `timeout`.
+    pub code: String,
+}
+
+pub struct Attempt {
+    pub id: u64,
+    pub delivery: Delivery,
+    /// When it started, so a slow attempt appears behind ones that are already listed.
+    pub time: DateTime<Utc>,
+    pub outcome: Outcome,
+}
+
+impl Attempt {
+    pub fn new(delivery: Delivery, started: DateTime<Utc>, outcome: Outcome) -> Self {
+        Self {
+            id: rand::random(),
+            delivery,
+            time: started.trunc_subsecs(6),
+            outcome,
+        }
+    }
+
+    pub fn status(&self) -> &'static str {
+        if self.outcome.success {
+            "success"
+        } else {
+            "failed"
+        }
+    }
+
+    pub fn position(&self) -> Position {
+        (self.time.timestamp_micros(), self.id)
+    }
+}

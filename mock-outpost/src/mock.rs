@@ -1,0 +1,68 @@
+use std::{net::SocketAddr, sync::Arc};
+
+use tokio::net::TcpListener;
+
+use crate::{Faults, LoggedRequest, Options, StartError, api, delivery, project::Project, server};
+
+/// A running stand-in. Dropping it stops it.
+pub struct MockOutpost {
+    address: SocketAddr,
+    project: Arc<Project>,
+}
+
+impl MockOutpost {
+    pub async fn start(options: Options) -> Result<Self, StartError> {
+        let address = options.listen;
+        let cannot_listen = |source| StartError::Listen { address, source };
+        let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+
+        let concurrency = options.delivery_concurrency;
+        let (queue, deliveries) = delivery::Queue::new();
+        let project = Arc::new(Project::open(options, queue)?);
+        project
+            .tasks
+            .spawn(delivery::dispatch(project.clone(), deliveries, concurrency));
+        project
+            .tasks
+            .spawn(server::accept(project.clone(), listener));
+        Ok(Self { address, project })
+    }
+
+    /// The API's base, such as `http://127.0.0.1:3333/api/v1`.
+    pub fn url(&self) -> String {
+        format!("http://{}{}", self.address, api::BASE)
+    }
+
+    /// Replaces the faults and restarts their counts. `Faults::default()` is healthy.
+    pub fn set_faults(&self, faults: Faults) {
+        self.project.set_faults(faults);
+    }
+
+    /// The latest API requests, in the order in which they ended.
+    pub fn requests(&self) -> Vec<LoggedRequest> {
+        self.project.requests.recent()
+    }
+
+    /// `POST /publish` requests received, whatever became of them.
+    pub fn publish_count(&self) -> u64 {
+        self.project.requests.publish_count()
+    }
+
+    /// Resolves when no delivery is queued, in flight or waiting for a retry.
+    pub async fn idle(&self) {
+        self.project.queue.idle().await;
+    }
+
+    /// Stops at once, and returns when the port is free.
+    pub async fn shutdown(self) {
+        self.project.tasks.stop();
+        self.project.tasks.stopped().await;
+    }
+}
+
+impl Drop for MockOutpost {
+    fn drop(&mut self) {
+        self.project.tasks.stop();
+    }
+}

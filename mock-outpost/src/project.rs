@@ -1,0 +1,58 @@
+use parking_lot::{Mutex, RwLock};
+
+use crate::{
+    Faults, Options, StartError,
+    attempts::AttemptLog,
+    delivery::{Courier, Queue},
+    faults::Injector,
+    idempotency::EventIds,
+    request_log::RequestLog,
+    settings::Settings,
+    tasks::Tasks,
+    tenants::Tenants,
+};
+
+/// The state of one Outpost project. No lock here is held across an await.
+pub struct Project {
+    pub api_key: String,
+    pub managed: bool,
+    pub settings: RwLock<Settings>,
+    pub tenants: RwLock<Tenants>,
+    pub event_ids: EventIds,
+    pub queue: Queue,
+    pub courier: Courier,
+    pub attempts: Mutex<AttemptLog>,
+    pub faults: Mutex<Injector>,
+    pub requests: RequestLog,
+    pub tasks: Tasks,
+}
+
+impl Project {
+    pub fn open(options: Options, queue: Queue) -> Result<Self, StartError> {
+        let settings = Settings::from(&options);
+        let tenants = match options.data {
+            Some(path) => {
+                Tenants::open(&path).map_err(|source| StartError::Data { path, source })?
+            }
+            None => Tenants::default(),
+        };
+        Ok(Self {
+            api_key: options.api_key,
+            managed: options.managed,
+            settings: RwLock::new(settings),
+            tenants: RwLock::new(tenants),
+            event_ids: EventIds::default(),
+            queue,
+            courier: Courier::new(options.http).map_err(StartError::Client)?,
+            attempts: Mutex::new(AttemptLog::new(options.attempt_lag)),
+            faults: Mutex::default(),
+            requests: RequestLog::default(),
+            tasks: Tasks::default(),
+        })
+    }
+
+    pub fn set_faults(&self, faults: Faults) {
+        self.queue.hold(faults.hold_deliveries);
+        *self.faults.lock() = Injector::from(faults);
+    }
+}
