@@ -40,32 +40,32 @@ impl RecentKeys {
     }
 }
 
-/// Event ids across the whole project, whatever their tenant or destination.
+/// Work that is done once per key.
 #[derive(Default)]
-pub struct EventIds {
-    pub published: Mutex<RecentKeys>,
+pub struct Idempotency {
+    pub done: Mutex<RecentKeys>,
     in_flight: Mutex<HashSet<String>>,
 }
 
-impl EventIds {
-    /// `None` while another publish holds the id.
-    pub fn claim(&self, id: &str) -> Option<Claim<'_>> {
-        let free = self.in_flight.lock().insert(id.into());
+impl Idempotency {
+    /// `None` while someone else holds the key.
+    pub fn claim(&self, key: &str) -> Option<Claim<'_>> {
+        let free = self.in_flight.lock().insert(key.into());
         free.then(|| Claim {
-            ids: self,
-            id: id.into(),
+            owner: self,
+            key: key.into(),
         })
     }
 }
 
 pub struct Claim<'a> {
-    ids: &'a EventIds,
-    id: String,
+    owner: &'a Idempotency,
+    key: String,
 }
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.ids.in_flight.lock().remove(&self.id);
+        self.owner.in_flight.lock().remove(&self.key);
     }
 }
 

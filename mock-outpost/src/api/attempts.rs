@@ -48,7 +48,7 @@ fn page(project: &Project, mut query: Query, parameters: &Parameters) -> Answer<
             first..=last.min(from)
         };
     }
-    // One more for the cursor's own attempt, and one to see whether the list goes on.
+    // One more for an attempt exactly at the cursor, and one to see whether the list goes on.
     query.limit += 2;
     let mut attempts = project.attempts.lock().find(&query);
     attempts.retain(|attempt| Some(attempt.position()) != from);

@@ -59,7 +59,7 @@ pub async fn publish(
         await_first_publish(&project, &event.id).await?;
         true
     } else {
-        !project.event_ids.published.lock().insert(&event.id)
+        !project.event_ids.done.lock().insert(&event.id)
     };
     if !duplicate {
         for id in &destination_ids {
@@ -125,7 +125,7 @@ fn matching(project: &Project, event: &Event, only: Option<String>) -> Vec<Strin
 }
 
 async fn await_first_publish(project: &Project, id: &str) -> Answer<()> {
-    let is_published = || project.event_ids.published.lock().contains(id);
+    let is_published = || project.event_ids.done.lock().contains(id);
     if !is_published() {
         tokio::time::sleep(WAIT_FOR_SAME_ID).await;
     }

@@ -36,7 +36,7 @@ pub async fn retry(State(project): Shared, body: Bytes) -> Answer<(StatusCode, J
     if !delivery.event.matcher()(&destination) {
         return Err(ApiError::bad_request("destination does not match event"));
     }
-    // Numbered after the latest listed attempt, so requests made before the next one is listed collapse into one.
+    // Numbered after the latest listed attempt, so requests made before the next one is listed share a number.
     project.queue.push(delivery.next(true));
     Ok((StatusCode::ACCEPTED, Json(json!({"success": true}))))
 }

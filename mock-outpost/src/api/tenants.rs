@@ -24,7 +24,10 @@ pub fn find<'a>(tenants: &'a Tenants, id: &str) -> Answer<&'a Tenant> {
 
 /// As on a Redis without RediSearch.
 pub async fn list() -> ApiError {
-    ApiError::Status(StatusCode::NOT_IMPLEMENTED)
+    ApiError::new(
+        StatusCode::NOT_IMPLEMENTED,
+        "list tenant feature is not enabled",
+    )
 }
 
 pub async fn read(State(project): Shared, Path(id): Path<String>) -> Answer<Json<Value>> {

@@ -175,7 +175,6 @@ mod tests {
             };
             log.record(Attempt::new(
                 Delivery::first(event.clone(), destination.to_string()),
-                Utc::now(),
                 outcome,
             ));
         }

@@ -19,17 +19,17 @@ pub struct Outcome {
 pub struct Attempt {
     pub id: u64,
     pub delivery: Delivery,
-    /// When it started, so a slow attempt appears behind ones that are already listed.
+    /// When it ended.
     pub time: DateTime<Utc>,
     pub outcome: Outcome,
 }
 
 impl Attempt {
-    pub fn new(delivery: Delivery, started: DateTime<Utc>, outcome: Outcome) -> Self {
+    pub fn new(delivery: Delivery, outcome: Outcome) -> Self {
         Self {
             id: rand::random(),
             delivery,
-            time: started.trunc_subsecs(6),
+            time: Utc::now().trunc_subsecs(6),
             outcome,
         }
     }

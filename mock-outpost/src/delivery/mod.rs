@@ -5,15 +5,16 @@ mod failure;
 mod queue;
 mod signer;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use chrono::Utc;
 use tokio::sync::{Semaphore, mpsc::UnboundedReceiver};
 
 pub use courier::Courier;
 pub use queue::{Delivery, Queue, Queued};
 
 use crate::{attempts::Attempt, project::Project};
+
+const WAIT_FOR_SAME_ATTEMPT: Duration = Duration::from_millis(20);
 
 pub async fn dispatch(
     project: Arc<Project>,
@@ -44,11 +45,18 @@ async fn attempt(project: &Project, delivery: &Delivery) {
     let Some(destination) = destination.filter(|found| found.disabled_at.is_none()) else {
         return;
     };
-    if !project.queue.is_first_of_its_number(delivery) {
+    // Of several requests for one numbered attempt, each is made in turn until one succeeds.
+    let key = format!("{}:{}", delivery.key(), delivery.number);
+    let _claim = loop {
+        match project.attempt_keys.claim(&key) {
+            Some(claim) => break claim,
+            None => tokio::time::sleep(WAIT_FOR_SAME_ATTEMPT).await,
+        }
+    };
+    if project.attempt_keys.done.lock().contains(&key) {
         return;
     }
 
-    let started = Utc::now();
     let standard_mode = project.settings.read().standard_mode;
     let outcome = project
         .courier
@@ -61,6 +69,10 @@ async fn attempt(project: &Project, delivery: &Delivery) {
         "attempted a delivery"
     );
 
+    // Nothing can ask for a first attempt again.
+    if outcome.success && delivery.number > 1 {
+        project.attempt_keys.done.lock().insert(&key);
+    }
     let delay = project
         .settings
         .read()
@@ -79,5 +91,5 @@ async fn attempt(project: &Project, delivery: &Delivery) {
     project
         .attempts
         .lock()
-        .record(Attempt::new(delivery.clone(), started, outcome));
+        .record(Attempt::new(delivery.clone(), outcome));
 }

@@ -9,7 +9,7 @@ use tokio::{
     task::{self, AbortHandle},
 };
 
-use crate::{event::Event, idempotency::RecentKeys, tasks::Tasks};
+use crate::{event::Event, tasks::Tasks};
 
 /// One attempt to be made.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Delivery {
         }
     }
 
-    fn key(&self) -> String {
+    pub(super) fn key(&self) -> String {
         format!("{}:{}", self.event.id, self.destination_id)
     }
 }
@@ -65,7 +65,6 @@ pub struct Queue {
     held: watch::Sender<bool>,
     /// One at most for an event and a destination.
     retry_timers: Arc<Mutex<HashMap<String, AbortHandle>>>,
-    retries_made: Mutex<RecentKeys>,
 }
 
 impl Queue {
@@ -76,7 +75,6 @@ impl Queue {
             pending: watch::Sender::new(0),
             held: watch::Sender::new(false),
             retry_timers: Arc::default(),
-            retries_made: Mutex::default(),
         };
         (queue, deliveries)
     }
@@ -108,15 +106,6 @@ impl Queue {
         if let Some(timer) = self.retry_timers.lock().remove(&delivery.key()) {
             timer.abort();
         }
-    }
-
-    /// Outpost makes each numbered attempt once, however often it was asked for.
-    pub fn is_first_of_its_number(&self, delivery: &Delivery) -> bool {
-        delivery.number == 1
-            || self
-                .retries_made
-                .lock()
-                .insert(&format!("{}:{}", delivery.key(), delivery.number))
     }
 
     pub fn hold(&self, held: bool) {

@@ -77,6 +77,19 @@ async fn two_requests_before_the_next_attempt_is_listed_give_one() {
 }
 
 #[tokio::test]
+async fn two_such_requests_give_two_attempts_if_the_first_fails() {
+    let rig = Rig::start().await;
+    rig.receiver.answer(500);
+    rig.deliver("evt_1", json!({"eligible_for_retry": false}))
+        .await;
+    rig.hold(true);
+    assert_eq!([retry(&rig).await, retry(&rig).await], [202, 202]);
+    rig.hold(false);
+    rig.outpost.idle().await;
+    assert_eq!(rig.attempts("dir=asc", "attempt_number").await, [1, 2, 2]);
+}
+
+#[tokio::test]
 async fn a_successful_request_cancels_the_automatic_retry() {
     let rig = Rig::with(|options| options.retry_schedule = vec![NEVER]).await;
     rig.receiver.answer(500);

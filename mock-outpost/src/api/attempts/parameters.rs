@@ -107,8 +107,10 @@ impl Parameters {
     }
 }
 
-pub fn cursor((time, id): Position) -> String {
-    format!("{time}_{id}")
+/// As in Outpost on PostgreSQL, a cursor keeps only the millisecond. Of the attempts within it, paging forwards in
+/// time repeats some, and paging backwards skips some.
+pub fn cursor((micros, id): Position) -> String {
+    format!("{}_{id}", micros - micros % 1000)
 }
 
 fn invalid(name: &str, problem: &str) -> ApiError {
