@@ -1,0 +1,288 @@
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::declaration::{ArgumentDeclaration, Mistake, Operator};
+use super::schema::Schema;
+use super::shape::{Kind, Shape};
+use super::{Condition, FieldPath, Origin, Scalar, Test};
+
+#[derive(Debug)]
+pub struct Argument {
+    pub name: Arc<str>,
+    pub schema: Value,
+    pub required: bool,
+    effect: Effect,
+}
+
+#[derive(Debug)]
+enum Effect {
+    Filter {
+        field: FieldPath,
+        operator: Operator,
+    },
+    Split {
+        fields: Vec<FieldPath>,
+        separator: String,
+    },
+    Omit(Vec<FieldPath>),
+}
+
+impl Argument {
+    pub fn build(
+        name: &str,
+        declared: ArgumentDeclaration,
+        payload: &Shape,
+    ) -> Result<Self, Mistake> {
+        let ArgumentDeclaration {
+            mut schema,
+            description,
+            required,
+            field,
+            operator,
+            fields,
+            separator,
+            omit,
+        } = declared;
+        schema.extend(description.map(|text| ("description".to_owned(), text.into())));
+        let schema =
+            Schema::compile(schema.into()).map_err(|remedy| Mistake::new("schema", remedy))?;
+        if annotates_header(&schema.json) {
+            return Err(Mistake::new(
+                "schema",
+                "x-mcp-header is not supported; remove it",
+            ));
+        }
+        if let Some(Err(mismatch)) = schema
+            .json
+            .get("default")
+            .map(|default| schema.check(default))
+        {
+            return Err(Mistake::new(
+                "schema.default",
+                format!("make it fit the schema: {}", mismatch.problem),
+            ));
+        }
+        let effect = match (field, operator, fields, separator, omit) {
+            (Some(field), operator, None, None, None) => Effect::Filter {
+                field,
+                operator: operator.unwrap_or(Operator::Eq),
+            },
+            (None, None, Some(fields), Some(separator), None) => {
+                Effect::Split { fields, separator }
+            }
+            (None, None, None, None, Some(fields)) => Effect::Omit(fields),
+            _ => {
+                let remedy = "give exactly one of: field (with an optional match), fields with separator, or omit";
+                return Err(Mistake::new("field", remedy));
+            }
+        };
+        let given = Shape::of(&schema.json);
+        match &effect {
+            Effect::Filter { field, operator } => check_filter(field, *operator, &given, payload)?,
+            Effect::Split { fields, separator } => check_split(fields, separator, &given, payload)?,
+            Effect::Omit(fields) => check_omit(fields, &given, payload)?,
+        }
+        Ok(Self {
+            name: name.into(),
+            schema: schema.json,
+            required,
+            effect,
+        })
+    }
+
+    /// Adds what `value` asks for. The error says what the value must be.
+    pub fn apply(
+        &self,
+        value: &Value,
+        conditions: &mut Vec<Condition>,
+        omitted: &mut Vec<FieldPath>,
+    ) -> Result<(), String> {
+        let condition = |field: &FieldPath, test| Condition {
+            field: field.clone(),
+            test,
+            origin: Origin::Argument(self.name.clone()),
+        };
+        match &self.effect {
+            Effect::Filter { field, operator } => {
+                let test =
+                    test_of(*operator, value).ok_or("has a type that this filter cannot take")?;
+                conditions.push(condition(field, test));
+            }
+            Effect::Split { fields, separator } => {
+                let parts: Vec<&str> = value
+                    .as_str()
+                    .unwrap_or_default()
+                    .split(separator)
+                    .collect();
+                if parts.len() != fields.len() {
+                    return Err(format!(
+                        "must be {} parts joined by {separator:?}",
+                        fields.len()
+                    ));
+                }
+                let tests = parts
+                    .into_iter()
+                    .map(|part| Test::Equals(Scalar::Text(part.into())));
+                conditions.extend(
+                    fields
+                        .iter()
+                        .zip(tests)
+                        .map(|(field, test)| condition(field, test)),
+                );
+            }
+            Effect::Omit(fields) if *value == true => omitted.extend_from_slice(fields),
+            Effect::Omit(_) => {}
+        }
+        Ok(())
+    }
+}
+
+fn test_of(operator: Operator, value: &Value) -> Option<Test> {
+    let scalar = || Scalar::new(value);
+    let bound = || scalar().filter(|_| value.is_number() || value.is_string());
+    Some(match operator {
+        Operator::Eq => Test::Equals(scalar()?),
+        Operator::In => Test::OneOf(
+            value
+                .as_array()?
+                .iter()
+                .map(Scalar::new)
+                .collect::<Option<_>>()?,
+        ),
+        Operator::Gt => Test::Above(bound()?),
+        Operator::Gte => Test::AtLeast(bound()?),
+        Operator::Lt => Test::Below(bound()?),
+        Operator::Lte => Test::AtMost(bound()?),
+        Operator::Prefix => Test::StartsWith(value.as_str()?.into()),
+        Operator::Suffix => Test::EndsWith(value.as_str()?.into()),
+        Operator::Contains => Test::Contains(scalar()?),
+    })
+}
+
+fn check_filter(
+    path: &FieldPath,
+    operator: Operator,
+    given: &Shape,
+    payload: &Shape,
+) -> Result<(), Mistake> {
+    let field = payload
+        .typed_field(path)
+        .map_err(|remedy| Mistake::new("field", remedy))?;
+    let (fitting, needs): (&[Kind], _) = match operator {
+        Operator::Eq | Operator::In => (
+            &Kind::SCALARS,
+            "a string, number or boolean (an array takes \"contains\")",
+        ),
+        Operator::Gt | Operator::Gte | Operator::Lt | Operator::Lte => {
+            (&[Kind::Number, Kind::String], "a number or string")
+        }
+        Operator::Prefix | Operator::Suffix => (&[Kind::String], "a string"),
+        Operator::Contains => (&[Kind::Array], "an array"),
+    };
+    let name = format!("{operator:?}").to_lowercase();
+    if !field.kinds().are_among(fitting) {
+        let remedy = format!(
+            "{name:?} needs {needs}, but {path} is of type {}; choose another match",
+            field.kinds()
+        );
+        return Err(Mistake::new("match", remedy));
+    }
+    if operator == Operator::In && !given.kinds().are_among(&[Kind::Array]) {
+        return Err(Mistake::new(
+            "schema",
+            "\"in\" takes a list; set type = \"array\" with typed items",
+        ));
+    }
+    let compared = if operator == Operator::Contains {
+        field.items()
+    } else {
+        field
+    }
+    .kinds();
+    let operand = if operator == Operator::In {
+        given.items()
+    } else {
+        given.clone()
+    }
+    .kinds();
+    let comparable: Vec<Kind> = compared.besides_null().collect();
+    if operand.are_among(&Kind::SCALARS)
+        && (compared.is_unknown() || operand.are_among(&comparable))
+    {
+        return Ok(());
+    }
+    let remedy = format!(
+        "a value of type {operand} never matches {path}, of type {compared}; give them one type"
+    );
+    Err(Mistake::new("schema", remedy))
+}
+
+fn check_split(
+    fields: &[FieldPath],
+    separator: &str,
+    given: &Shape,
+    payload: &Shape,
+) -> Result<(), Mistake> {
+    if fields.is_empty() || separator.is_empty() {
+        return Err(Mistake::new(
+            "fields",
+            "list at least one field, and a separator such as \"/\"",
+        ));
+    }
+    if !given.kinds().are_among(&[Kind::String]) {
+        return Err(Mistake::new(
+            "schema",
+            "only a string can be split; set type = \"string\"",
+        ));
+    }
+    for path in fields {
+        let kinds = payload
+            .typed_field(path)
+            .map_err(|remedy| Mistake::new("fields", remedy))?
+            .kinds();
+        if !kinds.are_among(&[Kind::String]) {
+            return Err(Mistake::new(
+                "fields",
+                format!("{path} is of type {kinds}; list only string fields"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn check_omit(fields: &[FieldPath], given: &Shape, payload: &Shape) -> Result<(), Mistake> {
+    if !given.kinds().are_among(&[Kind::Boolean]) {
+        return Err(Mistake::new(
+            "schema",
+            "omit is a switch; set type = \"boolean\"",
+        ));
+    }
+    for path in fields {
+        let field = |steps| {
+            payload
+                .field(steps)
+                .map_err(|remedy| Mistake::new("omit", remedy))
+        };
+        field(path.steps())?;
+        if let [parent @ .., name] = path.steps()
+            && field(parent)?.requires(name)
+        {
+            let remedy = format!(
+                "the payload schema requires {path}; make it optional there, or do not omit it"
+            );
+            return Err(Mistake::new("omit", remedy));
+        }
+    }
+    Ok(())
+}
+
+fn annotates_header(schema: &Value) -> bool {
+    match schema {
+        Value::Object(members) => {
+            members.contains_key("x-mcp-header") || members.values().any(annotates_header)
+        }
+        Value::Array(items) => items.iter().any(annotates_header),
+        _ => false,
+    }
+}

@@ -1,0 +1,112 @@
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::declaration::Mistake;
+use super::shape::{Kind, Shape};
+use super::{Condition, FieldPath, Origin, Scalar, Test};
+use crate::protocol::{EventsError, Identity, limits};
+
+pub const CHOICES: &str =
+    r#"write "public", "authenticated", "listed" or { field = "accountId", claim = "org_id" }"#;
+
+/// Who may receive an event type.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum Audience {
+    Public,
+    Authenticated,
+    /// Principals whose claim equals or contains the payload's field.
+    Claim {
+        field: FieldPath,
+        claim: String,
+    },
+    /// The principals that each publish names.
+    Listed,
+}
+
+impl Audience {
+    /// What this audience adds to a caller's conditions. Forbidden when no event could be for them.
+    pub fn condition_for(&self, identity: &Identity) -> Result<Option<Condition>, EventsError> {
+        let principal = match (self, &identity.principal) {
+            (Self::Public, _) => return Ok(None),
+            (_, None) => return Err(EventsError::forbidden("Sign in to receive this event")),
+            (_, Some(principal)) => principal,
+        };
+        let Self::Claim { field, claim } = self else {
+            return Ok(None);
+        };
+        let values: Box<[Scalar]> = match identity.claims.get(claim) {
+            _ if claim == "sub" => [Scalar::Text((**principal).into())].into(),
+            Some(Value::Array(values)) => values.iter().filter_map(claim_value).collect(),
+            one => one.and_then(claim_value).into_iter().collect(),
+        };
+        let test = match &*values {
+            [] => {
+                return Err(EventsError::forbidden(format!(
+                    "This event needs the claim {claim}"
+                )));
+            }
+            [one] => Test::Equals(one.clone()),
+            _ => Test::OneOf(values),
+        };
+        Ok(Some(Condition {
+            field: field.clone(),
+            test,
+            origin: Origin::Audience,
+        }))
+    }
+
+    pub(super) fn check(&self, payload: &Shape) -> Result<(), Mistake> {
+        let Self::Claim { field, claim } = self else {
+            return Ok(());
+        };
+        let kinds = payload
+            .typed_field(field)
+            .map_err(|remedy| Mistake::new("audience.field", remedy))?
+            .kinds();
+        let allowed: &[Kind] = if claim == "sub" {
+            &[Kind::String]
+        } else {
+            &Kind::SCALARS
+        };
+        if kinds.are_among(allowed) {
+            return Ok(());
+        }
+        let remedy = format!(
+            "{field} is of type {kinds}, which {claim} can never equal; choose another field"
+        );
+        Err(Mistake::new("audience.field", remedy))
+    }
+}
+
+/// A null names nobody, and neither does a number so large that its neighbour would equal it.
+fn claim_value(value: &Value) -> Option<Scalar> {
+    let inexact = value
+        .as_f64()
+        .is_some_and(|number| number.abs() >= limits::EXACT_INTEGER as f64);
+    Scalar::new(value).filter(|_| !value.is_null() && !inexact)
+}
+
+impl TryFrom<toml::Value> for Audience {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = |key| {
+            value
+                .get(key)
+                .and_then(toml::Value::as_str)
+                .map(str::to_owned)
+        };
+        let keys = value.as_table().map(toml::Table::len);
+        match (value.as_str(), text("field"), text("claim")) {
+            (Some("public"), ..) => Ok(Self::Public),
+            (Some("authenticated"), ..) => Ok(Self::Authenticated),
+            (Some("listed"), ..) => Ok(Self::Listed),
+            (_, Some(field), Some(claim)) if keys == Some(2) => Ok(Self::Claim {
+                field: field.try_into()?,
+                claim,
+            }),
+            _ => Err(format!("{value} is no audience; {CHOICES}")),
+        }
+    }
+}

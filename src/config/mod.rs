@@ -1,0 +1,11 @@
+//! Settings: one TOML file, overridden by the environment. `config/mcp-outpost.toml` explains each.
+
+mod auth;
+mod rules;
+mod settings;
+mod source;
+
+pub use auth::{AuthSettings, OAuthSettings, StaticToken};
+pub use rules::{is_loopback, is_tamper_proof};
+pub use settings::*;
+pub use source::{ConfigError, Document, Source};

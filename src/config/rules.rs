@@ -1,0 +1,192 @@
+//! What settings must satisfy beyond their types.
+
+use std::time::Duration;
+
+use axum::http::HeaderValue;
+use secrecy::{ExposeSecret, SecretString};
+use url::{Host, Url};
+
+use super::{ConfigError, Settings};
+use crate::protocol::Identity;
+
+const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
+
+impl Settings {
+    pub fn check(&self) -> Result<(), ConfigError> {
+        self.check_endpoints()?;
+        self.check_durations()?;
+        self.check_auth()
+    }
+
+    fn check_endpoints(&self) -> Result<(), ConfigError> {
+        let Self {
+            server,
+            internal,
+            outpost,
+            auth,
+            ..
+        } = self;
+        let guarded = internal.token.is_some() || internal.listen.ip().is_loopback();
+        require(
+            guarded,
+            "internal.token",
+            "is required unless internal.listen is a loopback address",
+        )?;
+        let keyed = outpost.url.is_none() || outpost.api_key.is_some();
+        require(keyed, "outpost.api_key", "is required with outpost.url")?;
+        let located = outpost.url.is_some() || outpost.api_key.is_none();
+        require(located, "outpost.url", "is required with outpost.api_key")?;
+        for (key, secret) in [
+            ("internal.token", &internal.token),
+            ("outpost.api_key", &outpost.api_key),
+        ] {
+            require(secret.as_ref().is_none_or(is_token), key, TOKEN_RULE)?;
+        }
+        for (key, url) in [
+            ("server.public_url", &server.public_url),
+            ("outpost.url", &outpost.url),
+            ("auth.authenticate_url", &auth.authenticate_url),
+            ("auth.authorize_url", &auth.authorize_url),
+        ] {
+            let is_http = |url: &Url| matches!(url.scheme(), "http" | "https");
+            require(
+                url.as_ref().is_none_or(is_http),
+                key,
+                "must start with http:// or https://",
+            )?;
+        }
+        Ok(())
+    }
+
+    fn check_durations(&self) -> Result<(), ConfigError> {
+        let Self {
+            subscriptions: grants,
+            retries,
+            ..
+        } = self;
+        for (key, duration) in [
+            ("subscriptions.min_ttl", grants.min_ttl),
+            ("subscriptions.max_ttl", grants.max_ttl),
+            ("callbacks.timeout", self.callbacks.timeout),
+            ("auth.hook_timeout", self.auth.hook_timeout),
+            ("limits.poll_interval", self.limits.poll_interval),
+            ("limits.request_timeout", self.limits.request_timeout),
+            ("retries.window", retries.window),
+            ("store.retention", self.store.retention),
+        ] {
+            require(
+                !duration.is_zero() && duration <= LONGEST,
+                key,
+                "must be above zero and at most 3650d",
+            )?;
+        }
+        let ordered = (grants.min_ttl..=grants.max_ttl).contains(&grants.default_ttl);
+        require(
+            ordered,
+            "subscriptions.default_ttl",
+            "must lie between min_ttl and max_ttl",
+        )?;
+        let covered = retries.window
+            > retries
+                .delays()
+                .fold(Duration::ZERO, Duration::saturating_add);
+        require(
+            covered,
+            "retries.window",
+            "must exceed the sum of retries.schedule",
+        )?;
+        let cron = tokio_cron_scheduler::Job::new(&grants.sweep, |_, _| {});
+        let rule = "must be a cron expression that starts with seconds, such as \"*/30 * * * * *\"";
+        require(cron.is_ok(), "subscriptions.sweep", rule)
+    }
+
+    fn check_auth(&self) -> Result<(), ConfigError> {
+        let auth = &self.auth;
+        let dev_principal = auth.dev_principal.as_deref();
+        require(
+            dev_principal.is_none_or(Identity::is_principal),
+            "auth.dev_principal",
+            Identity::PRINCIPAL_RULE,
+        )?;
+        let decided = !(auth.anonymous && dev_principal.is_some());
+        require(
+            decided,
+            "auth.dev_principal",
+            "cannot be set with auth.anonymous: remove one of them",
+        )?;
+        for (index, entry) in auth.tokens.iter().enumerate() {
+            let key = format!("auth.tokens[{index}]");
+            require(
+                Identity::is_principal(&entry.principal),
+                &format!("{key}.principal"),
+                Identity::PRINCIPAL_RULE,
+            )?;
+            require(is_token(&entry.token), &format!("{key}.token"), TOKEN_RULE)?;
+            let token = entry.token.expose_secret();
+            let unique = auth.tokens[..index]
+                .iter()
+                .all(|other| other.token.expose_secret() != token);
+            require(unique, &format!("{key}.token"), "is used twice")?;
+        }
+        let Some(oauth) = &auth.oauth else {
+            return Ok(());
+        };
+        require(
+            self.server.public_url.is_some(),
+            "server.public_url",
+            "is required with auth.oauth",
+        )?;
+        let rule = "must be an https URL, or http on loopback";
+        require(
+            oauth.issuer.parse().is_ok_and(|url| is_tamper_proof(&url)),
+            "auth.oauth.issuer",
+            rule,
+        )?;
+        require(
+            oauth.jwks_url.as_ref().is_none_or(is_tamper_proof),
+            "auth.oauth.jwks_url",
+            rule,
+        )?;
+        let in_scope = |byte: u8| byte.is_ascii_graphic() && byte != b'"' && byte != b'\\';
+        let plain = oauth
+            .scopes
+            .iter()
+            .all(|scope| !scope.is_empty() && scope.bytes().all(in_scope));
+        require(
+            plain,
+            "auth.oauth.scopes",
+            "must list one scope per entry, with no spaces or quotes",
+        )
+    }
+}
+
+const TOKEN_RULE: &str = "must not be empty, or hold spaces or line breaks";
+
+fn is_token(secret: &SecretString) -> bool {
+    let token = secret.expose_secret();
+    !token.is_empty()
+        && !token.contains(char::is_whitespace)
+        && HeaderValue::from_str(token).is_ok()
+}
+
+/// Whether signing keys fetched from here can be believed.
+pub fn is_tamper_proof(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+fn require(holds: bool, key: &str, rule: &str) -> Result<(), ConfigError> {
+    if holds {
+        Ok(())
+    } else {
+        Err(ConfigError(format!("{key} {rule}")))
+    }
+}

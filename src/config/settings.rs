@@ -1,0 +1,209 @@
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use humantime_serde::Serde;
+use secrecy::SecretString;
+use serde::Deserialize;
+use smart_default::SmartDefault;
+use url::Url;
+
+use super::AuthSettings;
+use crate::protocol::Dialect;
+
+const MINUTE: Duration = Duration::from_mins(1);
+const HOUR: Duration = Duration::from_hours(1);
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub server: ServerSettings,
+    pub internal: InternalSettings,
+    pub store: StoreSettings,
+    pub outpost: OutpostSettings,
+    pub retries: RetrySettings,
+    pub subscriptions: SubscriptionSettings,
+    pub callbacks: CallbackSettings,
+    pub auth: AuthSettings,
+    pub limits: LimitSettings,
+    pub log: LogSettings,
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    #[default(SocketAddr::from((Ipv4Addr::LOCALHOST, 8080)))]
+    pub listen: SocketAddr,
+    pub public_url: Option<Url>,
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<Url>,
+    pub dialect: DialectSetting,
+    pub strict: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DialectSetting {
+    #[default]
+    Auto,
+    Draft,
+    Final,
+}
+
+impl DialectSetting {
+    pub fn fixed(self) -> Option<Dialect> {
+        match self {
+            Self::Auto => None,
+            Self::Draft => Some(Dialect::Draft),
+            Self::Final => Some(Dialect::Final),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct InternalSettings {
+    #[default(SocketAddr::from((Ipv4Addr::LOCALHOST, 8081)))]
+    pub listen: SocketAddr,
+    pub token: Option<SecretString>,
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct StoreSettings {
+    #[default(StoreUrl::Sqlite("mcp-outpost.db".into()))]
+    pub url: StoreUrl,
+    #[default(7 * 24 * HOUR)]
+    #[serde(with = "humantime_serde")]
+    pub retention: Duration,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub enum StoreUrl {
+    Sqlite(PathBuf),
+}
+
+impl TryFrom<String> for StoreUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.is_empty() || text.contains("://") {
+            return Err("must be the path of a SQLite file");
+        }
+        Ok(Self::Sqlite(text.into()))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct OutpostSettings {
+    pub url: Option<Url>,
+    pub api_key: Option<SecretString>,
+    #[default(NonZeroUsize::MIN.saturating_add(31))]
+    pub concurrency: NonZeroUsize,
+    pub requests_per_minute: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct RetrySettings {
+    #[default([MINUTE / 2, 2 * MINUTE, 10 * MINUTE].map(Serde::from).into())]
+    pub schedule: Vec<Serde<Duration>>,
+    #[default(15 * MINUTE)]
+    #[serde(with = "humantime_serde")]
+    pub window: Duration,
+}
+
+impl RetrySettings {
+    pub fn delays(&self) -> impl Iterator<Item = Duration> {
+        self.schedule.iter().map(|delay| **delay)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct SubscriptionSettings {
+    #[default(HOUR)]
+    #[serde(with = "humantime_serde")]
+    pub default_ttl: Duration,
+    #[default(MINUTE)]
+    #[serde(with = "humantime_serde")]
+    pub min_ttl: Duration,
+    #[default(24 * HOUR)]
+    #[serde(with = "humantime_serde")]
+    pub max_ttl: Duration,
+    #[default(20)]
+    pub max_per_principal: usize,
+    #[default(1000)]
+    pub max_anonymous: usize,
+    #[default(5 * MINUTE)]
+    #[serde(with = "humantime_serde")]
+    pub rotation_grace: Duration,
+    #[default("*/30 * * * * *")]
+    pub sweep: String,
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct CallbackSettings {
+    pub allow_local: bool,
+    #[default(Duration::from_secs(10))]
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    #[default(24 * HOUR)]
+    #[serde(with = "humantime_serde")]
+    pub verified_for: Duration,
+    #[default(count(600))]
+    pub challenges_per_minute: NonZeroU32,
+    pub ca_file: Option<PathBuf>,
+}
+
+/// What one principal may ask of one replica, and the pace that polls are told to keep.
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitSettings {
+    #[default(count(300))]
+    pub subscribes_per_minute: NonZeroU32,
+    #[default(count(6000))]
+    pub polls_per_minute: NonZeroU32,
+    #[default(50)]
+    pub streams_per_principal: usize,
+    #[default(Duration::from_secs(5))]
+    #[serde(with = "humantime_serde")]
+    pub poll_interval: Duration,
+    #[default(Duration::from_secs(10))]
+    #[serde(with = "humantime_serde")]
+    pub request_timeout: Duration,
+}
+
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields)]
+pub struct LogSettings {
+    pub format: LogFormat,
+    pub level: LogLevel,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Error,
+    Warn,
+    #[default]
+    Info,
+    Debug,
+    Trace,
+}
+
+fn count(at_least_one: u32) -> NonZeroU32 {
+    NonZeroU32::new(at_least_one).unwrap_or(NonZeroU32::MIN)
+}

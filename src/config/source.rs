@@ -1,0 +1,135 @@
+use std::path::{Path, PathBuf};
+
+use config::{Config, File, FileFormat};
+
+use super::{Settings, StoreUrl};
+
+const ENV_PREFIX: &str = "MCP_OUTPOST_";
+const SECTIONS: [&str; 10] = [
+    "server",
+    "internal",
+    "store",
+    "outpost",
+    "retries",
+    "subscriptions",
+    "callbacks",
+    "auth",
+    "limits",
+    "log",
+];
+
+/// A mistake in the configuration, with where it is and how to mend it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(pub String);
+
+/// Where the configuration comes from. It is read again on a reload.
+#[derive(Clone, Debug)]
+pub enum Source {
+    File(PathBuf),
+    /// The reference configuration, with paths relative to the working directory.
+    Example,
+}
+
+/// A configuration as read: TOML, but not yet checked.
+#[derive(Debug)]
+pub struct Document {
+    pub table: toml::Table,
+    /// What its paths are relative to.
+    pub directory: PathBuf,
+}
+
+impl Source {
+    pub const EXAMPLE: &str = include_str!("../../config/mcp-outpost.toml");
+
+    pub fn read(&self) -> Result<Document, ConfigError> {
+        match self {
+            Self::Example => Document::parse(Self::EXAMPLE, Path::new("")),
+            Self::File(path) => {
+                let in_file =
+                    |problem: String| ConfigError(format!("{}: {problem}", path.display()));
+                let text =
+                    std::fs::read_to_string(path).map_err(|error| in_file(error.to_string()))?;
+                Document::parse(&text, path.parent().unwrap_or(path))
+                    .map_err(|error| in_file(error.0))
+            }
+        }
+    }
+}
+
+impl Document {
+    pub fn parse(text: &str, directory: &Path) -> Result<Self, ConfigError> {
+        // The parser's own message quotes the line, which may hold a key.
+        let table = text.parse().map_err(|error: toml::de::Error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = text
+                .bytes()
+                .take(offset)
+                .filter(|&byte| byte == b'\n')
+                .count()
+                + 1;
+            ConfigError(format!("line {line}: {}", error.message()))
+        })?;
+        Ok(Self {
+            table,
+            directory: directory.to_owned(),
+        })
+    }
+
+    /// Everything but `[[events]]`, with `environment` laid over it.
+    pub fn settings(
+        &self,
+        environment: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Settings, ConfigError> {
+        let mut table = self.table.clone();
+        table.remove("events");
+        let mut layers =
+            Config::builder().add_source(File::from_str(&table.to_string(), FileFormat::Toml));
+        for (variable, value) in environment {
+            let Some(key) = setting_named_by(&variable)? else {
+                continue;
+            };
+            layers = match value.trim().parse() {
+                Ok(value @ (toml::Value::Array(_) | toml::Value::Table(_))) => layers.add_source(
+                    File::from_str(&format!("{key} = {value}"), FileFormat::Toml),
+                ),
+                _ => layers.set_override(key, value.trim())?,
+            };
+        }
+        let mut settings: Settings = layers.build()?.try_deserialize()?;
+        let StoreUrl::Sqlite(path) = &mut settings.store.url;
+        *path = self.directory.join(&path);
+        settings.callbacks.ca_file = settings
+            .callbacks
+            .ca_file
+            .map(|path| self.directory.join(path));
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+/// `MCP_OUTPOST_OUTPOST__API_KEY` names `outpost.api_key`. Others with our prefix pass, because
+/// Kubernetes sets `MCP_OUTPOST_PORT` and more for a service of our name.
+fn setting_named_by(variable: &str) -> Result<Option<String>, ConfigError> {
+    let Some(name) = variable.strip_prefix(ENV_PREFIX).map(str::to_lowercase) else {
+        return Ok(None);
+    };
+    if name.contains("__") {
+        return Ok(Some(name.replace("__", ".")));
+    }
+    match name.split_once('_') {
+        Some((section, key)) if SECTIONS.contains(&section) => {
+            let meant = format!("{ENV_PREFIX}{section}__{key}").to_uppercase();
+            Err(ConfigError(format!(
+                "{variable} needs two underscores after the section: {meant}"
+            )))
+        }
+        _ => Ok(None),
+    }
+}
+
+impl From<config::ConfigError> for ConfigError {
+    fn from(error: config::ConfigError) -> Self {
+        Self(error.to_string())
+    }
+}

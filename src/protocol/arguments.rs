@@ -1,0 +1,65 @@
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Number, Value};
+
+use super::{EventsError, limits};
+
+/// A subscription's arguments in canonical form (RFC 8785), so that equal means the same subscription.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Arguments(Map<String, Value>);
+
+impl Arguments {
+    pub fn new(given: Option<Map<String, Value>>) -> Result<Self, EventsError> {
+        let given = given.unwrap_or_default();
+        if let Some((name, _)) = given.iter().find(|(_, value)| has_inexact_integer(value)) {
+            let field = format!("arguments.{name}");
+            return Err(EventsError::invalid(
+                field,
+                "an integer must be within ±2^53",
+            ));
+        }
+        let invalid = |problem: String| EventsError::invalid("arguments", problem);
+        let canonical =
+            serde_json_canonicalizer::to_vec(&given).map_err(|e| invalid(e.to_string()))?;
+        if canonical.len() > limits::ARGUMENTS_BYTES {
+            return Err(invalid(format!(
+                "must be at most {} bytes",
+                limits::ARGUMENTS_BYTES
+            )));
+        }
+        serde_json::from_slice(&canonical).map_err(|e| invalid(e.to_string()))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    /// Whether every argument of `part` has the same value here.
+    pub fn includes(&self, part: &Self) -> bool {
+        part.0
+            .iter()
+            .all(|(name, value)| self.get(name) == Some(value))
+    }
+
+    pub fn to_value(&self) -> Value {
+        Value::Object(self.0.clone())
+    }
+}
+
+fn has_inexact_integer(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => !is_exact(number),
+        Value::Array(items) => items.iter().any(has_inexact_integer),
+        Value::Object(members) => members.values().any(has_inexact_integer),
+        _ => false,
+    }
+}
+
+fn is_exact(number: &Number) -> bool {
+    match number.as_i128() {
+        Some(integer) => integer.unsigned_abs() <= limits::EXACT_INTEGER.into(),
+        None => number
+            .as_f64()
+            .is_some_and(|float| float.abs() <= limits::EXACT_INTEGER as f64),
+    }
+}

@@ -1,0 +1,82 @@
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Cursor, Position, RpcError};
+use crate::clock::Timestamp;
+
+/// Random bytes stored with an event. The first eight are its cursor's tag; the rest never leave us.
+pub type Nonce = [u8; 24];
+
+/// An accepted event, as the log holds it.
+#[derive(Debug)]
+pub struct Event {
+    pub position: Position,
+    pub accepted_at: Timestamp,
+    pub nonce: Nonce,
+    pub name: String,
+    /// The publisher's id.
+    pub id: String,
+    pub timestamp: String,
+    /// Compact, with the publisher's key order and number spelling.
+    pub data: Box<RawValue>,
+    /// Sorted. When present, nobody else receives the event.
+    pub principals: Option<Vec<String>>,
+    pub parsed: OnceLock<Value>,
+}
+
+impl Event {
+    pub fn cursor(&self) -> Cursor {
+        let tag = self
+            .nonce
+            .first_chunk()
+            .copied()
+            .map_or(0, i64::from_be_bytes);
+        Cursor {
+            position: self.position,
+            tag,
+            accepted_at: self.accepted_at,
+        }
+    }
+
+    /// The size of the parts that a publisher can make large.
+    pub fn bytes(&self) -> usize {
+        let listed = self
+            .principals
+            .iter()
+            .flatten()
+            .map(|principal| size_of::<String>() + principal.len());
+        self.data.get().len() + listed.sum::<usize>()
+    }
+
+    /// Parsed on first use, since many events meet no condition at all.
+    pub fn payload(&self) -> &Value {
+        self.parsed
+            .get_or_init(|| serde_json::from_str(self.data.get()).unwrap_or_default())
+    }
+}
+
+/// The specification's `EventOccurrence`: one event as one subscriber sees it.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Occurrence<'a> {
+    pub event_id: &'a str,
+    pub name: &'a str,
+    pub timestamp: &'a str,
+    pub data: Cow<'a, RawValue>,
+    /// Left out of poll results, which carry one cursor for the page. `Some(None)` is `null`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<Option<Cursor>>,
+}
+
+/// A webhook body that is no event.
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Control<'a> {
+    Verification { challenge: &'a str },
+    Gap { cursor: Cursor },
+    Terminated { error: &'a RpcError },
+}

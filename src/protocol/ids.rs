@@ -1,0 +1,132 @@
+//! Every id that we derive. Agents and Outpost hold on to them, so none may change between releases.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use super::{Arguments, Nonce, SigningSecret};
+
+const SUBSCRIPTION_PREFIX: &str = "sub_";
+/// Every direct publish starts with this, and no shared one does.
+pub const DIRECT_PREFIX: &str = "msg_";
+pub const GAP_PREFIX: &str = "msg_gap_";
+
+/// One unbroken run of a subscription. Subscribing again after its end begins another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Life(pub i64);
+
+impl Life {
+    pub fn random() -> Self {
+        Self(rand::random_range(1..i64::MAX))
+    }
+}
+
+impl fmt::Display for Life {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// Without a principal the rest of the key can be guessed, so the secret joins it.
+pub fn subscription(
+    principal: Option<&str>,
+    url: &Url,
+    name: &str,
+    arguments: &Arguments,
+    secret: Option<&SigningSecret>,
+) -> String {
+    let mut key =
+        json!({ "principal": principal, "url": url, "name": name, "arguments": arguments });
+    if let (None, Some(secret)) = (principal, secret) {
+        key["secret"] = secret.expose().into();
+    }
+    // Only a NaN or a key that is no string could fail, and a `Value` holds neither.
+    let canonical = serde_json_canonicalizer::to_vec(&key).unwrap_or_default();
+    format!("{SUBSCRIPTION_PREFIX}{}", digest(16, &[&canonical]))
+}
+
+/// The subscription that a destination is for, if its id is one of ours.
+pub fn subscription_of(destination_id: &str) -> Option<&str> {
+    destination_id
+        .get(..SUBSCRIPTION_PREFIX.len() + 32)
+        .filter(|id| id.starts_with(SUBSCRIPTION_PREFIX))
+}
+
+pub fn tenant(principal: &str) -> String {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    let fits = (1..=48).contains(&principal.len()) && principal.bytes().all(plain);
+    let could_name_another =
+        principal.len() == 24 && principal.bytes().all(|b| b.is_ascii_hexdigit());
+    if fits && !could_name_another {
+        format!("mcp_{principal}")
+    } else {
+        format!("mcp_{}", digest(12, &[principal.as_bytes()]))
+    }
+}
+
+pub fn anonymous_tenant(url: &Url) -> String {
+    format!("mcpanon_{}", digest(12, &[url.as_str().as_bytes()]))
+}
+
+/// The id of an event's one publish to a whole tenant.
+pub fn shared_publish(nonce: &Nonce, tenant: &str) -> String {
+    format!("evt_{}", digest(16, &[nonce, b"tenant", tenant.as_bytes()]))
+}
+
+/// The id of an event's publish to one life. A replay salts it, or Outpost would drop it as a repeat.
+pub fn direct_publish(nonce: &Nonce, life: Life, salt: i64) -> String {
+    let hash = digest(
+        16,
+        &[nonce, b"life", &life.0.to_be_bytes(), &salt.to_be_bytes()],
+    );
+    format!("{DIRECT_PREFIX}{hash}")
+}
+
+pub fn gap(life: Life, cause: &str) -> String {
+    format!(
+        "{GAP_PREFIX}{}",
+        digest(16, &[&life.0.to_be_bytes(), cause.as_bytes()])
+    )
+}
+
+pub fn terminated(life: Life) -> String {
+    format!("msg_terminated_{}", digest(16, &[&life.0.to_be_bytes()]))
+}
+
+pub fn random() -> String {
+    hex::encode(rand::random::<[u8; 16]>())
+}
+
+/// The first `bytes` bytes of SHA-256, in hex.
+pub fn digest(bytes: usize, parts: &[&[u8]]) -> String {
+    let hash = parts
+        .iter()
+        .fold(Sha256::new(), Digest::chain_update)
+        .finalize();
+    hex::encode(&hash[..bytes])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // The expected values come from `sha256sum`.
+    #[test]
+    fn a_subscription_id_is_the_hash_of_its_canonical_key() {
+        let arguments = serde_json::from_str(r#"{"minTotal":1.0e2,"currency":"USD"}"#).unwrap();
+        let arguments = Arguments::new(arguments).unwrap();
+        let url = "HTTPS://Agent.Example:443/hook".parse().unwrap();
+        let id = subscription(Some("alice"), &url, "order.created", &arguments, None);
+        assert_eq!(id, "sub_417fd8f28cedc4c325b6deff604e5533");
+    }
+
+    #[test]
+    fn no_principal_can_name_the_tenant_of_another() {
+        assert_eq!(tenant("alice"), "mcp_alice");
+        assert_eq!(tenant("auth0|42"), "mcp_141ba0724f1ecd25c94cb22f");
+        assert_ne!(tenant("141ba0724f1ecd25c94cb22f"), tenant("auth0|42"));
+    }
+}

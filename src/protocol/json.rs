@@ -1,0 +1,82 @@
+//! JSON as text. A payload is never rebuilt from a parsed value, which would respell its numbers.
+
+/// Drops a UTF-8 byte order mark, which editors on Windows put before JSON.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+/// Valid JSON without the whitespace between its tokens, so on one line.
+pub fn compact(json: &str) -> String {
+    let mut compacted = String::with_capacity(json.len());
+    let mut kept_from = 0;
+    for (index, _) in outside_strings(json.as_bytes()).filter(|(_, b)| b.is_ascii_whitespace()) {
+        compacted.push_str(&json[kept_from..index]);
+        kept_from = index + 1;
+    }
+    compacted.push_str(&json[kept_from..]);
+    compacted
+}
+
+/// How deeply arrays and objects nest.
+pub fn depth(json: &[u8]) -> usize {
+    let (mut open, mut deepest) = (0_usize, 0);
+    for (_, byte) in outside_strings(json) {
+        match byte {
+            b'[' | b'{' => open += 1,
+            b']' | b'}' => open = open.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(open);
+    }
+    deepest
+}
+
+/// The length of compact JSON once Outpost has turned five characters into six-byte escapes.
+pub fn length_as_sent(json: &str) -> usize {
+    let growth = |c: char| match c {
+        '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => 6 - c.len_utf8(),
+        _ => 0,
+    };
+    json.len() + json.chars().map(growth).sum::<usize>()
+}
+
+fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let mut index = 0;
+    std::iter::from_fn(move || {
+        let (start, byte) = (index, *json.get(index)?);
+        index += 1;
+        if byte == b'"' {
+            while let Some(stop) = memchr::memchr2(b'"', b'\\', json.get(index..)?) {
+                index += stop + 1;
+                if json[index - 1] == b'"' {
+                    return Some((start, byte));
+                }
+                index += 1;
+            }
+            return None;
+        }
+        Some((start, byte))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compacting_keeps_strings_and_number_spelling() {
+        let pretty = "{\r\n  \"b \\\" [\": 1.50,\t\"a\\\\\": [ 1e3, \"x y\" ] }";
+        assert_eq!(compact(pretty), r#"{"b \" [":1.50,"a\\":[1e3,"x y"]}"#);
+    }
+
+    #[test]
+    fn brackets_inside_strings_are_no_nesting() {
+        assert_eq!(depth(br#"{"a":["[[[\"{{"],"b":{}}"#), 2);
+        assert_eq!(depth(br#"["unterminated\"#), 1);
+    }
+
+    #[test]
+    fn length_counts_what_outpost_escapes() {
+        assert_eq!(length_as_sent("\"<\u{2028}é\""), 2 + 6 + 6 + 2);
+    }
+}

@@ -1,0 +1,18 @@
+//! The fixed limits. Those that an operator can change are in `[limits]`.
+
+const KIB: usize = 1024;
+
+/// An envelope as Outpost sends it, after its escaping.
+pub const ENVELOPE_BYTES: usize = 256 * KIB;
+pub const MCP_REQUEST_BYTES: usize = 64 * KIB;
+pub const ARGUMENTS_BYTES: usize = 4 * KIB;
+pub const CALLBACK_URL_CHARS: usize = 2048;
+pub const EVENT_ID_BYTES: usize = 256;
+pub const PRINCIPAL_BYTES: usize = 512;
+/// One publish request. It leaves room for indentation and `principals` around a full envelope.
+pub const EVENT_REQUEST_BYTES: usize = 1024 * KIB;
+pub const BATCH_BYTES: usize = 16 * 1024 * KIB;
+pub const BATCH_EVENTS: usize = 1000;
+pub const JSON_DEPTH: usize = 64;
+/// Outpost compares float64s, which tell integers apart only this far.
+pub const EXACT_INTEGER: u64 = 1 << 53;

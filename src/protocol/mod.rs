@@ -1,0 +1,31 @@
+//! The words of MCP Events: wire types, errors, ids and dialects. Nothing here does I/O.
+
+mod arguments;
+mod cursor;
+mod dialect;
+mod error;
+mod event;
+mod identity;
+pub mod ids;
+pub mod json;
+pub mod limits;
+mod params;
+mod results;
+mod secret;
+
+pub use arguments::Arguments;
+pub use cursor::{Cursor, Position};
+pub use dialect::{ClientSignals, Dialect};
+pub use error::{CallbackFailure, EventsError, RpcError};
+pub use event::{Control, Event, Nonce, Occurrence};
+pub use identity::Identity;
+pub use params::{
+    DeliveryMode, ListParams, Millis, PollParams, Resume, StreamParams, SubscribeParams,
+    UnsubscribeParams, parse_params,
+};
+pub use results::{Completed, DeliveryStatus, PollResult, SubscribeResult, UnsubscribeResult};
+pub use secret::SigningSecret;
+
+/// The key under `capabilities.extensions`.
+pub const EXTENSION: &str = "io.modelcontextprotocol/events";
+pub const SUBSCRIPTION_HEADER: &str = "X-MCP-Subscription-Id";
