@@ -1,0 +1,212 @@
+//! Appending to the log. Requests that arrive during one commit share the next, and so its fsync.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::value::RawValue;
+use tokio::sync::{mpsc, oneshot};
+
+use super::database::Durability;
+use super::log::event_columns;
+use super::row::{Datum, Json, Row, params};
+use super::{Result, Shared, Store, StoreError, head};
+use crate::protocol::Event;
+
+pub const QUEUED_REQUESTS: usize = 1024;
+const GROUP_EVENTS: usize = 4096;
+
+#[derive(Debug)]
+pub struct NewEvent {
+    pub name: String,
+    pub id: String,
+    /// The time of acceptance when absent.
+    pub timestamp: Option<String>,
+    pub data: Box<RawValue>,
+    /// Sorted.
+    pub principals: Option<Vec<String>>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Appended {
+    pub id: String,
+    pub duplicate: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AppendError {
+    #[error("an event of this name and id was already accepted, with other data or principals")]
+    Conflict { index: usize },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+type Outcome = Result<Vec<Appended>, AppendError>;
+
+pub struct Request {
+    events: Vec<NewEvent>,
+    reply: oneshot::Sender<Outcome>,
+}
+
+impl Store {
+    /// All or nothing, and on disk when it returns.
+    pub async fn append(&self, events: Vec<NewEvent>) -> Outcome {
+        let stopped = || StoreError::Unavailable("it is closed".into());
+        let (reply, outcome) = oneshot::channel();
+        self.appends
+            .send(Request { events, reply })
+            .await
+            .map_err(|_| stopped())?;
+        outcome.await.map_err(|_| stopped())?
+    }
+}
+
+pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Request>) {
+    while let Some(first) = requests.recv().await {
+        let mut count = first.events.len();
+        let (mut batches, mut replies) = (vec![first.events], vec![first.reply]);
+        while count < GROUP_EVENTS
+            && let Ok(Request { events, reply }) = requests.try_recv()
+        {
+            count += events.len();
+            batches.push(events);
+            replies.push(reply);
+        }
+        let outcomes = match commit_group(&shared, batches).await {
+            Ok(outcomes) => outcomes,
+            Err(error) => replies.iter().map(|_| Err(error.clone().into())).collect(),
+        };
+        for (reply, outcome) in replies.into_iter().zip(outcomes) {
+            reply.send(outcome).ok();
+        }
+    }
+}
+
+async fn commit_group(shared: &Shared, batches: Vec<Vec<NewEvent>>) -> Result<Vec<Outcome>> {
+    let mut transaction = shared.database.begin(Durability::Synced).await?;
+    let mut head = head::lock(&mut transaction).await?;
+    let keys = batches
+        .iter()
+        .flatten()
+        .map(|event| params![&*event.name, &*event.id])
+        .collect();
+    let by_id = concat!(
+        "SELECT ",
+        event_columns!(),
+        " FROM events WHERE name = ?1 AND id = ?2"
+    );
+    let stored: Vec<Event> = Row::decode_all(transaction.run_each(by_id, keys).await?)?;
+    let verdicts = tell_duplicates(&stored, &batches);
+
+    // Never earlier than the event before, so that the log can be searched by time.
+    let accepted_at = shared.clock.now().max(head.newest.accepted_at);
+    let default_timestamp = accepted_at.to_string();
+    let (mut fresh, mut outcomes) = (Vec::new(), Vec::new());
+    for (batch, verdict) in batches.into_iter().zip(verdicts) {
+        outcomes.push(verdict.map(|duplicates| {
+            let mut appended = Vec::with_capacity(batch.len());
+            for (
+                NewEvent {
+                    name,
+                    id,
+                    timestamp,
+                    data,
+                    principals,
+                },
+                duplicate,
+            ) in batch.into_iter().zip(duplicates)
+            {
+                appended.push(Appended {
+                    id: id.clone(),
+                    duplicate,
+                });
+                if duplicate {
+                    continue;
+                }
+                let event = Event {
+                    position: head.newest.position + 1,
+                    accepted_at,
+                    nonce: rand::random(),
+                    timestamp: timestamp.unwrap_or_else(|| default_timestamp.clone()),
+                    parsed: OnceLock::new(),
+                    name,
+                    id,
+                    data,
+                    principals,
+                };
+                head.newest = event.cursor();
+                fresh.push(Arc::new(event));
+            }
+            appended
+        }));
+    }
+
+    let insert = concat!(
+        "INSERT INTO events (",
+        event_columns!(),
+        ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
+    );
+    transaction
+        .run_each(
+            insert,
+            fresh.iter().map(|event| columns_of(event)).collect(),
+        )
+        .await?;
+    head::commit(transaction, head).await?;
+    shared.tail.write().extend(fresh);
+    shared.publish(head);
+    Ok(outcomes)
+}
+
+/// For each batch, which of its events the log or an earlier event of the group already has.
+fn tell_duplicates(
+    stored: &[Event],
+    batches: &[Vec<NewEvent>],
+) -> Vec<Result<Vec<bool>, AppendError>> {
+    let mut known: HashMap<_, _> = stored
+        .iter()
+        .map(|event| ((&event.name, &event.id), (&event.data, &event.principals)))
+        .collect();
+    let mut verdicts = Vec::new();
+    for batch in batches {
+        let mut added = HashMap::with_capacity(batch.len());
+        let verdict = batch.iter().enumerate().map(|(index, event)| {
+            let key = (&event.name, &event.id);
+            match known.get(&key).or(added.get(&key)) {
+                None => Ok(added
+                    .insert(key, (&event.data, &event.principals))
+                    .is_some()),
+                Some((data, principals))
+                    if **principals == event.principals && same_json(data, &event.data) =>
+                {
+                    Ok(true)
+                }
+                Some(_) => Err(AppendError::Conflict { index }),
+            }
+        });
+        let verdict: Result<Vec<bool>, _> = verdict.collect();
+        if verdict.is_ok() {
+            known.extend(added);
+        }
+        verdicts.push(verdict);
+    }
+    verdicts
+}
+
+/// A publisher that tries again may write its keys in another order.
+fn same_json(one: &RawValue, other: &RawValue) -> bool {
+    let parse = |json: &RawValue| serde_json::from_str::<serde_json::Value>(json.get()).ok();
+    one.get() == other.get() || parse(one) == parse(other)
+}
+
+fn columns_of(event: &Event) -> Vec<Datum> {
+    params![
+        event.position,
+        event.accepted_at,
+        event.nonce.to_vec(),
+        &*event.name,
+        &*event.id,
+        &*event.timestamp,
+        event.principals.as_ref().map(Json),
+        event.data.get(),
+    ]
+}

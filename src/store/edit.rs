@@ -1,0 +1,119 @@
+//! Changing subscriptions. An edit holds the head, so it falls between two events and sees every revocation before it.
+
+use std::sync::Arc;
+
+use super::database::{Durability, Transaction};
+use super::row::params;
+use super::subscription::{select_subscriptions, subscription_columns};
+use super::{Head, Result, Shared, Store, Subscription, head};
+use crate::protocol::ids::Life;
+
+/// Keep one short, and never call out during it: every publisher waits. Dropping it changes nothing.
+pub struct Edit {
+    pub(super) shared: Arc<Shared>,
+    pub(super) transaction: Box<dyn Transaction>,
+    pub(super) head: Head,
+}
+
+impl Store {
+    pub async fn edit(&self) -> Result<Edit> {
+        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
+        let head = head::lock(&mut transaction).await?;
+        Ok(Edit {
+            shared: self.shared.clone(),
+            transaction,
+            head,
+        })
+    }
+
+    /// Applies `change` to the row as it is now, and gives the result. `None` if the row is gone.
+    pub async fn update(
+        &self,
+        life: Life,
+        change: impl FnOnce(&mut Subscription),
+    ) -> Result<Option<Subscription>> {
+        let mut edit = self.edit().await?;
+        let Some(before) = edit.subscription(life).await? else {
+            return Ok(None);
+        };
+        let mut row = before.clone();
+        change(&mut row);
+        if row != before {
+            edit.save([&row]).await?;
+            edit.commit().await?;
+        }
+        Ok(Some(row))
+    }
+}
+
+impl Edit {
+    pub fn head(&self) -> &Head {
+        &self.head
+    }
+
+    pub async fn subscription(&mut self, life: Life) -> Result<Option<Subscription>> {
+        Ok(self
+            .transaction
+            .all(select_subscriptions!("WHERE life = ?1"), params![life])
+            .await?
+            .pop())
+    }
+
+    /// The rows of a tenant that are not over, pending ones included.
+    pub async fn unended_of_tenant(&mut self, tenant: &str) -> Result<Vec<Subscription>> {
+        let sql = select_subscriptions!(
+            "WHERE tenant = ?1 AND stage IN ('pending', 'active', 'suspended')"
+        );
+        self.transaction.all(sql, params![tenant]).await
+    }
+
+    /// The rows of an event type that are not over, pending ones included.
+    pub async fn unended_of_name(&mut self, name: &str) -> Result<Vec<Subscription>> {
+        let sql = select_subscriptions!(
+            "WHERE name = ?1 AND stage IN ('pending', 'active', 'suspended')"
+        );
+        self.transaction.all(sql, params![name]).await
+    }
+
+    pub async fn count_anonymous_besides(&mut self, id: &str) -> Result<usize> {
+        let sql = "SELECT COUNT(*) FROM subscriptions WHERE principal IS NULL \
+                   AND stage IN ('pending', 'active', 'suspended') AND expires_at > ?1 AND id <> ?2";
+        self.transaction
+            .one(sql, params![self.shared.clock.now(), id])
+            .await
+    }
+
+    pub async fn save<'a>(
+        &mut self,
+        rows: impl IntoIterator<Item = &'a Subscription>,
+    ) -> Result<()> {
+        let (mut lives, mut columns) = (Vec::new(), Vec::new());
+        for row in rows {
+            self.head.revision += 1;
+            lives.push(params![row.life]);
+            columns.push(
+                Subscription {
+                    revision: self.head.revision,
+                    ..row.clone()
+                }
+                .columns(),
+            );
+        }
+        let insert = concat!(
+            "INSERT INTO subscriptions (",
+            subscription_columns!(),
+            ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, \
+             ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23)"
+        );
+        self.transaction
+            .run_each("DELETE FROM subscriptions WHERE life = ?1", lives)
+            .await?;
+        self.transaction.run_each(insert, columns).await.map(drop)
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        head::commit(self.transaction, self.head).await?;
+        self.shared.publish(self.head);
+        Ok(())
+    }
+}

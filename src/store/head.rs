@@ -1,0 +1,167 @@
+//! The one row that orders events, changes to subscriptions and revocations.
+
+use std::cmp::max_by_key;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::database::{Database, Durability, Transaction};
+use super::row::{FromRow, Row, params};
+use super::{Result, Shared, Store};
+use crate::protocol::Cursor;
+
+/// How soon a change is noticed when its announcement was lost.
+const RECHECK: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    /// Just after the newest event.
+    pub newest: Cursor,
+    /// Just after the newest event that retention has taken.
+    pub floor: Cursor,
+    /// Counts changes to subscriptions.
+    pub revision: i64,
+    /// Counts revocations.
+    pub revocation: i64,
+}
+
+macro_rules! columns {
+    () => { "position, tag, accepted_at, floor_position, floor_tag, floor_accepted_at, revision, revocation" };
+}
+
+impl Store {
+    /// Includes everything that any replica had committed when this was called.
+    pub async fn head(&self) -> Result<Head> {
+        if self.shared.database.is_shared() {
+            self.shared.read_head().await
+        } else {
+            Ok(*self.shared.head.borrow())
+        }
+    }
+
+    pub fn watch_head(&self) -> watch::Receiver<Head> {
+        self.shared.head.subscribe()
+    }
+
+    /// Succeeds only if the store can be written to.
+    pub async fn probe(&self) -> Result<()> {
+        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
+        lock(&mut transaction).await?;
+        transaction.commit().await
+    }
+}
+
+impl Shared {
+    async fn read_head(&self) -> Result<Head> {
+        self.database
+            .one(concat!("SELECT ", columns!(), " FROM head"), params![])
+            .await
+    }
+
+    /// Tells this process of a committed head. They can arrive out of order, but each part only grows.
+    pub fn publish(&self, committed: Head) {
+        self.head.send_if_modified(|known| {
+            let merged = Head {
+                newest: max_by_key(known.newest, committed.newest, |cursor| cursor.position),
+                floor: max_by_key(known.floor, committed.floor, |cursor| cursor.position),
+                revision: known.revision.max(committed.revision),
+                revocation: known.revocation.max(committed.revocation),
+            };
+            std::mem::replace(known, merged) != merged
+        });
+    }
+}
+
+pub(super) async fn initialize(database: &(dyn Database + 'static)) -> Result<Head> {
+    let mut transaction = database.begin(Durability::Synced).await?;
+    let first_head =
+        "INSERT INTO head (only_row, tag, floor_tag) VALUES (1, ?1, ?1) ON CONFLICT DO NOTHING";
+    transaction
+        .run(first_head, params![rand::random::<i64>()])
+        .await?;
+    transaction
+        .run(
+            "INSERT INTO relay (only_row) VALUES (1) ON CONFLICT DO NOTHING",
+            params![],
+        )
+        .await?;
+    let head = lock(&mut transaction).await?;
+    transaction.commit().await?;
+    Ok(head)
+}
+
+/// Holds the head until the transaction ends.
+pub(super) async fn lock(transaction: &mut Box<dyn Transaction>) -> Result<Head> {
+    transaction
+        .one(
+            concat!("UPDATE head SET position = position RETURNING ", columns!()),
+            params![],
+        )
+        .await
+}
+
+pub(super) async fn commit(mut transaction: Box<dyn Transaction>, head: Head) -> Result<()> {
+    let Head {
+        newest,
+        floor,
+        revision,
+        revocation,
+    } = head;
+    let sql = concat!(
+        "UPDATE head SET (",
+        columns!(),
+        ") = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
+    );
+    let values = params![
+        newest.position,
+        newest.tag,
+        newest.accepted_at,
+        floor.position,
+        floor.tag,
+        floor.accepted_at,
+        revision,
+        revocation
+    ];
+    transaction.run(sql, values).await?;
+    transaction.commit().await
+}
+
+/// Keeps this process's head and tail up with what other replicas commit.
+pub(super) async fn follow(shared: Arc<Shared>) {
+    loop {
+        tokio::time::timeout(RECHECK, shared.database.changed_elsewhere())
+            .await
+            .ok();
+        let caught_up = async {
+            let head = shared.read_head().await?;
+            shared.fill_tail(head.newest.position).await?;
+            Result::<_>::Ok(head)
+        };
+        match caught_up.await {
+            Ok(head) => shared.publish(head),
+            Err(error) => tracing::debug!(%error, "cannot read the head of the log"),
+        }
+    }
+}
+
+impl FromRow for Head {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            newest: row.take()?,
+            floor: row.take()?,
+            revision: row.take()?,
+            revocation: row.take()?,
+        })
+    }
+}
+
+impl FromRow for Cursor {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            position: row.take()?,
+            tag: row.take()?,
+            accepted_at: row.take()?,
+        })
+    }
+}

@@ -1,0 +1,288 @@
+//! Reading the log, and finding the place in it that a client's cursor means.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::value::RawValue;
+
+use super::row::{FromRow, Json, Row, corrupt, params};
+use super::{Head, Result, Shared, Store, tail};
+use crate::clock::Timestamp;
+use crate::protocol::{Cursor, Event, Position, Resume};
+
+/// A page ends with the event that takes it past this size.
+const PAGE_BYTES: usize = 512 * 1024;
+
+macro_rules! event_columns {
+    () => {
+        "position, accepted_at, nonce, name, id, occurred_at, principals, data"
+    };
+}
+pub(super) use event_columns;
+
+#[derive(Debug)]
+pub struct Page {
+    pub events: Vec<Arc<Event>>,
+    /// How far the page looked, which may be past its last event.
+    pub through: Cursor,
+}
+
+/// Where reading begins.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Start {
+    pub after: Cursor,
+    /// That is later than the client asked for.
+    pub truncated: bool,
+}
+
+impl Store {
+    /// Up to `limit` events between `after` and `until`, of one name or of all.
+    /// `None` when retention has taken some of them.
+    pub async fn read(
+        &self,
+        name: Option<&str>,
+        after: Position,
+        until: Cursor,
+        limit: usize,
+    ) -> Result<Option<Page>> {
+        if after >= until.position {
+            return Ok(Some(Page {
+                events: Vec::new(),
+                through: until,
+            }));
+        }
+        let (events, full, floor) = match self.read_tail(name, after, until.position, limit) {
+            Some((events, full)) => (events, full, self.shared.head.borrow().floor),
+            None => {
+                let (events, full) = self
+                    .shared
+                    .read_stored(name, after, until.position, limit)
+                    .await?;
+                // The floor rises before rows go, so it must be read after them.
+                (events, full, self.head().await?.floor)
+            }
+        };
+        let through = events
+            .last()
+            .filter(|_| full)
+            .map_or(until, |last| last.cursor());
+        Ok((after >= floor.position).then_some(Page { events, through }))
+    }
+
+    fn read_tail(
+        &self,
+        name: Option<&str>,
+        after: Position,
+        until: Position,
+        limit: usize,
+    ) -> Option<(Vec<Arc<Event>>, bool)> {
+        let tail = self.shared.tail.read();
+        let (mut events, mut bytes) = (Vec::new(), 0);
+        for event in tail
+            .between(after, until)?
+            .filter(|event| name.is_none_or(|name| name == event.name))
+        {
+            if events.len() == limit || bytes >= PAGE_BYTES {
+                return Some((events, true));
+            }
+            bytes += event.bytes();
+            events.push(event.clone());
+        }
+        Some((events, false))
+    }
+
+    pub async fn event_at(&self, position: Position) -> Result<Option<Arc<Event>>> {
+        let cached = self
+            .shared
+            .tail
+            .read()
+            .between(position - 1, position)
+            .and_then(|mut one| one.next().cloned());
+        if cached.is_some() {
+            return Ok(cached);
+        }
+        let sql = concat!(
+            "SELECT ",
+            event_columns!(),
+            " FROM events WHERE position = ?1"
+        );
+        Ok(self
+            .shared
+            .database
+            .first(sql, params![position])
+            .await?
+            .map(Arc::new))
+    }
+
+    pub async fn event_by_id(&self, name: &str, id: &str) -> Result<Option<Event>> {
+        let sql = concat!(
+            "SELECT ",
+            event_columns!(),
+            " FROM events WHERE name = ?1 AND id = ?2"
+        );
+        self.shared.database.first(sql, params![name, id]).await
+    }
+
+    /// The position just before the newest `count` events of a name.
+    pub async fn before_newest(&self, name: &str, count: usize) -> Result<Position> {
+        let sql =
+            "SELECT position FROM events WHERE name = ?1 ORDER BY position DESC LIMIT 1 OFFSET ?2";
+        Ok(self
+            .shared
+            .database
+            .first(sql, params![name, count])
+            .await?
+            .unwrap_or(0))
+    }
+
+    /// The cursor at `position`, or at the nearer end of the log when it lies outside.
+    pub async fn cursor_at(&self, head: &Head, position: Position) -> Result<Cursor> {
+        if position >= head.newest.position {
+            return Ok(head.newest);
+        }
+        if position <= head.floor.position {
+            return Ok(head.floor);
+        }
+        Ok(self
+            .event_at(position)
+            .await?
+            .map_or(head.floor, |event| event.cursor()))
+    }
+
+    /// Where to begin for a client that may not see the events up to `hidden_through`.
+    pub async fn start(
+        &self,
+        head: &Head,
+        resume: Option<Resume>,
+        hidden_through: Position,
+    ) -> Result<Start> {
+        let Some(Resume { cursor, max_age }) = resume else {
+            return Ok(Start {
+                after: head.newest,
+                truncated: false,
+            });
+        };
+        let ours = self.cursor_at(head, cursor.position).await? == cursor;
+        // A cursor that is too old, or from another store or its future, still says when the client left off.
+        let mut after = if ours {
+            cursor
+        } else {
+            self.last_before(head, head.floor, cursor.accepted_at)
+                .await?
+        };
+        if let Some(max_age) = max_age {
+            after = self
+                .last_before(head, after, self.shared.clock.now() - max_age)
+                .await?;
+        }
+        if hidden_through > after.position {
+            after = self.cursor_at(head, hidden_through).await?;
+        }
+        Ok(Start {
+            after,
+            truncated: after != cursor,
+        })
+    }
+
+    /// The newest place that was accepted before `time`, but not one before `from`.
+    pub(super) async fn last_before(
+        &self,
+        head: &Head,
+        from: Cursor,
+        time: Timestamp,
+    ) -> Result<Cursor> {
+        if head.newest.accepted_at < time {
+            return Ok(head.newest);
+        }
+        let (mut before, mut not_before) = (from, head.newest.position);
+        let mut searched = before.position;
+        while before.accepted_at < time && searched + 1 < not_before {
+            let middle = searched.midpoint(not_before);
+            let cursor = self.cursor_at(head, middle).await?;
+            if cursor.accepted_at >= time {
+                not_before = middle;
+            } else {
+                // Retention may have taken `middle` meanwhile, and then the cursor is an older one.
+                searched = middle;
+                before = if cursor.position == middle {
+                    cursor
+                } else {
+                    before
+                };
+            }
+        }
+        Ok(before)
+    }
+}
+
+impl Shared {
+    /// The events, and whether a limit cut them short.
+    async fn read_stored(
+        &self,
+        name: Option<&str>,
+        after: Position,
+        until: Position,
+        limit: usize,
+    ) -> Result<(Vec<Arc<Event>>, bool)> {
+        macro_rules! select {
+            ($also:literal) => {
+                concat!(
+                    "SELECT ",
+                    event_columns!(),
+                    " FROM events WHERE position > ?1 AND position <= ?2",
+                    $also,
+                    " ORDER BY position LIMIT ?3"
+                )
+            };
+        }
+        let (sql, params) = match name {
+            Some(name) => (
+                select!(" AND name = ?4"),
+                params![after, until, limit, name],
+            ),
+            None => (select!(""), params![after, until, limit]),
+        };
+        let rows = self.database.read_up_to(PAGE_BYTES, sql, params).await?;
+        let full = rows.len() == limit || rows.iter().map(Row::bytes).sum::<usize>() >= PAGE_BYTES;
+        Ok((
+            Row::decode_all(rows)?.into_iter().map(Arc::new).collect(),
+            full,
+        ))
+    }
+
+    /// Reads what other replicas appended, once, for all of this replica's readers.
+    pub async fn fill_tail(&self, until: Position) -> Result<()> {
+        let known = self
+            .tail
+            .read()
+            .newest()
+            .unwrap_or(self.head.borrow().newest.position);
+        let mut after = known.max(until - tail::MAX_EVENTS as Position);
+        while after < until {
+            let (events, _) = self
+                .read_stored(None, after, until, tail::MAX_EVENTS)
+                .await?;
+            after = events.last().map_or(until, |last| last.position);
+            self.tail.write().extend(events);
+        }
+        Ok(())
+    }
+}
+
+impl FromRow for Event {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            position: row.take()?,
+            accepted_at: row.take()?,
+            nonce: row
+                .take::<Vec<u8>>()?
+                .try_into()
+                .map_err(|_| corrupt("a nonce has the wrong length"))?,
+            name: row.take()?,
+            id: row.take()?,
+            timestamp: row.take()?,
+            principals: row.take::<Option<_>>()?.map(|Json(principals)| principals),
+            data: RawValue::from_string(row.take()?).map_err(corrupt)?,
+            parsed: OnceLock::new(),
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Everything that survives a restart. The SQL is written once, over the small interface in `database`.
+
+mod append;
+mod database;
+mod edit;
+mod head;
+mod log;
+mod owed;
+mod progress;
+mod retention;
+mod revocations;
+mod row;
+mod sqlite;
+mod subscription;
+mod subscriptions;
+mod tail;
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+pub use append::{AppendError, Appended, NewEvent};
+pub use database::{Lease, StoreError};
+pub use edit::Edit;
+pub use head::Head;
+pub use log::{Page, Start};
+pub use owed::{Owed, Task};
+pub use progress::RelayClaim;
+pub use revocations::{Revocation, Selector};
+pub use subscription::{Farewell, Stage, Subscription};
+pub use subscriptions::SubscriptionQuery;
+
+use crate::clock::Clock;
+use crate::config::StoreUrl;
+use database::Database;
+
+type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// The schema, one step per release that changed it. A step that has been released never changes.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1_first.sql")];
+
+/// A handle on the store. Its background tasks stop with the last clone.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    appends: mpsc::Sender<append::Request>,
+    _tasks: Arc<DropGuard>,
+}
+
+struct Shared {
+    database: Box<dyn Database>,
+    clock: Clock,
+    head: watch::Sender<Head>,
+    tail: RwLock<tail::Tail>,
+    revocations: RwLock<revocations::Known>,
+}
+
+impl Store {
+    pub async fn open(url: &StoreUrl, clock: Clock) -> Result<Self> {
+        let database: Box<dyn Database> = match url {
+            StoreUrl::Sqlite(path) => Box::new(sqlite::Sqlite::open(path.clone()).await?),
+        };
+        let head = head::initialize(&*database).await?;
+        let shared = Arc::new(Shared {
+            database,
+            clock,
+            head: watch::Sender::new(head),
+            tail: RwLock::default(),
+            revocations: RwLock::default(),
+        });
+        let stop = CancellationToken::new();
+        let (appends, requests) = mpsc::channel(append::QUEUED_REQUESTS);
+        tokio::spawn(
+            stop.clone()
+                .run_until_cancelled_owned(append::run(shared.clone(), requests)),
+        );
+        tokio::spawn(
+            stop.clone()
+                .run_until_cancelled_owned(head::follow(shared.clone())),
+        );
+        Ok(Self {
+            shared,
+            appends,
+            _tasks: Arc::new(stop.drop_guard()),
+        })
+    }
+
+    /// Waits until no other replica holds `name`. It does not keep out other tasks of this process.
+    pub async fn lease(&self, name: &str) -> Result<Lease> {
+        self.shared.database.lease(name).await
+    }
+
+    /// Lets go of the database, so that another process can open it at once.
+    pub async fn close(&self) {
+        self.shared.database.close().await;
+    }
+}

@@ -1,0 +1,89 @@
+//! The relay's place in the log, and the watermarks that follow from it.
+
+use std::time::Duration;
+
+use super::database::Durability;
+use super::row::params;
+use super::{Owed, Result, Store, owed};
+use crate::clock::millis;
+use crate::protocol::ids::Life;
+use crate::protocol::{Cursor, Position};
+
+/// How many handovers are remembered over one retry window.
+const HANDOVERS_PER_WINDOW: i64 = 200;
+
+/// The right to move the relay's position, until another relay claims it.
+#[derive(Clone, Copy, Debug)]
+pub struct RelayClaim {
+    epoch: i64,
+    pub position: Position,
+}
+
+impl Store {
+    pub async fn claim_relay(&self) -> Result<RelayClaim> {
+        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
+        let (epoch, position) = transaction
+            .one(
+                "UPDATE relay SET epoch = epoch + 1 RETURNING epoch, position",
+                params![],
+            )
+            .await?;
+        transaction.commit().await?;
+        Ok(RelayClaim { epoch, position })
+    }
+
+    /// Every event up to here was handed to Outpost or is in an owed row.
+    pub async fn relay_position(&self) -> Result<Position> {
+        self.shared
+            .database
+            .one("SELECT position FROM relay", params![])
+            .await
+    }
+
+    /// Moves the relay's position, with what is owed up to there. False when the claim was taken over.
+    pub async fn checkpoint(
+        &self,
+        claim: &RelayClaim,
+        position: Position,
+        owed: &[Owed],
+        window: Duration,
+    ) -> Result<bool> {
+        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
+        let advance = "UPDATE relay SET position = ?2 WHERE epoch = ?1 RETURNING epoch";
+        if transaction
+            .all::<()>(advance, params![claim.epoch, position])
+            .await?
+            .is_empty()
+        {
+            return Ok(false);
+        }
+        owed::insert(&mut transaction, owed).await?;
+        // Rounded up, so that a watermark errs on the early side.
+        let step = (millis(window) / HANDOVERS_PER_WINDOW).max(1);
+        let handed_at = (self.shared.clock.now().0 / step + 1) * step;
+        let remember = "INSERT INTO handovers (handed_at, position) VALUES (?1, ?2) \
+                        ON CONFLICT (handed_at) DO UPDATE SET position = excluded.position";
+        transaction
+            .run(remember, params![handed_at, position])
+            .await?;
+        transaction.commit().await?;
+        Ok(true)
+    }
+
+    /// The cursor that a webhook subscriber can keep: Outpost has had `window` to deliver all before it.
+    pub async fn watermark(&self, life: Life, floor: Position, window: Duration) -> Result<Cursor> {
+        let sql = "SELECT \
+            (SELECT position FROM handovers WHERE handed_at <= ?2 ORDER BY handed_at DESC LIMIT 1), \
+            (SELECT first_position FROM owed WHERE life = ?1 AND (done_at IS NULL OR done_at > ?2) ORDER BY first_position LIMIT 1)";
+        let (settled, oldest_owed): (Option<Position>, Option<Position>) = self
+            .shared
+            .database
+            .one(sql, params![life, self.shared.clock.now() - window])
+            .await?;
+        let position = settled
+            .unwrap_or(0)
+            .min(oldest_owed.map_or(Position::MAX, |first| first - 1));
+        self.cursor_at(&self.head().await?, position.max(floor))
+            .await
+    }
+}

@@ -1,0 +1,163 @@
+//! Between Rust values and the three column types that both databases have.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Result, StoreError};
+use crate::clock::Timestamp;
+use crate::protocol::ids::Life;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Datum {
+    Null,
+    Integer(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+/// One row, read from left to right.
+pub struct Row(std::vec::IntoIter<Datum>);
+
+/// A column that holds JSON.
+pub struct Json<T>(pub T);
+
+pub trait FromRow: Sized {
+    fn from_row(row: &mut Row) -> Result<Self>;
+}
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => { vec![$($crate::store::row::Datum::from($value)),*] };
+}
+pub(super) use params;
+
+impl Row {
+    pub fn new(columns: Vec<Datum>) -> Self {
+        Self(columns.into_iter())
+    }
+
+    pub fn take<T: FromRow>(&mut self) -> Result<T> {
+        T::from_row(self)
+    }
+
+    pub fn take_json<T: DeserializeOwned>(&mut self) -> Result<T> {
+        self.take().map(|Json(value)| value)
+    }
+
+    pub fn decode_all<T: FromRow>(rows: Vec<Self>) -> Result<Vec<T>> {
+        rows.into_iter().map(|mut row| row.take()).collect()
+    }
+
+    pub fn bytes(&self) -> usize {
+        let size = |datum: &Datum| match datum {
+            Datum::Text(text) => text.len(),
+            Datum::Blob(blob) => blob.len(),
+            Datum::Null | Datum::Integer(_) => size_of::<i64>(),
+        };
+        self.0.as_slice().iter().map(size).sum()
+    }
+}
+
+pub fn corrupt(problem: impl ToString) -> StoreError {
+    StoreError::Corrupt(problem.to_string())
+}
+
+macro_rules! column {
+    ($variant:ident, $type:ty) => {
+        impl From<$type> for Datum {
+            fn from(value: $type) -> Self {
+                Self::$variant(value)
+            }
+        }
+
+        impl FromRow for $type {
+            fn from_row(row: &mut Row) -> Result<Self> {
+                match row.0.next() {
+                    Some(Datum::$variant(value)) => Ok(value),
+                    _ => Err(corrupt(concat!(
+                        "a column is not of type ",
+                        stringify!($variant)
+                    ))),
+                }
+            }
+        }
+    };
+    ($wrapper:ident) => {
+        impl From<$wrapper> for Datum {
+            fn from(value: $wrapper) -> Self {
+                Self::Integer(value.0)
+            }
+        }
+
+        impl FromRow for $wrapper {
+            fn from_row(row: &mut Row) -> Result<Self> {
+                row.take().map(Self)
+            }
+        }
+    };
+}
+
+column!(Integer, i64);
+column!(Text, String);
+column!(Blob, Vec<u8>);
+column!(Timestamp);
+column!(Life);
+
+impl From<&str> for Datum {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<usize> for Datum {
+    fn from(count: usize) -> Self {
+        Self::Integer(count.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl FromRow for usize {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        row.take::<i64>()?.try_into().map_err(corrupt)
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Datum {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: FromRow> FromRow for Option<T> {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        if row.0.as_slice().first() == Some(&Datum::Null) {
+            row.0.next();
+            return Ok(None);
+        }
+        row.take().map(Some)
+    }
+}
+
+impl<T: Serialize> From<Json<T>> for Datum {
+    fn from(Json(value): Json<T>) -> Self {
+        serde_json::to_string(&value).ok().into()
+    }
+}
+
+impl<T: DeserializeOwned> FromRow for Json<T> {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        serde_json::from_str(&row.take::<String>()?)
+            .map(Self)
+            .map_err(corrupt)
+    }
+}
+
+impl FromRow for () {
+    fn from_row(_: &mut Row) -> Result<Self> {
+        Ok(())
+    }
+}
+
+impl<A: FromRow, B: FromRow> FromRow for (A, B) {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok((row.take()?, row.take()?))
+    }
+}

@@ -1,0 +1,299 @@
+//! The store in one SQLite file: one writer, a few readers, and a lock that keeps other processes out.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
+use rusqlite_migration::{M, Migrations};
+use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use super::database::{Database, Durability, Transaction};
+use super::row::{Datum, Row, corrupt};
+use super::{Lease, MIGRATIONS, Result, StoreError};
+
+const READERS: usize = 4;
+const PREPARED_STATEMENTS: usize = 64;
+
+pub struct Sqlite {
+    writer: Arc<Mutex<Option<Writer>>>,
+    readers: Arc<parking_lot::Mutex<Vec<Connection>>>,
+    free_readers: Arc<Semaphore>,
+}
+
+struct Writer {
+    connection: Connection,
+    durability: Option<Durability>,
+    /// Declared last, so that it is released only after the connection has closed.
+    _lock: File,
+}
+
+struct SqliteTransaction {
+    /// Away on a blocking thread while a statement runs.
+    writer: Option<OwnedMutexGuard<Option<Writer>>>,
+    /// Set until the first statement, which begins the transaction on the same trip.
+    to_begin: Option<Durability>,
+}
+
+impl Sqlite {
+    pub async fn open(path: PathBuf) -> Result<Self> {
+        blocking(move || {
+            Self::open_blocking(&path)
+                .map_err(|error| StoreError::Refused(format!("{}: {error}", path.display())))
+        })
+        .await
+    }
+
+    fn open_blocking(path: &Path) -> Result<Self> {
+        let lock = lock_beside(path)?;
+        let reader = || {
+            Connection::open_with_flags(
+                path,
+                OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+            )
+        };
+        if path.exists() {
+            check_format(&reader()?)?;
+        }
+        let mut connection = Connection::open(path)?;
+        connection
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864")?;
+        Migrations::new(MIGRATIONS.iter().map(|step| M::up(step)).collect())
+            .to_latest(&mut connection)
+            .map_err(unavailable)?;
+        let readers = (0..READERS)
+            .map(|_| reader())
+            .collect::<Result<Vec<_>, _>>()?;
+        for connection in readers.iter().chain([&connection]) {
+            connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
+        }
+        Ok(Self {
+            writer: Arc::new(Mutex::new(Some(Writer {
+                connection,
+                durability: None,
+                _lock: lock,
+            }))),
+            readers: Arc::new(readers.into()),
+            free_readers: Arc::new(Semaphore::new(READERS)),
+        })
+    }
+}
+
+fn lock_beside(path: &Path) -> Result<File> {
+    let mut name = path
+        .canonicalize()
+        .unwrap_or_else(|_| path.to_owned())
+        .into_os_string();
+    name.push(".lock");
+    let lock = File::create(name).map_err(unavailable)?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => Err(StoreError::Refused(
+            "another mcp-outpost process has this store open. Stop it, or set another store.url"
+                .into(),
+        )),
+        Err(TryLockError::Error(error)) => Err(unavailable(error)),
+    }
+}
+
+fn check_format(connection: &Connection) -> Result<()> {
+    let count = |sql| {
+        connection
+            .query_row(sql, [], |row| row.get::<_, u32>(0))
+            .map(|count| count as usize)
+    };
+    let found = count("PRAGMA user_version")?;
+    if found > MIGRATIONS.len() {
+        return Err(StoreError::TooNew {
+            found,
+            known: MIGRATIONS.len(),
+        });
+    }
+    if found == 0 && count("SELECT COUNT(*) FROM sqlite_schema")? > 0 {
+        return Err(StoreError::Refused(
+            "this is another program's database. Set another store.url".into(),
+        ));
+    }
+    Ok(())
+}
+
+#[async_trait]
+impl Database for Sqlite {
+    async fn read_up_to(
+        &self,
+        max_bytes: usize,
+        sql: &'static str,
+        params: Vec<Datum>,
+    ) -> Result<Vec<Row>> {
+        let turn = self
+            .free_readers
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(|_| closed())?;
+        let readers = self.readers.clone();
+        blocking(move || {
+            let connection = readers.lock().pop().ok_or_else(closed)?;
+            let rows = execute(&connection, sql, &[params], max_bytes);
+            readers.lock().push(connection);
+            drop(turn);
+            rows
+        })
+        .await
+    }
+
+    async fn begin(&self, durability: Durability) -> Result<Box<dyn Transaction>> {
+        let writer = Some(self.writer.clone().lock_owned().await);
+        Ok(Box::new(SqliteTransaction {
+            writer,
+            to_begin: Some(durability),
+        }))
+    }
+
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    async fn changed_elsewhere(&self) {
+        std::future::pending().await
+    }
+
+    async fn lease(&self, _name: &str) -> Result<Lease> {
+        Ok(Lease::new(CancellationToken::new()))
+    }
+
+    async fn close(&self) {
+        let _every_turn = self.free_readers.acquire_many(READERS as u32).await;
+        self.readers.lock().clear();
+        let writer = self.writer.lock().await.take();
+        tokio::task::spawn_blocking(|| drop(writer)).await.ok();
+    }
+}
+
+impl SqliteTransaction {
+    async fn with_connection<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut guard = self.writer.take().ok_or_else(closed)?;
+        let to_begin = self.to_begin.take();
+        let (guard, outcome) = blocking(move || {
+            let writer = guard.as_mut().ok_or_else(closed)?;
+            if let Some(durability) = to_begin {
+                writer.begin(durability)?;
+            }
+            let outcome = work(&writer.connection)?;
+            Ok((guard, outcome))
+        })
+        .await?;
+        self.writer = Some(guard);
+        Ok(outcome)
+    }
+}
+
+impl Writer {
+    fn begin(&mut self, durability: Durability) -> Result<()> {
+        // A transaction that was dropped is still open. Nobody else could see it meanwhile.
+        if !self.connection.is_autocommit() {
+            self.connection.execute_batch("ROLLBACK")?;
+        }
+        if self.durability != Some(durability) {
+            let level = if durability == Durability::Synced {
+                "FULL"
+            } else {
+                "NORMAL"
+            };
+            self.connection.pragma_update(None, "synchronous", level)?;
+            self.durability = Some(durability);
+        }
+        Ok(self.connection.execute_batch("BEGIN IMMEDIATE")?)
+    }
+}
+
+#[async_trait]
+impl Transaction for SqliteTransaction {
+    async fn run_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<Vec<Row>> {
+        if each.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.with_connection(move |connection| execute(connection, sql, &each, usize::MAX))
+            .await
+    }
+
+    async fn commit(mut self: Box<Self>) -> Result<()> {
+        self.with_connection(|connection| Ok(connection.execute_batch("COMMIT")?))
+            .await
+    }
+}
+
+fn execute(
+    connection: &Connection,
+    sql: &str,
+    each: &[Vec<Datum>],
+    max_bytes: usize,
+) -> Result<Vec<Row>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let columns = statement.column_count();
+    let (mut found, mut bytes) = (Vec::new(), 0);
+    for params in each {
+        let mut rows = statement.query(params_from_iter(params))?;
+        while bytes < max_bytes
+            && let Some(row) = rows.next()?
+        {
+            let row = Row::new(
+                (0..columns)
+                    .map(|index| datum(row.get_ref(index)?))
+                    .collect::<Result<_>>()?,
+            );
+            bytes += row.bytes();
+            found.push(row);
+        }
+    }
+    Ok(found)
+}
+
+fn datum(value: ValueRef<'_>) -> Result<Datum> {
+    match value {
+        ValueRef::Null => Ok(Datum::Null),
+        ValueRef::Integer(integer) => Ok(integer.into()),
+        ValueRef::Text(text) => str::from_utf8(text).map(Datum::from).map_err(corrupt),
+        ValueRef::Blob(blob) => Ok(blob.to_vec().into()),
+        ValueRef::Real(_) => Err(corrupt("a column holds a float")),
+    }
+}
+
+impl ToSql for Datum {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(match self {
+            Self::Null => ValueRef::Null,
+            Self::Integer(integer) => ValueRef::Integer(*integer),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Blob(blob) => ValueRef::Blob(blob),
+        }))
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(unavailable)?
+}
+
+fn unavailable(error: impl ToString) -> StoreError {
+    StoreError::Unavailable(error.to_string())
+}
+
+fn closed() -> StoreError {
+    unavailable("it is closed")
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        unavailable(error)
+    }
+}

@@ -1,0 +1,202 @@
+//! The row of one life of a webhook subscription.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::Result;
+use super::row::{Datum, FromRow, Json, Row, corrupt, params};
+use crate::clock::Timestamp;
+use crate::protocol::ids::Life;
+use crate::protocol::{Arguments, Dialect, EventsError, Identity, Position, RpcError};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subscription {
+    pub life: Life,
+    pub id: String,
+    pub tenant: String,
+    /// As of the newest refresh.
+    pub identity: Identity,
+    pub name: String,
+    pub arguments: Arguments,
+    pub url: Url,
+    pub dialect: Dialect,
+    /// In the shared lane, the whole second from which its filter takes publishes. Else it is direct.
+    pub shared_since: Option<Timestamp>,
+    pub destination_id: String,
+    pub stage: Stage,
+    pub stage_at: Timestamp,
+    pub created_at: Timestamp,
+    /// When the callback last answered a challenge.
+    pub verified_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// The relay owes it the events after this.
+    pub start_position: Position,
+    /// Its watermark is never before this: its start, or where its replay began.
+    pub floor_position: Position,
+    /// What Outpost holds. Each is cleared before a write and set after it, so `None` means "write again".
+    pub secret_hash: Option<String>,
+    pub filter_hash: Option<String>,
+    pub end_reason: Option<String>,
+    pub farewell: Option<Farewell>,
+    pub revision: i64,
+}
+
+/// A life only moves down this list, except between `Active` and `Suspended`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    /// Recorded, but Outpost has not confirmed the destination.
+    Pending,
+    Active,
+    /// Outpost disabled or lost the destination. Events wait for the next refresh, which brings the secret.
+    Suspended,
+    /// Over, but the destination may still exist.
+    Ended,
+    /// A tombstone: the destination was deleted.
+    Deleted,
+}
+
+/// A `terminated` envelope on its way through a second destination.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Farewell {
+    Due(RpcError),
+    Sent,
+}
+
+impl Stage {
+    /// Confirmed and not ended, though its grant may have run out.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Active | Self::Suspended)
+    }
+
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Ended | Self::Deleted)
+    }
+}
+
+impl Subscription {
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        self.stage.is_open() && self.expires_at > now
+    }
+
+    pub fn enter(&mut self, stage: Stage, now: Timestamp) {
+        self.stage = stage;
+        self.stage_at = now;
+    }
+
+    pub fn suspend(&mut self, now: Timestamp) {
+        if self.stage == Stage::Active {
+            self.enter(Stage::Suspended, now);
+        }
+    }
+
+    /// Ends it without a word to the subscriber, unless it is over already.
+    pub fn end(&mut self, reason: &str, now: Timestamp) {
+        if !self.stage.is_over() {
+            self.enter(Stage::Ended, now);
+            self.end_reason = Some(reason.to_owned());
+        }
+    }
+
+    /// Ends it, and has a subscriber that can hear `terminated` told why.
+    pub fn terminate(&mut self, reason: &str, error: &EventsError, now: Timestamp) {
+        if self.is_live(now) && self.dialect == Dialect::Final {
+            self.farewell = Some(Farewell::Due(error.to_rpc(self.dialect)));
+        }
+        self.end(reason, now);
+    }
+
+    pub fn farewell_destination_id(&self) -> String {
+        format!("{}_end_{}", self.id, self.life)
+    }
+
+    pub(super) fn columns(&self) -> Vec<Datum> {
+        params![
+            self.life,
+            &*self.id,
+            &*self.tenant,
+            self.identity.principal.as_deref(),
+            Json(&self.identity.claims),
+            &*self.name,
+            Json(&self.arguments),
+            self.url.as_str(),
+            word(self.dialect),
+            self.shared_since,
+            &*self.destination_id,
+            word(self.stage),
+            self.stage_at,
+            self.created_at,
+            self.verified_at,
+            self.expires_at,
+            self.start_position,
+            self.floor_position,
+            self.secret_hash.as_deref(),
+            self.filter_hash.as_deref(),
+            self.end_reason.as_deref(),
+            self.farewell.as_ref().map(Json),
+            self.revision,
+        ]
+    }
+}
+
+macro_rules! subscription_columns {
+    () => {
+        "life, id, tenant, principal, claims, name, arguments, url, dialect, shared_since, destination_id, \
+         stage, stage_at, created_at, verified_at, expires_at, start_position, floor_position, secret_hash, \
+         filter_hash, end_reason, farewell, revision"
+    };
+}
+pub(super) use subscription_columns;
+
+macro_rules! select_subscriptions {
+    ($rest:literal) => {
+        concat!(
+            "SELECT ",
+            $crate::store::subscription::subscription_columns!(),
+            " FROM subscriptions ",
+            $rest
+        )
+    };
+}
+pub(super) use select_subscriptions;
+
+impl FromRow for Subscription {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            life: row.take()?,
+            id: row.take()?,
+            tenant: row.take()?,
+            identity: Identity {
+                principal: row.take::<Option<String>>()?.map(Into::into),
+                claims: row.take_json()?,
+            },
+            name: row.take()?,
+            arguments: row.take_json()?,
+            url: row.take::<String>()?.parse().map_err(corrupt)?,
+            dialect: from_word(row.take()?)?,
+            shared_since: row.take()?,
+            destination_id: row.take()?,
+            stage: from_word(row.take()?)?,
+            stage_at: row.take()?,
+            created_at: row.take()?,
+            verified_at: row.take()?,
+            expires_at: row.take()?,
+            start_position: row.take()?,
+            floor_position: row.take()?,
+            secret_hash: row.take()?,
+            filter_hash: row.take()?,
+            end_reason: row.take()?,
+            farewell: row.take::<Option<_>>()?.map(|Json(farewell)| farewell),
+            revision: row.take()?,
+        })
+    }
+}
+
+fn word(variant: impl Serialize) -> Datum {
+    serde_json::json!(variant).as_str().into()
+}
+
+fn from_word<T: serde::de::DeserializeOwned>(word: String) -> Result<T> {
+    serde_json::from_value(word.into()).map_err(corrupt)
+}
