@@ -1,0 +1,112 @@
+//! What `/metrics` shows. Every label comes from a closed set or from the catalog.
+
+use std::time::Duration;
+
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+type Labels<const N: usize, Value = &'static str> = [(&'static str, Value); N];
+
+pub struct Metrics {
+    registry: Registry,
+    accepted: Family<Labels<1, String>, Counter>,
+    pub duplicates: Counter,
+    pub handed_over: Counter,
+    pub streams: Gauge,
+    outpost_latency: Family<Labels<1>, Histogram>,
+    outpost_errors: Family<Labels<2>, Counter>,
+    // These are read from the store at each scrape, so every replica shows the same.
+    pub store_up: Gauge,
+    pub parked: Gauge,
+    pub relay_lag_events: Gauge,
+    pub relay_lag_seconds: Gauge,
+    pub subscriptions: Gauge,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("mcp_outpost");
+        let outpost_latency: Family<_, _> =
+            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 2.5, 11)));
+        registry.register(
+            "outpost_request_seconds",
+            "How long Outpost took to answer",
+            outpost_latency.clone(),
+        );
+        let r = &mut registry;
+        Self {
+            accepted: add(r, "events_accepted", "Events written to the log"),
+            duplicates: add(
+                r,
+                "events_duplicate",
+                "Publishes of an event that the log already had",
+            ),
+            handed_over: add(
+                r,
+                "publishes_handed_over",
+                "Publishes that Outpost took for delivery",
+            ),
+            streams: add(r, "streams", "Open streams"),
+            outpost_errors: add(
+                r,
+                "outpost_errors",
+                "Requests to Outpost that did not succeed",
+            ),
+            store_up: add(
+                r,
+                "store_up",
+                "Whether the store could be read for this scrape",
+            ),
+            parked: add(
+                r,
+                "publishes_parked",
+                "Publishes that failed for a reason of their own, and wait",
+            ),
+            relay_lag_events: add(
+                r,
+                "relay_lag_events",
+                "Events that the relay has yet to hand over",
+            ),
+            relay_lag_seconds: add(r, "relay_lag_seconds", "The age of the oldest of them"),
+            subscriptions: add(r, "subscriptions", "Live webhook subscriptions"),
+            outpost_latency,
+            registry,
+        }
+    }
+}
+
+impl Metrics {
+    pub fn accepted(&self, event_name: String) {
+        self.accepted.get_or_create(&[("event", event_name)]).inc();
+    }
+
+    pub fn outpost_request(
+        &self,
+        operation: &'static str,
+        took: Duration,
+        failure: Option<&'static str>,
+    ) {
+        self.outpost_latency
+            .get_or_create(&[("operation", operation)])
+            .observe(took.as_secs_f64());
+        if let Some(kind) = failure {
+            self.outpost_errors
+                .get_or_create(&[("operation", operation), ("kind", kind)])
+                .inc();
+        }
+    }
+
+    pub fn render(&self) -> Result<String, std::fmt::Error> {
+        let mut text = String::new();
+        encode(&mut text, &self.registry).map(|()| text)
+    }
+}

@@ -1,0 +1,212 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::{Method, StatusCode, redirect};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use super::budget::Budget;
+use super::{OutpostError, Priority};
+use crate::config::OutpostSettings;
+use crate::metrics::Metrics;
+
+/// Outpost holds a repeat of a publish that is still in flight for five seconds.
+const TIMEOUT: Duration = Duration::from_secs(10);
+const SPARE_TIMEOUT: Duration = Duration::from_secs(2);
+/// For a subscriber who is waiting. The relay has its own rules.
+const QUICK_RETRIES: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(250)];
+const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
+
+pub struct Outpost {
+    http: reqwest::Client,
+    base: Url,
+    budget: Budget,
+    metrics: Arc<Metrics>,
+}
+
+/// The API, at one priority.
+#[derive(Clone, Copy)]
+pub struct Requests<'a> {
+    outpost: &'a Outpost,
+    priority: Priority,
+    /// Its turn in the budget was waited for already.
+    prepaid: bool,
+}
+
+impl Outpost {
+    pub fn new(
+        base: Url,
+        key: &SecretString,
+        settings: &OutpostSettings,
+        metrics: Arc<Metrics>,
+    ) -> anyhow::Result<Self> {
+        let mut bearer = HeaderValue::try_from(format!("Bearer {}", key.expose_secret()))?;
+        bearer.set_sensitive(true);
+        let headers = [
+            (AUTHORIZATION, bearer),
+            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
+        ];
+        let http = crate::http::client_for(&base)
+            .default_headers(HeaderMap::from_iter(headers))
+            .redirect(redirect::Policy::none())
+            .build()?;
+        Ok(Self {
+            http,
+            base,
+            budget: Budget::new(settings.requests_per_minute),
+            metrics,
+        })
+    }
+
+    pub fn at(&self, priority: Priority) -> Requests<'_> {
+        Requests {
+            outpost: self,
+            priority,
+            prepaid: false,
+        }
+    }
+
+    /// Waits for the turn of one request, for a caller who must decide what to send after the wait.
+    pub async fn turn(&self, priority: Priority) -> Result<Requests<'_>, OutpostError> {
+        self.budget.spend(priority).await?;
+        Ok(Requests {
+            prepaid: true,
+            ..self.at(priority)
+        })
+    }
+}
+
+impl Requests<'_> {
+    /// Each segment is escaped, so an id stays one segment whatever it holds.
+    pub(super) fn url(self, segments: &[&str]) -> Url {
+        let mut url = self.outpost.base.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+
+    pub(super) async fn get<T: DeserializeOwned>(
+        self,
+        operation: &'static str,
+        url: Url,
+    ) -> Result<T, OutpostError> {
+        self.exchange(operation, Method::GET, url, Bytes::new())
+            .await
+    }
+
+    pub(super) async fn delete(
+        self,
+        operation: &'static str,
+        url: Url,
+    ) -> Result<(), OutpostError> {
+        let deleted = self
+            .exchange::<serde::de::IgnoredAny>(operation, Method::DELETE, url, Bytes::new())
+            .await;
+        found(deleted).map(drop)
+    }
+
+    pub(super) async fn send<T: DeserializeOwned>(
+        self,
+        operation: &'static str,
+        method: Method,
+        url: Url,
+        body: &impl Serialize,
+    ) -> Result<T, OutpostError> {
+        let body = serde_json::to_vec(body)
+            .map_err(|error| OutpostError::Unreachable(error.to_string()))?;
+        self.exchange(operation, method, url, body.into()).await
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        self,
+        operation: &'static str,
+        method: Method,
+        url: Url,
+        body: Bytes,
+    ) -> Result<T, OutpostError> {
+        let mut retries = QUICK_RETRIES
+            .into_iter()
+            .filter(|_| self.priority == Priority::Subscribe);
+        let mut prepaid = self.prepaid;
+        loop {
+            if !std::mem::take(&mut prepaid) {
+                self.outpost.budget.spend(self.priority).await?;
+            }
+            let began = Instant::now();
+            let outcome = self.once(method.clone(), url.clone(), body.clone()).await;
+            let failure = outcome.as_ref().err();
+            self.outpost.metrics.outpost_request(
+                operation,
+                began.elapsed(),
+                failure.map(OutpostError::kind),
+            );
+            let passing = matches!(
+                failure,
+                Some(
+                    OutpostError::Unreachable(_)
+                        | OutpostError::Failed { .. }
+                        | OutpostError::Throttled(_)
+                )
+            );
+            match retries.next() {
+                Some(pause) if passing => tokio::time::sleep(pause).await,
+                _ => return outcome,
+            }
+        }
+    }
+
+    async fn once<T: DeserializeOwned>(
+        self,
+        method: Method,
+        url: Url,
+        body: Bytes,
+    ) -> Result<T, OutpostError> {
+        let timeout = if self.priority == Priority::Spare {
+            SPARE_TIMEOUT
+        } else {
+            TIMEOUT
+        };
+        let response = self
+            .outpost
+            .http
+            .request(method, url)
+            .timeout(timeout)
+            .body(body)
+            .send()
+            .await?;
+        let status = response.status();
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            let seconds = response
+                .headers()
+                .get(RETRY_AFTER)
+                .and_then(|value| value.to_str().ok()?.parse().ok());
+            let wait = seconds
+                .map_or(DEFAULT_RETRY_AFTER, Duration::from_secs)
+                .min(LONGEST_RETRY_AFTER);
+            self.outpost.budget.throttled(wait);
+            return Err(OutpostError::Throttled(wait));
+        }
+        let body = response.bytes().await?;
+        if !status.is_success() {
+            return Err(OutpostError::of_reply(status, &body));
+        }
+        // The parser's message could quote a secret from the reply.
+        serde_json::from_slice(&body).map_err(|_| {
+            OutpostError::Unreachable("its reply is not Outpost's; check outpost.url".into())
+        })
+    }
+}
+
+/// For routes where a 404 is an answer.
+pub(super) fn found<T>(outcome: Result<T, OutpostError>) -> Result<Option<T>, OutpostError> {
+    match outcome {
+        Err(OutpostError::NotFound) => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,31 @@
+//! What every part above the store shares. `app` makes it.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::auth::Permissions;
+use crate::catalog::LiveCatalog;
+use crate::clock::Clock;
+use crate::config::Settings;
+use crate::metrics::Metrics;
+use crate::outpost::Outpost;
+use crate::store::Store;
+
+#[derive(Clone)]
+pub struct Services {
+    pub settings: Arc<Settings>,
+    pub catalog: LiveCatalog,
+    pub clock: Clock,
+    pub store: Store,
+    pub outpost: Arc<Outpost>,
+    pub permissions: Arc<Permissions>,
+    pub metrics: Arc<Metrics>,
+    /// Work that must not stop halfway because its caller hung up. Shutdown waits for it.
+    pub tasks: TaskTracker,
+    /// The first step of shutdown: no more requests, and streams end.
+    pub stopping: CancellationToken,
+    /// The second, when the last request is answered: the relay hands over what it can.
+    pub draining: CancellationToken,
+}
