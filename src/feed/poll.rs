@@ -1,0 +1,77 @@
+//! `events/poll`.
+
+use std::sync::Arc;
+
+use super::Feed;
+use super::reader::Reader;
+use crate::auth::Caller;
+use crate::clock::millis;
+use crate::protocol::{DeliveryMode, Event, EventsError, PollParams, PollResult, Resume};
+use crate::store::Head;
+
+const DEFAULT_EVENTS: usize = 100;
+const MOST_EVENTS: usize = 1000;
+
+/// A page of events, which the result borrows from.
+pub struct Polled {
+    reader: Reader,
+    events: Vec<Arc<Event>>,
+    has_more: bool,
+    next_poll_ms: i64,
+}
+
+impl Feed {
+    pub async fn poll(&self, caller: &Caller, params: PollParams) -> Result<Polled, EventsError> {
+        let max_events = max_events(params.max_events, DEFAULT_EVENTS)?;
+        let resume = Resume::parse(params.cursor.as_deref(), params.max_age_ms)?;
+        let (mut reader, head) = self
+            .open(
+                caller,
+                DeliveryMode::Poll,
+                &params.name,
+                params.arguments,
+                resume,
+            )
+            .await?;
+        let events = reader
+            .read(&self.services.store, head.newest, max_events)
+            .await?;
+        Ok(self.polled(reader, events, &head))
+    }
+
+    pub(super) fn polled(&self, reader: Reader, events: Vec<Arc<Event>>, head: &Head) -> Polled {
+        let has_more = reader.cursor.position < head.newest.position;
+        Polled {
+            reader,
+            events,
+            has_more,
+            next_poll_ms: millis(self.services.settings.limits.poll_interval),
+        }
+    }
+}
+
+impl Polled {
+    pub fn result(&self) -> PollResult<'_> {
+        PollResult {
+            events: self
+                .events
+                .iter()
+                .map(|event| self.reader.selection.present(event))
+                .collect(),
+            cursor: self.reader.cursor,
+            truncated: self.reader.truncated,
+            has_more: self.has_more,
+            next_poll_ms: self.next_poll_ms,
+        }
+    }
+}
+
+pub(super) fn max_events(asked: Option<u64>, default: usize) -> Result<usize, EventsError> {
+    match asked {
+        None => Ok(default),
+        Some(0) => Err(EventsError::invalid("maxEvents", "must be at least 1")),
+        Some(count) => Ok(usize::try_from(count)
+            .unwrap_or(usize::MAX)
+            .min(MOST_EVENTS)),
+    }
+}

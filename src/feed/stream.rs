@@ -1,0 +1,209 @@
+//! `events/stream`. A stream only ever reads the log at its own cursor, when its reader asks for more.
+//! So catching up and being live are one thing with no seam, and a slow reader costs nothing but its cursor.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::reader::Reader;
+use super::{Feed, Slot};
+use crate::auth::{ANSWER_LASTS, Ask, Caller};
+use crate::catalog::{LiveCatalog, Selection};
+use crate::clock::Timestamp;
+use crate::protocol::{Cursor, DeliveryMode, Event, EventsError, Resume, StreamParams};
+use crate::store::Head;
+
+const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(30);
+const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(250);
+/// Under the idle timeout of common load balancers.
+const LONGEST_HEARTBEAT: Duration = Duration::from_secs(55);
+const EVENTS_PER_STEP: usize = 32;
+
+pub struct EventStream {
+    feed: Arc<Feed>,
+    caller: Caller,
+    reader: Reader,
+    heartbeat: Duration,
+    heads: watch::Receiver<Head>,
+    catalog: LiveCatalog,
+    stopping: CancellationToken,
+    is_confirmed: bool,
+    /// The newest revocation that the stream has outlived.
+    revocation: i64,
+    admitted_at: Timestamp,
+    _slot: Slot,
+}
+
+pub enum Step {
+    /// First, and again after a gap.
+    Active {
+        cursor: Cursor,
+        truncated: bool,
+        heartbeat: Duration,
+    },
+    Events(Vec<Arc<Event>>),
+    Heartbeat(Cursor),
+    /// The subscription is over.
+    Terminated(EventsError),
+    /// Only this request is over, and the client should come back with its cursor.
+    Closed,
+}
+
+impl Feed {
+    pub async fn stream(
+        self: &Arc<Self>,
+        caller: Caller,
+        params: StreamParams,
+    ) -> Result<EventStream, EventsError> {
+        let resume = Resume::parse(params.cursor.as_deref(), params.max_age_ms)?;
+        let mut catalog = self.services.catalog.clone();
+        catalog.mark_unchanged();
+        let (reader, head) = self
+            .open(
+                &caller,
+                DeliveryMode::Push,
+                &params.name,
+                params.arguments,
+                resume,
+            )
+            .await?;
+        let suggested = params
+            .heartbeat_ms
+            .map_or(DEFAULT_HEARTBEAT, |millis| millis.duration());
+        Ok(EventStream {
+            _slot: self.take_slot(&caller)?,
+            feed: self.clone(),
+            heartbeat: suggested.clamp(SHORTEST_HEARTBEAT, LONGEST_HEARTBEAT),
+            heads: self.services.store.watch_head(),
+            stopping: self.services.stopping.child_token(),
+            is_confirmed: false,
+            revocation: head.revocation,
+            admitted_at: self.services.clock.now(),
+            caller,
+            reader,
+            catalog,
+        })
+    }
+}
+
+impl EventStream {
+    pub fn selection(&self) -> &Selection {
+        &self.reader.selection
+    }
+
+    /// Nothing follows `Terminated` or `Closed`.
+    pub async fn next(&mut self) -> Step {
+        match self.advance().await {
+            Ok(step) => step,
+            // Without an answer from the store or the hook there is no access, but no verdict either.
+            Err(EventsError::Unavailable(_)) => Step::Closed,
+            Err(error) => Step::Terminated(error),
+        }
+    }
+
+    async fn advance(&mut self) -> Result<Step, EventsError> {
+        let heartbeat_due = Instant::now() + self.heartbeat;
+        loop {
+            if !self.is_confirmed || self.reader.truncated {
+                self.is_confirmed = true;
+                let truncated = std::mem::take(&mut self.reader.truncated);
+                return Ok(Step::Active {
+                    cursor: self.reader.cursor,
+                    truncated,
+                    heartbeat: self.heartbeat,
+                });
+            }
+            let head = *self.heads.borrow_and_update();
+            if !self.is_still_admitted(&head).await? {
+                return Ok(Step::Closed);
+            }
+            let events = self
+                .reader
+                .read(&self.feed.services.store, head.newest, EVENTS_PER_STEP)
+                .await?;
+            if !events.is_empty() {
+                return Ok(Step::Events(events));
+            }
+            if self.reader.truncated {
+                continue;
+            }
+            if Instant::now() >= heartbeat_due {
+                return Ok(Step::Heartbeat(self.reader.cursor));
+            }
+            if self.reader.cursor.position < head.newest.position {
+                tokio::task::yield_now().await;
+            } else {
+                self.wait(heartbeat_due).await;
+            }
+        }
+    }
+
+    async fn wait(&mut self, heartbeat_due: Instant) {
+        let next_check = self
+            .caller
+            .expires_at
+            .into_iter()
+            .fold(self.admitted_at + ANSWER_LASTS, Ord::min);
+        let wake_at =
+            heartbeat_due.min(Instant::now() + next_check.since(self.feed.services.clock.now()));
+        tokio::select! {
+            biased;
+            _ = self.heads.changed() => {}
+            Ok(()) = self.catalog.changed() => self.catalog.mark_changed(),
+            () = self.stopping.cancelled() => {}
+            () = tokio::time::sleep_until(wake_at) => {}
+        }
+    }
+
+    /// False when the client must come back, and an error when it must not.
+    async fn is_still_admitted(&mut self, head: &Head) -> Result<bool, EventsError> {
+        let Feed {
+            services,
+            authenticator,
+            ..
+        } = &*self.feed;
+        let (interest, now) = (&mut self.reader.interest, services.clock.now());
+        if head.revocation > self.revocation {
+            match services
+                .permissions
+                .newest_revocation(interest, head)
+                .await?
+            {
+                Some(revocation) if revocation.number > self.revocation => {
+                    return Err(revocation.error());
+                }
+                _ => self.revocation = head.revocation,
+            }
+        }
+        if self.catalog.has_changed().unwrap_or(false) {
+            let catalog = self.catalog.borrow_and_update().clone();
+            self.reader.selection = catalog.carry_over(
+                &interest.event_type,
+                DeliveryMode::Push,
+                &interest.identity,
+                &interest.arguments,
+            )?;
+            interest.event_type = catalog.get(&interest.event_type.name)?.clone();
+        }
+        if self.stopping.is_cancelled()
+            || self
+                .caller
+                .expires_at
+                .is_some_and(|expires_at| expires_at <= now)
+        {
+            return Ok(false);
+        }
+        if now.since(self.admitted_at) >= ANSWER_LASTS {
+            // Boxed, because these are rare and would otherwise take up room in every idle stream.
+            if !Box::pin(authenticator.still_vouches_for(&self.caller)).await {
+                return Ok(false);
+            }
+            Box::pin(services.permissions.admit(interest, head, Ask::Afresh)).await?;
+            self.admitted_at = now;
+        }
+        Ok(true)
+    }
+}

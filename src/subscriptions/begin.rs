@@ -1,0 +1,227 @@
+//! Beginning a life: record it, create its destination, confirm it.
+
+use std::time::Duration;
+
+use super::subscribe::Request;
+use super::{Route, Subscriptions};
+use crate::clock::Timestamp;
+use crate::outpost::Priority;
+use crate::protocol::ids::Life;
+use crate::protocol::{Dialect, EventsError, SubscribeResult};
+use crate::store::{Head, Owed, Stage, Start, Subscription};
+
+/// How far ahead of the clock a tenant's start times may run before the direct lane takes over.
+const LONGEST_LEAD: Duration = Duration::from_mins(1);
+
+impl Subscriptions {
+    /// `None` when it turned out to be live already, or was ended on the way.
+    pub(super) async fn begin(
+        &self,
+        request: &Request,
+        verified_at: Timestamp,
+    ) -> Result<Option<SubscribeResult>, EventsError> {
+        let _tenant = self.lock(&request.tenant).await?;
+        let replay = self.replay_start(request).await?;
+        let Some(row) = self.record(request, verified_at).await? else {
+            return Ok(None);
+        };
+        let route = Route::of(&row, &self.catalog.borrow());
+        if !self
+            .install(&row, &route, &request.secret, Priority::Subscribe)
+            .await?
+        {
+            self.store
+                .update(row.life, |row| {
+                    row.end("Outpost had no room for it", self.clock.now())
+                })
+                .await?;
+            return Err(EventsError::LimitReached {
+                limit: "subscriptions",
+                max: None,
+            });
+        }
+        let row = match self.confirm(request, row.life, &route, replay).await {
+            Ok(Some(row)) => row,
+            // The destination exists for nothing. Should this fail too, the sweeper has the row.
+            unconfirmed => {
+                self.converge_locked(&request.tenant, None, Priority::Subscribe)
+                    .await
+                    .ok();
+                return unconfirmed.map(|_| None);
+            }
+        };
+        tracing::info!(
+            subscription = row.id,
+            tenant = row.tenant,
+            event = row.name,
+            "subscribed"
+        );
+        Ok(Some(SubscribeResult {
+            cursor: self.watermark(&row).await?,
+            truncated: replay.is_some_and(|start| start.truncated),
+            id: row.id,
+            refresh_before: row.expires_at,
+            delivery_status: None,
+        }))
+    }
+
+    pub(super) fn check_room(
+        &self,
+        tenant_rows: &[Subscription],
+        id: &str,
+    ) -> Result<(), EventsError> {
+        let max = self.settings.subscriptions.max_per_principal;
+        let others = tenant_rows
+            .iter()
+            .filter(|row| row.id != id && row.is_live(self.clock.now()));
+        if others.count() >= max {
+            return Err(EventsError::LimitReached {
+                limit: "subscriptions",
+                max: Some(max),
+            });
+        }
+        Ok(())
+    }
+
+    /// Writes the pending row, so that no crash can leave a destination that we do not know of.
+    async fn record(
+        &self,
+        request: &Request,
+        verified_at: Timestamp,
+    ) -> Result<Option<Subscription>, EventsError> {
+        let Request {
+            id,
+            tenant,
+            interest,
+            url,
+            dialect,
+            ..
+        } = request;
+        let base_id_is_taken = self.store.has_destination_named(id).await?;
+        let transforms = interest
+            .event_type
+            .select(&interest.identity, &interest.arguments)?
+            .transforms();
+        let mut edit = self.store.edit().await?;
+        request.check_not_revoked(&mut edit).await?;
+        let mut rows = edit.unended_of_tenant(tenant).await?;
+        self.check_room(&rows, id)?;
+        let max = self.settings.subscriptions.max_anonymous;
+        if interest.identity.is_anonymous() && edit.count_anonymous_besides(id).await? >= max {
+            return Err(EventsError::LimitReached {
+                limit: "subscriptions",
+                max: Some(max),
+            });
+        }
+
+        let now = self.clock.now();
+        let earlier = rows
+            .iter()
+            .position(|row| row.id == *id)
+            .map(|index| rows.swap_remove(index));
+        let (life, destination_id) = match earlier {
+            Some(live) if live.is_live(now) => return Ok(None),
+            // An earlier try that Outpost never confirmed.
+            Some(pending) if pending.stage == Stage::Pending => {
+                (pending.life, pending.destination_id)
+            }
+            lapsed => {
+                if let Some(mut lapsed) = lapsed {
+                    lapsed.end("lapsed", now);
+                    edit.save([&lapsed]).await?;
+                }
+                // A destination made under an old one's id would inherit its queue.
+                let life = Life::random();
+                (
+                    life,
+                    if base_id_is_taken {
+                        format!("{id}_{life}")
+                    } else {
+                        id.clone()
+                    },
+                )
+            }
+        };
+        // One publish has one `webhook-id`, which a receiver must not see for two subscriptions.
+        let url_is_in_use = rows
+            .iter()
+            .any(|row| row.name == interest.event_type.name && row.url == *url);
+        let may_share = *dialect == Dialect::Draft && !transforms && !url_is_in_use;
+        let row = Subscription {
+            id: id.clone(),
+            tenant: tenant.clone(),
+            identity: (*interest.identity).clone(),
+            name: interest.event_type.name.clone(),
+            arguments: interest.arguments.clone(),
+            url: url.clone(),
+            dialect: *dialect,
+            shared_since: shared_start(&rows, edit.head(), now).filter(|_| may_share),
+            stage: Stage::Pending,
+            stage_at: now,
+            created_at: now,
+            expires_at: now + request.grant,
+            start_position: 0,
+            floor_position: 0,
+            secret_hash: None,
+            filter_hash: None,
+            end_reason: None,
+            farewell: None,
+            revision: 0,
+            life,
+            destination_id,
+            verified_at,
+        };
+        edit.save([&row]).await?;
+        edit.commit().await?;
+        Ok(Some(row))
+    }
+
+    /// From this edit on, the relay owes the subscription every event that it selects.
+    async fn confirm(
+        &self,
+        request: &Request,
+        life: Life,
+        route: &Route,
+        replay: Option<Start>,
+    ) -> Result<Option<Subscription>, EventsError> {
+        let mut edit = self.store.edit().await?;
+        request.check_not_revoked(&mut edit).await?;
+        let Some(mut row) = edit
+            .subscription(life)
+            .await?
+            .filter(|row| row.stage == Stage::Pending)
+        else {
+            return Ok(None);
+        };
+        let now = self.clock.now();
+        row.enter(Stage::Active, now);
+        row.expires_at = now + request.grant;
+        row.secret_hash = Some(request.secret.hash());
+        row.filter_hash = Some(route.filter_hash());
+        row.start_position = edit.head().newest.position;
+        row.floor_position = replay.map_or(row.start_position, |start| start.after.position);
+        if row.floor_position < row.start_position {
+            edit.owe_replay(Owed::replay(
+                &row.tenant,
+                life,
+                row.floor_position,
+                row.start_position,
+                now,
+            ))
+            .await?;
+        }
+        edit.save([&row]).await?;
+        edit.commit().await?;
+        Ok(Some(row))
+    }
+}
+
+/// Outpost's filters see whole seconds. A start later than every event so far and than the start of every
+/// sibling keeps out exactly the earlier events, however close they were and however long they wait.
+fn shared_start(siblings: &[Subscription], head: &Head, now: Timestamp) -> Option<Timestamp> {
+    let starts = siblings.iter().filter_map(|row| row.shared_since);
+    let start = starts
+        .fold(now.max(head.newest.accepted_at), Timestamp::max)
+        .next_whole_second();
+    (start <= now + LONGEST_LEAD).then_some(start)
+}

@@ -1,0 +1,112 @@
+//! The `terminated` envelope. Only a delete stops what Outpost has queued, and it would drop the
+//! envelope too, so the envelope goes through a second destination that admits nothing else.
+
+use super::destination::{metadata, spec};
+use super::{StepError, Subscriptions};
+use crate::catalog::filter;
+use crate::outpost::{Created, DestinationSpec, OutpostError, Priority, Publish};
+use crate::protocol::{Control, ids};
+use crate::store::{Farewell, Subscription};
+
+impl Subscriptions {
+    /// Copies the destination while its secret can still be read. False when no envelope can follow.
+    pub(super) async fn prepare_farewell(
+        &self,
+        row: &Subscription,
+        priority: Priority,
+    ) -> Result<bool, OutpostError> {
+        if row.farewell.is_none() {
+            return Ok(false);
+        }
+        let (outpost, second_id) = (self.outpost.at(priority), row.farewell_destination_id());
+        let Some(first) = outpost
+            .destination(&row.tenant, &row.destination_id)
+            .await?
+        else {
+            return Ok(outpost
+                .destination(&row.tenant, &second_id)
+                .await?
+                .is_some());
+        };
+        let only_the_envelope = filter::only(&ids::terminated(row.life));
+        let until_swept = Subscription {
+            expires_at: self.clock.now() + self.settings.retries.window,
+            ..row.clone()
+        };
+        let second = DestinationSpec {
+            id: &second_id,
+            metadata: metadata(&until_swept),
+            ..spec(row, &only_the_envelope, first.credentials)
+        };
+        let mut created = outpost.create(&second).await;
+        if matches!(created, Ok(Created::TenantFull)) {
+            outpost
+                .delete_destination(&row.tenant, &row.destination_id)
+                .await?;
+            created = outpost.create(&second).await;
+        }
+        match created {
+            Ok(created) => Ok(matches!(created, Created::Yes | Created::AlreadyExists)),
+            // Its topic may be gone with its event type. That must not keep the first destination alive.
+            Err(OutpostError::Refused { .. }) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) async fn send_farewell(
+        &self,
+        tombstone: &Subscription,
+        priority: Priority,
+    ) -> Result<(), StepError> {
+        let Some(Farewell::Due(error)) = &tombstone.farewell else {
+            return Ok(());
+        };
+        let destination_id = tombstone.farewell_destination_id();
+        let publish = Publish {
+            id: &ids::terminated(tombstone.life),
+            tenant_id: &tombstone.tenant,
+            topic: &tombstone.name,
+            destination_id: Some(&destination_id),
+            eligible_for_retry: true,
+            time: self.clock.now(),
+            data: Control::Terminated { error },
+        };
+        if !self
+            .outpost
+            .at(priority)
+            .publish(&publish)
+            .await?
+            .reached(&destination_id)
+        {
+            return Err(OutpostError::unmatched().into());
+        }
+        // The retry window counts from here.
+        let sent = |row: &mut Subscription| {
+            (row.farewell, row.stage_at) = (Some(Farewell::Sent), self.clock.now())
+        };
+        Ok(self.store.update(tombstone.life, sent).await.map(drop)?)
+    }
+
+    /// Removes the second destination once Outpost has logged the envelope's delivery.
+    pub(super) async fn close_farewell_if_delivered(
+        &self,
+        tombstone: &Subscription,
+    ) -> Result<(), StepError> {
+        let (tenant, destination_id) = (&tombstone.tenant, tombstone.farewell_destination_id());
+        let attempts = self
+            .outpost
+            .at(Priority::Spare)
+            .latest_attempts(tenant, &destination_id, 1)
+            .await;
+        if attempts.is_ok_and(|attempts| attempts.iter().any(|attempt| attempt.succeeded())) {
+            self.outpost
+                .at(Priority::Subscribe)
+                .delete_destination(tenant, &destination_id)
+                .await?;
+            self.store
+                .update(tombstone.life, |row| row.farewell = None)
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! Webhook subscriptions: subscribe, refresh, end and sweep.
+//!
+//! The row is the record of what should be, and is written first. Outpost is then brought in line
+//! with it, under the tenant's lock, by whoever gets there first: the request, the relay or the sweeper.
+
+mod begin;
+mod converge;
+mod destination;
+mod end;
+mod farewell;
+mod locks;
+mod refresh;
+mod route;
+mod strays;
+mod subscribe;
+mod sweep;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::task::TaskTracker;
+
+pub use route::Route;
+pub use sweep::{SweepReport, Sweeper};
+
+use crate::auth::Permissions;
+use crate::callback::Challenger;
+use crate::catalog::LiveCatalog;
+use crate::clock::Clock;
+use crate::config::Settings;
+use crate::outpost::{Outpost, OutpostError};
+use crate::protocol::EventsError;
+use crate::rate::RateLimit;
+use crate::services::Services;
+use crate::store::{Store, StoreError};
+use locks::{Held, Locks};
+
+/// How long a request waits for work in Outpost that its answer does not depend on.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Subscriptions {
+    settings: Arc<Settings>,
+    clock: Clock,
+    store: Store,
+    outpost: Arc<Outpost>,
+    catalog: LiveCatalog,
+    permissions: Arc<Permissions>,
+    challenger: Challenger,
+    tenants: Locks,
+    /// By tenant and URL, so that identical subscribes share one challenge.
+    challenges: Locks,
+    stray_searches: RateLimit,
+    tasks: TaskTracker,
+}
+
+/// Why a step between the store and Outpost could not be taken.
+#[derive(Debug, thiserror::Error)]
+pub enum StepError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Outpost(#[from] OutpostError),
+}
+
+impl Subscriptions {
+    pub fn new(services: &Services) -> anyhow::Result<Self> {
+        let Services {
+            settings,
+            clock,
+            store,
+            outpost,
+            catalog,
+            permissions,
+            tasks,
+            ..
+        } = services.clone();
+        Ok(Self {
+            challenger: Challenger::new(&settings.callbacks)?,
+            tenants: Locks::default(),
+            challenges: Locks::default(),
+            stray_searches: RateLimit::per_minute("strays", NonZeroU32::MIN),
+            settings,
+            clock,
+            store,
+            outpost,
+            catalog,
+            permissions,
+            tasks,
+        })
+    }
+
+    /// While this is held, nobody on any replica writes to the tenant's destinations.
+    async fn lock(&self, tenant: &str) -> Result<(crate::store::Lease, Held<'_>), StoreError> {
+        let held = self.tenants.lock(tenant).await;
+        Ok((self.store.lease(tenant).await?, held))
+    }
+
+    /// Waits a little for `work`, which then goes on by itself.
+    async fn briefly<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Option<T> {
+        tokio::time::timeout(PATIENCE, self.tasks.spawn(work))
+            .await
+            .ok()?
+            .ok()
+    }
+}
+
+impl StepError {
+    /// Whether any other step would fail too.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Store(_) => true,
+            Self::Outpost(error) => error.is_outage(),
+        }
+    }
+}
+
+impl From<StepError> for EventsError {
+    fn from(error: StepError) -> Self {
+        match error {
+            StepError::Store(error) => error.into(),
+            StepError::Outpost(error) => {
+                tracing::warn!(%error, "a subscribe failed in Outpost");
+                Self::Unavailable("Webhook delivery")
+            }
+        }
+    }
+}

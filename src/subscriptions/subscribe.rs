@@ -1,0 +1,263 @@
+//! `events/subscribe`, up to where it becomes a new life or a refresh.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use url::Url;
+
+use super::Subscriptions;
+use super::locks::Held;
+use crate::auth::{Ask, Interest};
+use crate::callback;
+use crate::clock::Timestamp;
+use crate::config::SubscriptionSettings;
+use crate::protocol::{
+    Arguments, Cursor, DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SigningSecret,
+    SubscribeParams, SubscribeResult, ids,
+};
+use crate::store::{Edit, Head, Start, Subscription};
+
+/// A subscription can end or begin under a request's hands, which then starts over.
+const ROUNDS: usize = 3;
+
+/// A subscribe request that has been checked.
+pub(super) struct Request {
+    pub id: String,
+    pub tenant: String,
+    pub interest: Interest,
+    pub url: Url,
+    pub secret: SigningSecret,
+    pub dialect: Dialect,
+    pub grant: Duration,
+    pub resume: Option<Resume>,
+    /// From before permission was asked, so that any later revocation fails the request.
+    pub head: Head,
+}
+
+impl Subscriptions {
+    pub async fn subscribe(
+        self: &Arc<Self>,
+        identity: Arc<Identity>,
+        dialect: Dialect,
+        params: SubscribeParams,
+    ) -> Result<SubscribeResult, EventsError> {
+        let (request, current) = self.check(identity, dialect, params).await?;
+        self.admit(&request, current.as_ref()).await?;
+        let (verified_at, _one_challenge) = self.verify(&request, current.is_some()).await?;
+        let request = Arc::new(request);
+        for _ in 0..ROUNDS {
+            let result = match self.live(&request.tenant, &request.id).await? {
+                Some(row) => self.refresh(&request, row.life, verified_at).await?,
+                None => self.begin(&request, verified_at).await?,
+            };
+            if let Some(result) = result {
+                return Ok(result);
+            }
+        }
+        Err(EventsError::Unavailable("This subscription"))
+    }
+
+    async fn check(
+        &self,
+        identity: Arc<Identity>,
+        dialect: Dialect,
+        params: SubscribeParams,
+    ) -> Result<(Request, Option<Subscription>), EventsError> {
+        let SubscribeParams {
+            name,
+            arguments,
+            delivery,
+            cursor,
+            max_age_ms,
+            ttl_ms,
+        } = params;
+        self.check_may_use_webhooks(&identity)?;
+        let event_type = self.catalog.borrow().get(&name)?.clone();
+        if let Some(mode) = delivery.mode.filter(|mode| mode != "webhook") {
+            return Err(EventsError::UnsupportedMode(mode.into()));
+        }
+        event_type.offers(DeliveryMode::Webhook)?;
+        let url = callback::parse_allowed(&delivery.url, self.settings.callbacks.allow_local)?;
+        let secret = SigningSecret::parse(delivery.secret.as_deref().unwrap_or_default())?;
+        let arguments = Arguments::new(arguments)?;
+
+        let id = ids::subscription(
+            identity.principal.as_deref(),
+            &url,
+            &name,
+            &arguments,
+            Some(&secret),
+        );
+        let tenant = tenant_of(&identity, &url);
+        let current = self.live(&tenant, &id).await?;
+        let resume = match current.as_ref().map_or(dialect, |row| row.dialect) {
+            Dialect::Final => Resume::parse(cursor.as_deref(), max_age_ms)?,
+            Dialect::Draft => None,
+        };
+        let request = Request {
+            interest: Interest {
+                identity,
+                event_type,
+                arguments,
+            },
+            grant: grant(&self.settings.subscriptions, ttl_ms),
+            head: self.store.head().await?,
+            id,
+            tenant,
+            url,
+            secret,
+            dialect,
+            resume,
+        };
+        Ok((request, current))
+    }
+
+    pub(super) fn check_may_use_webhooks(&self, identity: &Identity) -> Result<(), EventsError> {
+        if identity.is_anonymous() && self.settings.server.strict {
+            return Err(EventsError::forbidden("Sign in to use webhooks"));
+        }
+        Ok(())
+    }
+
+    /// A refusal of a refresh also ends the subscription.
+    async fn admit(
+        self: &Arc<Self>,
+        request: &Request,
+        current: Option<&Subscription>,
+    ) -> Result<(), EventsError> {
+        let Err(error) = self
+            .permissions
+            .admit(&request.interest, &request.head, Ask::Afresh)
+            .await
+        else {
+            return Ok(());
+        };
+        let refused = matches!(
+            error,
+            EventsError::Forbidden { .. } | EventsError::NotFound { .. }
+        );
+        // If even its old claims fail, it is this replica's catalog that differs, and that ends nothing.
+        if let Some(row) =
+            current.filter(|row| refused && request.interest.event_type.is_open_to(&row.identity))
+        {
+            self.store
+                .update(row.life, |row| {
+                    row.terminate("refused on refresh", &error, self.clock.now())
+                })
+                .await?;
+            self.converge_briefly([row.tenant.clone()]).await;
+        }
+        Err(error)
+    }
+
+    /// When the callback proved its intent. Others who would challenge it wait while the lock is held.
+    async fn verify(
+        &self,
+        request: &Request,
+        is_refresh: bool,
+    ) -> Result<(Timestamp, Option<Held<'_>>), EventsError> {
+        let Request {
+            id,
+            tenant,
+            url,
+            secret,
+            interest,
+            ..
+        } = request;
+        if !is_refresh {
+            self.check_room(&self.store.subscriptions_of(tenant).await?, id)?;
+            self.challenger.check_address(url).await?;
+        }
+        let verified_for = self.settings.callbacks.verified_for;
+        let mut held = None;
+        if !verified_for.is_zero() && !interest.identity.is_anonymous() {
+            let remembered = async || {
+                let verified_at = self.store.verified_at(tenant, url).await?;
+                Ok::<_, EventsError>(verified_at.filter(|&at| at + verified_for > self.clock.now()))
+            };
+            if let Some(at) = remembered().await? {
+                return Ok((at, None));
+            }
+            held = Some(self.challenges.lock(&format!("{tenant} {url}")).await);
+            if let Some(at) = remembered().await? {
+                return Ok((at, None));
+            }
+        }
+        self.challenger.challenge(url, id, secret).await?;
+        Ok((self.clock.now(), held))
+    }
+
+    pub(super) async fn live(
+        &self,
+        tenant: &str,
+        id: &str,
+    ) -> Result<Option<Subscription>, EventsError> {
+        let rows = self.store.subscriptions_of(tenant).await?;
+        Ok(rows
+            .into_iter()
+            .find(|row| row.id == id && row.is_live(self.clock.now())))
+    }
+
+    /// Where the replay that a request asks for begins.
+    pub(super) async fn replay_start(
+        &self,
+        request: &Request,
+    ) -> Result<Option<Start>, EventsError> {
+        if request.resume.is_none() {
+            return Ok(None);
+        }
+        let head = self.store.head().await?;
+        let hidden = self
+            .permissions
+            .newest_revocation(&request.interest, &head)
+            .await?;
+        Ok(Some(
+            self.store
+                .start(
+                    &head,
+                    request.resume,
+                    hidden.map_or(0, |revocation| revocation.position),
+                )
+                .await?,
+        ))
+    }
+
+    pub(super) async fn watermark(
+        &self,
+        row: &Subscription,
+    ) -> Result<Option<Cursor>, EventsError> {
+        match row.dialect {
+            Dialect::Final => Ok(Some(
+                self.store
+                    .watermark(row.life, row.floor_position, self.settings.retries.window)
+                    .await?,
+            )),
+            Dialect::Draft => Ok(None),
+        }
+    }
+}
+
+impl Request {
+    pub async fn check_not_revoked(&self, edit: &mut Edit) -> Result<(), EventsError> {
+        let revocations = edit.revocations_since(&self.head).await?;
+        let revocation = revocations
+            .iter()
+            .find(|revocation| self.interest.is_selected_by(&revocation.selector));
+        revocation.map_or(Ok(()), |revocation| Err(revocation.error()))
+    }
+}
+
+pub(super) fn tenant_of(identity: &Identity, url: &Url) -> String {
+    identity
+        .principal
+        .as_deref()
+        .map_or_else(|| ids::anonymous_tenant(url), ids::tenant)
+}
+
+fn grant(settings: &SubscriptionSettings, suggested: Option<Option<Millis>>) -> Duration {
+    match suggested {
+        None => settings.default_ttl,
+        Some(None) => settings.max_ttl,
+        Some(Some(ttl)) => ttl.duration().max(settings.min_ttl).min(settings.max_ttl),
+    }
+}
