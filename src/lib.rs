@@ -1,0 +1,27 @@
+//! MCP Events for any application, delivered by Hookdeck Outpost.
+//!
+//! This library exists for the `mcp-outpost` binary and its tests. It is no public API, and any release
+//! may change it. `docs/architecture.md` explains how the modules fit together.
+
+pub mod api;
+pub mod app;
+pub mod auth;
+pub mod callback;
+pub mod catalog;
+pub mod cli;
+pub mod clock;
+pub mod config;
+pub mod feed;
+pub mod http;
+pub mod logging;
+pub mod mcp;
+pub mod metrics;
+pub mod outpost;
+pub mod protocol;
+pub mod rate;
+pub mod relay;
+pub mod reload;
+pub mod services;
+pub mod store;
+pub mod subscriber;
+pub mod subscriptions;

@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use self::output::{Output, printable, status};
+use super::signals::stop_requested;
 use crate::subscriber::{
     Client, ClientError, ErrorKind, Follower, Mode, Receiver, Subscription, Update,
 };
@@ -220,26 +221,4 @@ fn http_url(text: &str) -> Result<Url, String> {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => Err("expected a URL that starts with http:// or https://".into()),
     }
-}
-
-/// Takes over Ctrl-C and SIGTERM at once, so that neither can slip in before the first poll.
-#[cfg(unix)]
-fn stop_requested() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_requested() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }

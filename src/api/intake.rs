@@ -1,0 +1,229 @@
+//! From a publisher's bytes to events that may be stored.
+
+use chrono::{DateTime, FixedOffset, SecondsFormat};
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::problem::{Problem, pointer_to};
+use crate::catalog::{Audience, Catalog, EventType};
+use crate::clock::Timestamp;
+use crate::protocol::{Identity, json, limits};
+use crate::store::NewEvent;
+
+const FIELDS: [&str; 5] = ["name", "id", "timestamp", "data", "principals"];
+/// An envelope without its name, id and data: keys, the longest timestamp, and a cursor.
+const ENVELOPE_FRAME: usize =
+    r#"{"eventId":,"name":"","timestamp":"","data":,"cursor":""}"#.len() + 30 + 35;
+/// The quoted `eventId` of the draft dialect, which stands in for a shorter one of the publisher's.
+const DERIVED_ID: usize = 38;
+
+/// One event of a batch, with its line when the batch is JSON Lines.
+pub type Entry<'a> = (&'a RawValue, Option<usize>);
+
+/// The members of one published object, not yet parsed.
+struct Members<'a>(IndexMap<String, &'a RawValue>);
+
+/// A JSON array, or JSON values one after another.
+pub fn split_batch(body: &[u8]) -> Result<Vec<Entry<'_>>, Problem> {
+    let body = json::without_bom(body);
+    let mut entries = Vec::new();
+    if body.trim_ascii_start().starts_with(b"[") {
+        let events: Vec<&RawValue> =
+            serde_json::from_slice(body).map_err(|error| Problem::not_json(&error))?;
+        entries.extend(events.into_iter().map(|event| (event, None)));
+    } else {
+        let mut events = serde_json::Deserializer::from_slice(body).into_iter::<&RawValue>();
+        let (mut line, mut counted) = (1, 0);
+        while entries.len() <= limits::BATCH_EVENTS
+            && let Some(event) = events.next()
+        {
+            let event = event.map_err(|error| Problem::not_json(&error))?;
+            let start = events.byte_offset() - event.get().len();
+            line += memchr::memchr_iter(b'\n', &body[counted..start]).count();
+            counted = start;
+            entries.push((event, Some(line)));
+        }
+    }
+    if entries.len() > limits::BATCH_EVENTS {
+        return Err(Problem::too_large(format!(
+            "a batch holds at most {} events",
+            limits::BATCH_EVENTS
+        )));
+    }
+    Ok(entries)
+}
+
+/// Reads one event, in our own form or as a structured CloudEvent.
+pub fn read_event(text: &[u8], catalog: &Catalog, now: Timestamp) -> Result<NewEvent, Problem> {
+    let members = Members::parse(text)?;
+    let is_cloud_event = members.0.contains_key("specversion");
+    let (name_key, time_key) = if is_cloud_event {
+        ("type", "time")
+    } else {
+        ("name", "timestamp")
+    };
+    // A misspelt `principals` would otherwise go to everyone. A CloudEvent may carry any attribute.
+    if let Some(unknown) = members
+        .0
+        .keys()
+        .find(|key| !is_cloud_event && !FIELDS.contains(&key.as_str()))
+    {
+        return Err(Problem::invalid(
+            pointer_to(unknown),
+            format!("unknown field; an event has only {}", FIELDS.join(", ")),
+        ));
+    }
+    let name: String = members
+        .get(name_key, "a string")?
+        .ok_or_else(|| Problem::invalid(pointer_to(name_key), "is required"))?;
+    let event_type = catalog.get(&name).map_err(|_| {
+        Problem::invalid(
+            pointer_to(name_key),
+            "the catalog has no event type of this name",
+        )
+    })?;
+    let event = NewEvent {
+        id: members.id()?.unwrap_or_else(|| generated_id(now)),
+        timestamp: members.timestamp(time_key)?,
+        principals: members.principals(event_type)?,
+        data: members.data(event_type)?,
+        name,
+    };
+    let id_length =
+        json::length_as_sent(&Value::from(event.id.as_str()).to_string()).max(DERIVED_ID);
+    let envelope =
+        ENVELOPE_FRAME + id_length + event.name.len() + json::length_as_sent(event.data.get());
+    if envelope > limits::ENVELOPE_BYTES {
+        let detail = format!(
+            "its envelope would be {envelope} bytes as Outpost sends it, and the limit is {}",
+            limits::ENVELOPE_BYTES
+        );
+        return Err(Problem::too_large(detail).at("/data"));
+    }
+    Ok(event)
+}
+
+impl<'a> Members<'a> {
+    fn parse(text: &'a [u8]) -> Result<Self, Problem> {
+        let text = json::without_bom(text);
+        if json::depth(text) > limits::JSON_DEPTH {
+            return Err(Problem::too_large(format!(
+                "JSON may nest at most {} deep",
+                limits::JSON_DEPTH
+            )));
+        }
+        serde_json::from_slice(text).map(Self).map_err(|error| {
+            if error.is_data() {
+                return Problem::invalid(
+                    "",
+                    "an event is one JSON object; several go to /v1/events/batch",
+                );
+            }
+            Problem::not_json(&error)
+        })
+    }
+
+    /// A null counts as absent.
+    fn get<T: DeserializeOwned>(&self, key: &str, expected: &str) -> Result<Option<T>, Problem> {
+        let parsed = self
+            .0
+            .get(key)
+            .map_or(Ok(None), |raw| serde_json::from_str(raw.get()));
+        parsed.map_err(|_| Problem::invalid(pointer_to(key), format!("must be {expected}")))
+    }
+
+    fn id(&self) -> Result<Option<String>, Problem> {
+        match self.get::<String>("id", "a string")? {
+            Some(id) if id.len() > limits::EVENT_ID_BYTES => Err(Problem::too_large(format!(
+                "an id has at most {} bytes",
+                limits::EVENT_ID_BYTES
+            ))
+            .at("/id")),
+            Some(id) if id.is_empty() || id.contains(char::is_control) => Err(Problem::invalid(
+                "/id",
+                "must not be empty or hold control characters",
+            )),
+            id => Ok(id),
+        }
+    }
+
+    /// In UTC, which is the one spelling that every client reads.
+    fn timestamp(&self, key: &str) -> Result<Option<String>, Problem> {
+        let expected = "a date and time with its zone, such as 2026-12-25T09:30:00Z";
+        let time = self.get::<DateTime<FixedOffset>>(key, expected)?;
+        match time.map(|time| time.to_utc().to_rfc3339_opts(SecondsFormat::AutoSi, true)) {
+            Some(text) if text.starts_with(['+', '-']) => Err(Problem::invalid(
+                pointer_to(key),
+                format!("must be {expected}"),
+            )),
+            text => Ok(text),
+        }
+    }
+
+    fn principals(&self, event_type: &EventType) -> Result<Option<Vec<String>>, Problem> {
+        let Some(mut principals) = self.get::<Vec<String>>("principals", "an array of strings")?
+        else {
+            let is_required = event_type.audience == Audience::Listed;
+            return if is_required {
+                Err(Problem::invalid(
+                    "/principals",
+                    "is required, since this event's audience is \"listed\"",
+                ))
+            } else {
+                Ok(None)
+            };
+        };
+        if let Some(index) = principals
+            .iter()
+            .position(|principal| !Identity::is_principal(principal))
+        {
+            return Err(Problem::invalid(
+                format!("/principals/{index}"),
+                Identity::PRINCIPAL_RULE,
+            ));
+        }
+        principals.sort_unstable();
+        principals.dedup();
+        Ok(Some(principals))
+    }
+
+    fn data(&self, event_type: &EventType) -> Result<Box<RawValue>, Problem> {
+        let raw = self.0.get("data").filter(|raw| raw.get().starts_with('{'));
+        let raw =
+            raw.ok_or_else(|| Problem::invalid("/data", "is required, and must be an object"))?;
+        let unreadable = |error: serde_json::Error| {
+            Problem::invalid(
+                "/data",
+                format!("holds a value that others could not read: {error}"),
+            )
+        };
+        let compact = json::compact(raw.get());
+        if compact.len() > limits::ENVELOPE_BYTES {
+            return Err(Problem::too_large(format!(
+                "an envelope has at most {} bytes",
+                limits::ENVELOPE_BYTES
+            ))
+            .at("/data"));
+        }
+        let payload = serde_json::from_str(&compact).map_err(unreadable)?;
+        event_type.check_payload(&payload).map_err(|mismatch| {
+            Problem::invalid(format!("/data{}", mismatch.pointer), mismatch.problem)
+        })?;
+        if compact.len() == raw.get().len() {
+            Ok((*raw).to_owned())
+        } else {
+            RawValue::from_string(compact).map_err(unreadable)
+        }
+    }
+}
+
+/// Starts with the time, so that new ids go to one end of the index.
+fn generated_id(now: Timestamp) -> String {
+    format!(
+        "evt_{:012x}{}",
+        now.0,
+        hex::encode(rand::random::<[u8; 10]>())
+    )
+}

@@ -1,0 +1,73 @@
+//! The internal HTTP API, for the application and for operators.
+
+mod access;
+mod catalog;
+mod events;
+mod health;
+mod intake;
+mod problem;
+mod revocations;
+mod subscriptions;
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{InfoBuilder, OpenApiBuilder};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::reload::Reloader;
+use crate::services::Services;
+use crate::subscriptions::Subscriptions;
+use problem::Problem;
+
+pub struct Api {
+    pub services: Services,
+    pub subscriptions: Arc<Subscriptions>,
+    pub reloader: Arc<Reloader>,
+}
+
+pub fn router(api: Api) -> Router {
+    let api = Arc::new(api);
+    let guarded = OpenApiRouter::new()
+        .routes(routes!(events::publish))
+        .routes(routes!(events::publish_batch))
+        .routes(routes!(subscriptions::list))
+        .routes(routes!(revocations::revoke))
+        .routes(routes!(catalog::reload))
+        .route_layer(middleware::from_fn_with_state(api.clone(), access::check));
+    let info = InfoBuilder::new()
+        .title("mcp-outpost")
+        .version(env!("CARGO_PKG_VERSION"))
+        .description(Some("The internal API."));
+    let (router, mut document) =
+        OpenApiRouter::with_openapi(OpenApiBuilder::new().info(info).build())
+            .merge(guarded)
+            .routes(routes!(health::healthz))
+            .routes(routes!(health::readyz))
+            .routes(routes!(health::metrics))
+            .split_for_parts();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", bearer);
+    router
+        .route("/openapi.json", get(async move || Json(document)))
+        .fallback(async || {
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                "There is no such route. /openapi.json lists them",
+            )
+        })
+        .method_not_allowed_fallback(async || {
+            Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "This route takes another method",
+            )
+        })
+        .with_state(api)
+}

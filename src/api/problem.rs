@@ -1,0 +1,116 @@
+//! The one place where errors become HTTP: problem documents, as in RFC 9457.
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::http::StatusCode;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::http::BodyError;
+use crate::store::StoreError;
+
+pub const MEDIA_TYPE: &str = "application/problem+json";
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    title: &'static str,
+    status: u16,
+    detail: String,
+    /// The field at fault, as a JSON Pointer into the request. In a batch it starts with the event's index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pointer: Option<String>,
+    /// The line at fault, in JSON Lines or where the body is not JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        let title = status.canonical_reason().unwrap_or_default();
+        Self {
+            title,
+            status: status.as_u16(),
+            detail: detail.into(),
+            pointer: None,
+            line: None,
+        }
+    }
+
+    pub fn invalid(pointer: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail).at(pointer)
+    }
+
+    pub fn too_large(detail: String) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
+    }
+
+    pub fn not_json(error: &serde_json::Error) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, format!("not JSON: {error}")).on_line(Some(error.line()))
+    }
+
+    pub fn at(self, pointer: impl Into<String>) -> Self {
+        Self {
+            pointer: Some(pointer.into()),
+            ..self
+        }
+    }
+
+    /// As a problem with one event of a batch.
+    pub fn in_batch(self, index: usize, line: Option<usize>) -> Self {
+        let pointer = format!("/{index}{}", self.pointer.as_deref().unwrap_or_default());
+        self.at(pointer).on_line(line)
+    }
+
+    fn on_line(self, line: Option<usize>) -> Self {
+        Self { line, ..self }
+    }
+}
+
+/// A member's name as one step of a JSON Pointer.
+pub fn pointer_to(name: &str) -> String {
+    format!("/{}", name.replace('~', "~0").replace('/', "~1"))
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or_default();
+        let hint = match status {
+            StatusCode::UNAUTHORIZED => Some(("www-authenticate", "Bearer")),
+            StatusCode::SERVICE_UNAVAILABLE => Some(("retry-after", "1")),
+            _ => None,
+        };
+        (
+            status,
+            [("content-type", MEDIA_TYPE)],
+            AppendHeaders(hint),
+            Json(self),
+        )
+            .into_response()
+    }
+}
+
+impl From<BodyError> for Problem {
+    fn from(error: BodyError) -> Self {
+        Self::new(error.status(), error.to_string())
+    }
+}
+
+impl From<QueryRejection> for Problem {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, rejection.body_text())
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        tracing::error!(%error, "a request failed in the store");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string())
+    }
+}
+
+impl From<tokio::task::JoinError> for Problem {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
+    }
+}

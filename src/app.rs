@@ -1,0 +1,211 @@
+//! Wires everything together, starts the listeners and workers, and shuts them down in order.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use mock_outpost::MockOutpost;
+use secrecy::SecretString;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_cron_scheduler::JobScheduler;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use url::Url;
+
+use crate::api::{self, Api};
+use crate::auth::Permissions;
+use crate::catalog::Catalog;
+use crate::clock::Clock;
+use crate::config::{Settings, Source, StoreUrl};
+use crate::metrics::Metrics;
+use crate::outpost::Outpost;
+use crate::protocol::ids;
+use crate::relay::Relay;
+use crate::reload::Reloader;
+use crate::services::Services;
+use crate::store::Store;
+use crate::subscriptions::{Subscriptions, Sweeper};
+use crate::{callback, http, mcp};
+
+/// Together these stay within the 30 seconds that Kubernetes allows by default.
+const FOR_REQUESTS: Duration = Duration::from_secs(15);
+const FOR_THE_RELAY: Duration = Duration::from_secs(5);
+const FOR_THE_STAND_IN: Duration = Duration::from_secs(1);
+const BEFORE_LEADING_AGAIN: Duration = Duration::from_secs(1);
+
+/// A running server. Dropping it stops everything at once, as a crash would.
+pub struct App {
+    pub mcp_address: SocketAddr,
+    pub internal_address: SocketAddr,
+    pub services: Services,
+    pub reloader: Arc<Reloader>,
+    pub sweeper: Arc<Sweeper>,
+    listeners: AbortOnDropHandle<((), ())>,
+    leader: AbortOnDropHandle<()>,
+    scheduler: JobScheduler,
+    stand_in: Option<MockOutpost>,
+}
+
+impl App {
+    /// `source` is where a reload reads the catalog again.
+    pub async fn start(
+        settings: Settings,
+        catalog: Catalog,
+        source: Source,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        let store = Store::open(&settings.store.url, clock.clone()).await?;
+        let mcp_listener = bind("server.listen", settings.server.listen).await?;
+        let internal_listener = bind("internal.listen", settings.internal.listen).await?;
+        let (mcp_address, internal_address) =
+            (mcp_listener.local_addr()?, internal_listener.local_addr()?);
+
+        let (outpost_url, outpost_key, stand_in) = find_outpost(&settings).await?;
+        let (catalog_sender, catalog) = watch::channel(Arc::new(catalog));
+        let metrics = Arc::new(Metrics::default());
+        let services = Services {
+            outpost: Arc::new(Outpost::new(
+                outpost_url,
+                &outpost_key,
+                &settings.outpost,
+                metrics.clone(),
+            )?),
+            permissions: Arc::new(Permissions::new(
+                &settings.auth,
+                store.clone(),
+                clock.clone(),
+            )?),
+            settings: Arc::new(settings),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            draining: CancellationToken::new(),
+            catalog,
+            clock,
+            store,
+            metrics,
+        };
+        let subscriptions = Arc::new(Subscriptions::new(&services)?);
+        let reloader = Arc::new(Reloader::new(source, catalog_sender, subscriptions.clone()));
+        let sweeper = Arc::new(Sweeper::new(subscriptions.clone()));
+
+        let agents = http::serve(
+            mcp_listener,
+            mcp::router(services.clone(), subscriptions.clone())?,
+            services.stopping.clone(),
+        );
+        let api = Api {
+            services: services.clone(),
+            subscriptions: subscriptions.clone(),
+            reloader: reloader.clone(),
+        };
+        let application = http::serve(
+            internal_listener,
+            api::router(api),
+            services.stopping.clone(),
+        );
+        Ok(Self {
+            scheduler: sweeper
+                .schedule()
+                .await
+                .context("cannot schedule the sweeper")?,
+            listeners: AbortOnDropHandle::new(tokio::spawn(futures_util::future::join(
+                agents,
+                application,
+            ))),
+            leader: AbortOnDropHandle::new(tokio::spawn(lead(
+                services.clone(),
+                subscriptions,
+                sweeper.clone(),
+            ))),
+            mcp_address,
+            internal_address,
+            services,
+            reloader,
+            sweeper,
+            stand_in,
+        })
+    }
+
+    /// Answers the requests under way, hands over what Outpost will take, and closes the store.
+    /// Whatever is left is in the log for the next start.
+    pub async fn shutdown(mut self) {
+        let Services {
+            stopping,
+            draining,
+            tasks,
+            store,
+            ..
+        } = &self.services;
+        stopping.cancel();
+        tasks.close();
+        timeout(
+            FOR_REQUESTS,
+            futures_util::future::join(&mut self.listeners, tasks.wait()),
+        )
+        .await
+        .ok();
+        self.listeners.abort();
+        draining.cancel();
+        timeout(FOR_THE_RELAY, &mut self.leader).await.ok();
+        self.leader.abort();
+        self.scheduler.shutdown().await.ok();
+        if let Some(stand_in) = self.stand_in {
+            timeout(FOR_THE_STAND_IN, stand_in.idle()).await.ok();
+            stand_in.shutdown().await;
+        }
+        store.close().await;
+    }
+}
+
+/// Relays and sweeps whenever this replica holds the lease, which with SQLite is always.
+async fn lead(services: Services, subscriptions: Arc<Subscriptions>, sweeper: Arc<Sweeper>) {
+    while let Some(lease) = services
+        .stopping
+        .run_until_cancelled(services.store.lease("leader"))
+        .await
+    {
+        match lease {
+            Ok(lease) => tokio::select! {
+                () = Relay::run(services.clone(), subscriptions.clone()) => {}
+                () = sweeper.run() => {}
+                () = lease.lost() => tracing::warn!("this replica no longer relays and sweeps"),
+            },
+            Err(error) => tracing::debug!(%error, "cannot ask for the lead"),
+        }
+        services
+            .stopping
+            .run_until_cancelled(tokio::time::sleep(BEFORE_LEADING_AGAIN))
+            .await;
+    }
+}
+
+async fn bind(setting: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; change {setting}"))
+}
+
+/// The configured Outpost, or else a stand-in inside this process.
+async fn find_outpost(
+    settings: &Settings,
+) -> anyhow::Result<(Url, SecretString, Option<MockOutpost>)> {
+    if let (Some(url), Some(key)) = (&settings.outpost.url, &settings.outpost.api_key) {
+        return Ok((url.clone(), key.clone(), None));
+    }
+    let StoreUrl::Sqlite(store) = &settings.store.url;
+    let key = ids::random();
+    let options = mock_outpost::Options {
+        data: Some(store.with_added_extension("outpost")),
+        retry_schedule: settings.retries.delays().collect(),
+        max_destinations: settings.subscriptions.max_per_principal.saturating_mul(2),
+        http: Some(callback::guarded_client(&settings.callbacks)?),
+        ..mock_outpost::Options::new(&key)
+    };
+    let stand_in = MockOutpost::start(options)
+        .await
+        .context("cannot start the stand-in for Outpost")?;
+    Ok((stand_in.url().parse()?, key.into(), Some(stand_in)))
+}

@@ -1,0 +1,189 @@
+//! `demo`: the whole flow in one process, over real sockets, with nothing left behind.
+
+use std::io::Write;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use mock_outpost::MockOutpost;
+use serde_json::{Value, json};
+
+use crate::app::App;
+use crate::catalog::Catalog;
+use crate::clock::Clock;
+use crate::config::{Source, StoreUrl};
+use crate::protocol::ids;
+use crate::subscriber::{Client, Delivery, Receiver, Subscription};
+
+const ANY_LOOPBACK_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
+const PATIENCE: Duration = Duration::from_secs(30);
+const EVENT: &str = "order.created";
+const ORDERS: [(&str, u32, &str); 3] = [
+    ("ord_1", 150, "USD"),
+    ("ord_2", 20, "USD"),
+    ("ord_3", 500, "EUR"),
+];
+
+/// Run the whole flow on free loopback ports, with a real subscriber
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mcp-outpost demo")]
+pub struct Args {}
+
+struct Demo {
+    app: App,
+    outpost: MockOutpost,
+    outpost_key: String,
+    http: reqwest::Client,
+}
+
+macro_rules! say {
+    ($($line:tt)*) => { writeln!(std::io::stdout(), $($line)*)? };
+}
+
+pub async fn run() -> anyhow::Result<()> {
+    let directory = tempfile::tempdir()?;
+    let demo = Demo::start(directory.path()).await?;
+    let outcome = tokio::time::timeout(PATIENCE, demo.play())
+        .await
+        .context("the demo did not finish");
+    demo.app.shutdown().await;
+    outcome?
+}
+
+impl Demo {
+    async fn start(directory: &std::path::Path) -> anyhow::Result<Self> {
+        let outpost_key = ids::random();
+        let outpost = MockOutpost::start(mock_outpost::Options::new(&outpost_key)).await?;
+        let document = Source::Example.read()?;
+        let mut settings = document.settings([])?;
+        (settings.server.listen, settings.internal.listen) = (ANY_LOOPBACK_PORT, ANY_LOOPBACK_PORT);
+        settings.store.url = StoreUrl::Sqlite(directory.join("demo.db"));
+        let url = outpost.url().parse()?;
+        let http = crate::http::client_for(&url).build()?;
+        (settings.outpost.url, settings.outpost.api_key) =
+            (Some(url), Some(outpost_key.as_str().into()));
+        let app = App::start(
+            settings,
+            Catalog::load(&document)?,
+            Source::Example,
+            Clock::default(),
+        )
+        .await?;
+        Ok(Self {
+            app,
+            outpost,
+            outpost_key,
+            http,
+        })
+    }
+
+    async fn play(&self) -> anyhow::Result<()> {
+        let mcp_url = format!("http://{}/mcp", self.app.mcp_address);
+        say!(
+            "mcp-outpost is at {mcp_url}, and a stand-in for Outpost at {}",
+            self.outpost.url()
+        );
+
+        say!(
+            "\n1. An agent subscribes to orders of 100 USD or more, and answers the signed challenge."
+        );
+        let agent = Client::connect(mcp_url.parse()?, None).await?.as_draft();
+        let mut receiver = Receiver::bind(ANY_LOOPBACK_PORT).await?;
+        let wish = Subscription::new(EVENT, json!({ "minTotal": 100, "currency": "USD" }));
+        let grant = agent.subscribe(&wish, receiver.callback()).await?;
+        say!("   subscription  {}", grant.id);
+
+        say!("\n2. Outpost now holds:");
+        let tenant = ids::tenant(
+            self.app
+                .services
+                .settings
+                .auth
+                .dev_principal
+                .as_deref()
+                .unwrap_or_default(),
+        );
+        let held = self.in_outpost(&format!("tenants/{tenant}")).await?;
+        say!(
+            "   tenant        {} {}",
+            text(&held["id"]),
+            held["metadata"]
+        );
+        let held = self
+            .in_outpost(&format!("tenants/{tenant}/destinations/{}", grant.id))
+            .await?;
+        say!(
+            "   destination   {} -> {}",
+            text(&held["id"]),
+            text(&held["config"]["url"])
+        );
+        say!("   filter        {}", held["filter"]);
+
+        say!("\n3. The application publishes three orders.");
+        let delivered = self.publish_orders(&mut receiver).await?;
+        for (order, total, currency) in ORDERS {
+            match delivered.iter().find(|(id, _)| id == order) {
+                Some((_, data)) => {
+                    say!("   {total:>3} {currency}  delivered, signature verified: {data}")
+                }
+                None => say!("   {total:>3} {currency}  filtered out"),
+            }
+        }
+        ensure!(
+            matches!(&delivered[..], [(only, _)] if only == ORDERS[0].0),
+            "only the first order should have arrived"
+        );
+
+        agent.unsubscribe(&wish, receiver.callback()).await?;
+        let left = self.in_outpost(&format!("tenants/{tenant}")).await?;
+        say!(
+            "\n4. The agent unsubscribes. Destinations left in Outpost: {}",
+            left["destinations_count"]
+        );
+        say!("\nNext: mcp-outpost serve");
+        Ok(())
+    }
+
+    /// The order id and data of all that arrived, once nothing more is on its way.
+    async fn publish_orders(
+        &self,
+        receiver: &mut Receiver,
+    ) -> anyhow::Result<Vec<(String, Value)>> {
+        let url = format!("http://{}/v1/events", self.app.internal_address);
+        for (order, total, currency) in ORDERS {
+            let event = json!({ "name": EVENT, "id": order, "data": { "orderId": order, "total": total, "currency": currency } });
+            self.http
+                .post(&url)
+                .json(&event)
+                .send()
+                .await?
+                .error_for_status()?;
+        }
+        let store = &self.app.services.store;
+        while store.relay_position().await? < store.head().await?.newest.position {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        self.outpost.idle().await;
+        // The receiver yields only what its secret has verified.
+        let arrived = std::iter::from_fn(|| receiver.try_next()).map(|delivery| {
+            let Delivery::Event(event) = delivery else {
+                bail!("expected an event, and got {delivery:?}")
+            };
+            let data: Value = serde_json::from_str(event.data.get())?;
+            Ok((text(&data["orderId"]).to_owned(), data))
+        });
+        arrived.collect()
+    }
+
+    async fn in_outpost(&self, path: &str) -> reqwest::Result<Value> {
+        let request = self
+            .http
+            .get(format!("{}/{path}", self.outpost.url()))
+            .bearer_auth(&self.outpost_key);
+        request.send().await?.error_for_status()?.json().await
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

@@ -1,0 +1,93 @@
+use std::io::Write;
+
+use futures_util::StreamExt;
+
+use super::configuration::ConfigFlag;
+use super::signals;
+use crate::app::App;
+use crate::clock::Clock;
+use crate::config::{Settings, Source};
+use crate::logging;
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-outpost serve
+  mcp-outpost serve --config mcp-outpost.toml
+
+SIGHUP reloads the event types. SIGTERM and Ctrl-C finish what is under way, then exit 0.";
+
+/// Serve agents on /mcp, and take the application's events on the internal port
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (settings, catalog) = args.config.load()?;
+    let source = args.config.source();
+    logging::init(&settings.log);
+    warn_of_development_settings(&settings);
+    let (stop_requested, hangups) = (signals::stop_requested()?, signals::hangups()?);
+    let app = App::start(settings, catalog, source.clone(), Clock::default()).await?;
+    // Nobody may be reading, and that is no reason not to serve.
+    announce(&app, &source).ok();
+    let reload = |()| async {
+        app.reloader.reload().await.ok();
+    };
+    hangups.take_until(stop_requested).for_each(reload).await;
+    tracing::info!("shutting down");
+    app.shutdown().await;
+    Ok(())
+}
+
+fn warn_of_development_settings(settings: &Settings) {
+    if settings.outpost.url.is_none() {
+        tracing::warn!(
+            "outpost.url is not set, so a stand-in delivers the webhooks. This is for development only"
+        );
+    }
+    if let Some(principal) = &settings.auth.dev_principal {
+        tracing::warn!(
+            principal,
+            "auth.dev_principal lets in callers with no token. This is for development only"
+        );
+    }
+    if settings.callbacks.allow_local {
+        tracing::warn!(
+            "callbacks.allow_local lets callbacks point into your network. This is for development only"
+        );
+    }
+}
+
+fn announce(app: &App, source: &Source) -> std::io::Result<()> {
+    let (mcp, internal) = (
+        format!("http://{}/mcp", app.mcp_address),
+        format!("http://{}", app.internal_address),
+    );
+    let mut out = std::io::stdout().lock();
+    writeln!(
+        out,
+        "Agents connect to {mcp}\nThe application publishes to {internal}/v1/events"
+    )?;
+    if matches!(source, Source::Example) {
+        let program = std::env::args_os().next().unwrap_or_default();
+        let order =
+            r#"{"name":"order.created","data":{"orderId":"ord_1","total":150,"currency":"USD"}}"#;
+        writeln!(
+            out,
+            "\nThis is the orders example. In a second terminal, subscribe:\n"
+        )?;
+        writeln!(
+            out,
+            "  {} listen order.created --url {mcp} --arg minTotal=100",
+            program.display()
+        )?;
+        writeln!(
+            out,
+            "\nIn a third, publish:\n\n  curl {internal}/v1/events -d '{order}'\n"
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::response::Response;
+use axum::routing::{any, get};
+use axum::{Extension, Router, middleware};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::handler::Handler;
+use super::message::Message;
+use super::reply::Refusal;
+use super::{origin, sign_in, tool};
+use crate::auth::{Authenticator, Caller};
+use crate::feed::Feed;
+use crate::http::{self, Peer};
+use crate::protocol::{Dialect, RpcError, limits};
+use crate::rate::RateLimit;
+use crate::services::Services;
+use crate::subscriptions::Subscriptions;
+
+pub struct Endpoint {
+    pub services: Services,
+    pub feed: Arc<Feed>,
+    authenticator: Arc<Authenticator>,
+    rmcp: StreamableHttpService<Handler, NeverSessionManager>,
+    subscribes: RateLimit,
+    polls: RateLimit,
+}
+
+/// Who sent a request, and how to answer them.
+#[derive(Clone)]
+pub struct Asker {
+    pub caller: Caller,
+    pub dialect: Dialect,
+}
+
+pub fn router(services: Services, subscriptions: Arc<Subscriptions>) -> anyhow::Result<Router> {
+    let settings = services.settings.clone();
+    let authenticator = Arc::new(Authenticator::new(
+        &settings,
+        services.store.clone(),
+        services.clock.clone(),
+    )?);
+    let feed = Arc::new(Feed::new(services.clone(), authenticator.clone()));
+    let handler = Handler::new(services.clone(), subscriptions, feed.clone());
+    // Hosts are checked in `origin`, for every route and before the token.
+    let transport = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts();
+    let endpoint = Endpoint {
+        rmcp: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), transport),
+        subscribes: RateLimit::per_minute("subscribes", settings.limits.subscribes_per_minute),
+        polls: RateLimit::per_minute("polls", settings.limits.polls_per_minute),
+        services,
+        feed,
+        authenticator,
+    };
+    let metadata = get(sign_in::resource_metadata).with_state(settings.clone());
+    Ok(Router::new()
+        .route("/mcp", any(serve).with_state(Arc::new(endpoint)))
+        .route(sign_in::METADATA_PATH, metadata.clone())
+        .route(
+            &format!("{}/{{*resource}}", sign_in::METADATA_PATH),
+            metadata,
+        )
+        .layer(middleware::from_fn_with_state(settings, origin::check)))
+}
+
+async fn serve(
+    State(endpoint): State<Arc<Endpoint>>,
+    Extension(Peer(peer)): Extension<Peer>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let settings = &endpoint.services.settings;
+    let (mut parts, body) = request.into_parts();
+    let caller = endpoint
+        .authenticator
+        .authenticate(&parts.headers, peer)
+        .await
+        .map_err(|error| sign_in::refusal(settings, &error))?;
+    if parts.method != axum::http::Method::POST {
+        return Err(Refusal::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            RpcError::INVALID_REQUEST,
+            "Send MCP messages by POST",
+        )
+        .with_header("allow", "POST"));
+    }
+    let body = http::read_body(
+        body,
+        limits::MCP_REQUEST_BYTES,
+        settings.limits.request_timeout,
+    )
+    .await?;
+    let message = Message::parse(body)?;
+    let dialect = message
+        .signals(&parts.headers)
+        .dialect(settings.server.dialect.fixed());
+    message.check_headers(&mut parts.headers, settings.server.strict)?;
+    let asker = Asker { caller, dialect };
+    endpoint.check_rate(&message, &asker)?;
+
+    if message.is_well_formed(&parts.headers)
+        && let Some(response) = endpoint.answer_directly(&message, &asker).await
+    {
+        return Ok(response);
+    }
+    parts.extensions.insert(asker);
+    let lists_tools = message.method() == "tools/list";
+    let response = Box::pin(
+        endpoint
+            .rmcp
+            .handle(Request::from_parts(parts, Body::from(message.into_bytes()))),
+    )
+    .await
+    .map(Body::new);
+    if lists_tools {
+        tool::with_security_schemes(response).await
+    } else {
+        Ok(response)
+    }
+}
+
+impl Endpoint {
+    fn check_rate(&self, message: &Message, asker: &Asker) -> Result<(), Refusal> {
+        let limit = match message.method() {
+            "events/subscribe" | "events/unsubscribe" => &self.subscribes,
+            "events/poll" | "events/stream" | "tools/call" => &self.polls,
+            _ => return Ok(()),
+        };
+        limit
+            .take(&asker.caller.quota_key())
+            .map_err(|error| Refusal::rate_limited(&error, asker.dialect).answering(message.id()))
+    }
+}

@@ -1,0 +1,61 @@
+//! The Host and Origin checks, which keep web pages from reaching us through a visitor's browser.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::header::ORIGIN;
+use axum::middleware::Next;
+use axum::response::Response;
+use url::Url;
+
+use super::reply::Refusal;
+use crate::config::{ServerSettings, Settings, is_loopback};
+use crate::http::addressed_to;
+use crate::protocol::RpcError;
+
+pub async fn check(
+    State(settings): State<Arc<Settings>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    let forbidden =
+        |message| Refusal::new(StatusCode::FORBIDDEN, RpcError::INVALID_REQUEST, message);
+    let server = &settings.server;
+    if !addressed_to(request.headers()).is_some_and(|host| allows_host(server, &host)) {
+        return Err(forbidden(
+            "This Host is not allowed. Set server.public_url, or add it to server.allowed_hosts",
+        ));
+    }
+    for origin in request.headers().get_all(ORIGIN) {
+        let origin = origin.to_str().ok().and_then(|origin| origin.parse().ok());
+        if !origin.is_some_and(|origin| allows_origin(server, &origin)) {
+            return Err(forbidden(
+                "This Origin is not allowed. Add it to server.allowed_origins",
+            ));
+        }
+    }
+    Ok(next.run(request).await)
+}
+
+fn allows_host(server: &ServerSettings, host: &Url) -> bool {
+    let name = host.host_str().unwrap_or_default();
+    is_loopback(host)
+        || server
+            .public_url
+            .as_ref()
+            .is_some_and(|public| public.host_str() == Some(name))
+        || server
+            .allowed_hosts
+            .iter()
+            .any(|allowed| allowed.eq_ignore_ascii_case(name))
+}
+
+fn allows_origin(server: &ServerSettings, origin: &Url) -> bool {
+    is_loopback(origin)
+        || server
+            .public_url
+            .iter()
+            .chain(&server.allowed_origins)
+            .any(|allowed| allowed.origin() == origin.origin())
+}
