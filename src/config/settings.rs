@@ -109,6 +109,7 @@ pub struct OutpostSettings {
 #[derive(Clone, Debug, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct RetrySettings {
+    pub mode: RetryMode,
     #[default([MINUTE / 2, 2 * MINUTE, 10 * MINUTE].map(Serde::from).into())]
     pub schedule: Vec<Serde<Duration>>,
     #[default(15 * MINUTE)]
@@ -116,7 +117,21 @@ pub struct RetrySettings {
     pub window: Duration,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RetryMode {
+    /// Outpost retries every failure, on its own schedule.
+    #[default]
+    Outpost,
+    /// We ask for each retry, and only after a failure that may pass.
+    ByStatus,
+}
+
 impl RetrySettings {
+    pub fn are_left_to_outpost(&self) -> bool {
+        self.mode == RetryMode::Outpost
+    }
+
     pub fn delays(&self) -> impl Iterator<Item = Duration> {
         self.schedule.iter().map(|delay| **delay)
     }

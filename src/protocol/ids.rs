@@ -13,6 +13,7 @@ const SUBSCRIPTION_PREFIX: &str = "sub_";
 /// Every direct publish starts with this, and no shared one does.
 pub const DIRECT_PREFIX: &str = "msg_";
 pub const GAP_PREFIX: &str = "msg_gap_";
+pub const TERMINATED_PREFIX: &str = "msg_terminated_";
 
 /// One unbroken run of a subscription. Subscribing again after its end begins another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -93,7 +94,10 @@ pub fn gap(life: Life, cause: &str) -> String {
 }
 
 pub fn terminated(life: Life) -> String {
-    format!("msg_terminated_{}", digest(16, &[&life.0.to_be_bytes()]))
+    format!(
+        "{TERMINATED_PREFIX}{}",
+        digest(16, &[&life.0.to_be_bytes()])
+    )
 }
 
 pub fn random() -> String {

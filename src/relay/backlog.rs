@@ -46,7 +46,10 @@ impl Relay {
     async fn take_turn(&self, row: Owed) -> Result<(), StoreError> {
         let store = &self.services.store;
         let Some(life) = row.life else {
-            return self.publish_parked(row).await;
+            return match row.task {
+                Task::Retry { .. } => self.retry(row, None).await,
+                _ => self.publish_parked(row).await,
+            };
         };
         let Some(member) = self
             .roster
@@ -68,6 +71,8 @@ impl Relay {
         match row.task {
             Task::Parked => self.publish_parked(row).await,
             Task::Replay { salt } => self.replay(row, salt, &member).await,
+            Task::Retry { .. } => self.retry(row, Some(&member)).await,
+            Task::Gap => self.report_gap(row, &member).await,
         }
     }
 
@@ -135,7 +140,7 @@ impl Relay {
         store.reschedule(&row).await
     }
 
-    async fn try_later(&self, row: Owed, reason: String) -> Result<(), StoreError> {
+    pub(super) async fn try_later(&self, row: Owed, reason: String) -> Result<(), StoreError> {
         let pause = FIRST_PAUSE
             .saturating_mul(1 << row.tries.min(16))
             .min(LONGEST_PAUSE);

@@ -49,7 +49,7 @@ impl Relay {
             tenant_id: &target.tenant,
             topic: &event.name,
             destination_id: target.life.map(|_| &*member.destination_id),
-            eligible_for_retry: true,
+            eligible_for_retry: self.services.settings.retries.are_left_to_outpost(),
             // Late enough for the filter of everyone whom we matched, and too early for any who started later.
             time: ready
                 .iter()
@@ -72,7 +72,7 @@ impl Relay {
             tenant_id: &member.tenant,
             topic: &member.name,
             destination_id: Some(&member.destination_id),
-            eligible_for_retry: true,
+            eligible_for_retry: self.services.settings.retries.are_left_to_outpost(),
             time: self.services.clock.now(),
             data: Control::Gap { cursor },
         };

@@ -7,6 +7,7 @@ mod handover;
 mod index;
 mod member;
 mod progress;
+mod retries;
 mod roster;
 
 use std::sync::Arc;
@@ -42,6 +43,7 @@ impl Relay {
         tokio::select! {
             () = relay.follow_log() => {}
             () = relay.work_off_backlog() => {}
+            () = relay.follow_failed_attempts(), if !relay.services.settings.retries.are_left_to_outpost() => {}
         }
     }
 }

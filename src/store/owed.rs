@@ -1,4 +1,4 @@
-//! Work that the relay owes apart from its place in the log: parked publishes, replays and gaps.
+//! Work that the relay owes apart from its place in the log: parked publishes, replays, retries and gaps.
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,13 @@ pub enum Task {
     Parked,
     /// Every selected event of a range, under ids that this salt makes new.
     Replay { salt: i64 },
+    /// Asking Outpost for one more attempt.
+    Retry {
+        event_id: String,
+        destination_id: String,
+    },
+    /// Telling the subscriber that an event was given up.
+    Gap,
 }
 
 impl Owed {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::database::Durability;
 use super::row::params;
 use super::{Owed, Result, Store, owed};
-use crate::clock::millis;
+use crate::clock::{Timestamp, millis};
 use crate::protocol::ids::Life;
 use crate::protocol::{Cursor, Position};
 
@@ -68,6 +68,23 @@ impl Store {
             .await?;
         transaction.commit().await?;
         Ok(true)
+    }
+
+    /// Outpost's failed attempts before this time have all been acted on.
+    pub async fn attempts_read_at(&self) -> Result<Timestamp> {
+        self.shared
+            .database
+            .one("SELECT attempts_read_at FROM relay", params![])
+            .await
+    }
+
+    /// Owes what follows from failed attempts, and records how far their log has been read.
+    pub async fn note_attempts(&self, owed: &[Owed], read_at: Timestamp) -> Result<()> {
+        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
+        let advance = "UPDATE relay SET attempts_read_at = ?1 WHERE attempts_read_at < ?1";
+        transaction.run(advance, params![read_at]).await?;
+        owed::insert(&mut transaction, owed).await?;
+        transaction.commit().await
     }
 
     /// The cursor that a webhook subscriber can keep: Outpost has had `window` to deliver all before it.

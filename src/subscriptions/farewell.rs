@@ -67,7 +67,7 @@ impl Subscriptions {
             tenant_id: &tombstone.tenant,
             topic: &tombstone.name,
             destination_id: Some(&destination_id),
-            eligible_for_retry: true,
+            eligible_for_retry: self.settings.retries.are_left_to_outpost(),
             time: self.clock.now(),
             data: Control::Terminated { error },
         };
