@@ -3,4 +3,15 @@
 
 mod support;
 
+mod challenge;
+mod configuration;
 mod delivery;
+mod filters;
+mod handshake;
+mod process;
+mod publishing;
+mod refreshing;
+mod relaying;
+mod retries;
+mod subscribing;
+mod sweeping;

@@ -7,6 +7,7 @@ mod binary;
 mod outpost;
 mod receiver;
 mod reply;
+mod tls;
 
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ pub use outpost::TestOutpost;
 pub use receiver::{Challenge, Received, Receiver, new_secret};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
+pub use tls::TlsListener;
 
 /// Only ever reached by a test that is about to fail.
 const PATIENCE: Duration = Duration::from_secs(60);
