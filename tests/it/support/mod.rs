@@ -7,6 +7,7 @@ mod binary;
 mod outpost;
 mod receiver;
 mod reply;
+mod stream;
 mod tls;
 
 use std::time::Duration;
@@ -19,6 +20,7 @@ pub use outpost::TestOutpost;
 pub use receiver::{Challenge, Received, Receiver, new_secret};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
+pub use stream::{Stream, event_ids};
 pub use tls::TlsListener;
 
 /// Only ever reached by a test that is about to fail.
