@@ -69,9 +69,12 @@ impl Feed {
             arguments: Arguments::new(arguments)?,
         };
         let head = store.head().await?;
-        let selection = permissions
-            .admit(&interest, &head, Ask::UnlessAnswered)
-            .await?;
+        // A stream keeps its answer for a whole minute, so it must not begin with an old one.
+        let ask = match mode {
+            DeliveryMode::Push => Ask::Afresh,
+            _ => Ask::UnlessAnswered,
+        };
+        let selection = permissions.admit(&interest, &head, ask).await?;
         let revocation = permissions.newest_revocation(&interest, &head).await?;
         let hidden_through = revocation.map_or(0, |revocation| revocation.position);
         let start = store.start(&head, resume, hidden_through).await?;

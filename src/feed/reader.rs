@@ -52,11 +52,12 @@ impl Reader {
                 break;
             };
             for event in page.events {
-                if selected.len() == max_events {
+                let is_selected = self.selection.admits(&event);
+                if is_selected && selected.len() == max_events {
                     break 'log;
                 }
                 (cursor, scanned, bytes) = (event.cursor(), scanned + 1, bytes + event.bytes());
-                if self.selection.admits(&event) {
+                if is_selected {
                     selected.push(event);
                 }
             }
