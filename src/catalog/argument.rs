@@ -7,7 +7,7 @@ use super::schema::Schema;
 use super::shape::{Kind, Shape};
 use super::{Condition, FieldPath, Origin, Scalar, Test};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Argument {
     pub name: Arc<str>,
     pub schema: Value,
@@ -15,7 +15,7 @@ pub struct Argument {
     effect: Effect,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 enum Effect {
     Filter {
         field: FieldPath,

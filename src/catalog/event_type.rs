@@ -88,9 +88,11 @@ impl EventType {
         descriptor
     }
 
-    /// Whether the two list alike and have one audience. How arguments map to fields may still differ.
+    /// Whether the two list alike, have one audience and read arguments in the same way.
     pub fn admits_same_as(&self, other: &Self) -> bool {
-        self.audience == other.audience && self.descriptor() == other.descriptor()
+        self.audience == other.audience
+            && self.arguments == other.arguments
+            && self.descriptor() == other.descriptor()
     }
 
     pub fn is_open_to(&self, identity: &Identity) -> bool {

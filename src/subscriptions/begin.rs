@@ -7,7 +7,7 @@ use super::{Route, Subscriptions};
 use crate::clock::Timestamp;
 use crate::outpost::Priority;
 use crate::protocol::ids::Life;
-use crate::protocol::{Dialect, EventsError, SubscribeResult};
+use crate::protocol::{DeliveryMode, Dialect, EventsError, SubscribeResult};
 use crate::store::{Head, Owed, Stage, Start, Subscription};
 
 /// How far ahead of the clock a tenant's start times may run before the direct lane takes over.
@@ -98,11 +98,14 @@ impl Subscriptions {
             ..
         } = request;
         let base_id_is_taken = self.store.has_destination_named(id).await?;
-        let transforms = interest
-            .event_type
-            .select(&interest.identity, &interest.arguments)?
-            .transforms();
         let mut edit = self.store.edit().await?;
+        // A reload since the request was checked had no row to end.
+        let selection = self.catalog.borrow().carry_over(
+            &interest.event_type,
+            DeliveryMode::Webhook,
+            &interest.identity,
+            &interest.arguments,
+        )?;
         request.check_not_revoked(&mut edit).await?;
         let mut rows = edit.unended_of_tenant(tenant).await?;
         self.check_room(&rows, id)?;
@@ -146,7 +149,7 @@ impl Subscriptions {
         let url_is_in_use = rows
             .iter()
             .any(|row| row.name == interest.event_type.name && row.url == *url);
-        let may_share = *dialect == Dialect::Draft && !transforms && !url_is_in_use;
+        let may_share = *dialect == Dialect::Draft && !selection.transforms() && !url_is_in_use;
         let row = Subscription {
             id: id.clone(),
             tenant: tenant.clone(),
