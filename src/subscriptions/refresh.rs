@@ -167,7 +167,6 @@ impl Subscriptions {
         route: &Route,
     ) -> Result<Tended, EventsError> {
         let replay = self.replay_start(request).await?;
-        let handed_over = self.store.relay_position().await?;
         let mut edit = self.store.edit().await?;
         let mut tended = Tended::default();
         let Some(mut row) = edit
@@ -188,8 +187,10 @@ impl Subscriptions {
                 truncated: replay.is_some_and(|start| start.truncated),
             };
             let after = replay.map(|start| start.after.position.max(row.floor_position));
-            if let Some(after) = after.filter(|&after| after < handed_over) {
-                edit.owe_replay(Owed::replay(&row.tenant, life, after, handed_over, now))
+            // Not the relay's stored position: Outpost may have taken and dropped events past that.
+            let newest = edit.head().newest.position;
+            if let Some(after) = after.filter(|&after| after < newest) {
+                edit.owe_replay(Owed::replay(&row.tenant, life, after, newest, now))
                     .await?;
             }
         }
