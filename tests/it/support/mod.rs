@@ -4,6 +4,7 @@
 mod agent;
 mod app;
 mod binary;
+mod log;
 mod outpost;
 mod receiver;
 mod reply;
@@ -15,6 +16,7 @@ use std::time::Duration;
 pub use agent::{Agent, Era};
 pub use app::{TestApp, TestAppBuilder};
 pub use binary::{Served, command};
+pub use log::numbered;
 pub use mock_outpost::{Fault, Faults, Rule};
 pub use outpost::TestOutpost;
 pub use receiver::{Challenge, Received, Receiver, new_secret};

@@ -1,0 +1,341 @@
+//! A catalog that changes, while the server runs or between two runs.
+
+use std::sync::Arc;
+
+use crate::support::*;
+
+const LIST_CHANGED: &str = "notifications/events/list_changed";
+const CURRENCY: &str = r#"currency = { field = "currency", schema = { type = "string" } }"#;
+const NOTE: &str = r#"note = { type = "string" }"#;
+
+fn changed(from: &str, to: &str) -> String {
+    assert!(TestApp::CATALOG.contains(from), "{from}");
+    TestApp::CATALOG.replacen(from, to, 1)
+}
+
+fn without_orders() -> String {
+    changed("order.created", "order.placed")
+}
+
+/// `currency` then selects by the payload's `note`.
+fn remapped() -> String {
+    changed(
+        r#"currency = { field = "currency""#,
+        r#"currency = { field = "note""#,
+    )
+}
+
+fn noted(id: &str, currency: &str, note: &str) -> Value {
+    let mut event = order(id, 1, currency);
+    event["data"]["note"] = note.into();
+    event
+}
+
+async fn listen(agent: Agent, filter: Value) -> (Stream, Value) {
+    let params = json!({ "notifications": filter });
+    let mut stream = agent.open("subscriptions/listen", params).await;
+    let mut acknowledged = stream
+        .expect("notifications/subscriptions/acknowledged")
+        .await;
+    (stream, acknowledged["notifications"].take())
+}
+
+/// A `final` and a `draft` webhook with these arguments.
+async fn webhooks(app: &TestApp, arguments: &Value) -> [Receiver; 2] {
+    let receivers = [Receiver::start().await, Receiver::start().await];
+    for (agent, receiver) in [app.agent("alice"), app.draft("alice")]
+        .iter()
+        .zip(&receivers)
+    {
+        agent
+            .subscribe("order.created", arguments.clone(), receiver)
+            .await;
+    }
+    receivers
+}
+
+async fn assert_each_got(app: &TestApp, receivers: &[Receiver], orders: &[&str]) {
+    for receiver in receivers {
+        receiver.wait_for(orders.len()).await;
+        app.settle().await;
+        assert_eq!(receiver.orders(), orders);
+        assert_eq!(receiver.deliveries().len(), orders.len());
+    }
+}
+
+#[tokio::test]
+async fn list_changed_goes_only_to_those_who_opted_in_and_whose_list_changed() {
+    let mut app = TestApp::start().await;
+    let opt_in = json!({ "eventsListChanged": true });
+    let (mut alice, honoured) = listen(app.agent("alice"), opt_in.clone()).await;
+    assert_eq!(honoured, opt_in);
+    let (silent, honoured) = listen(app.agent("alice"), json!({ "toolsListChanged": true })).await;
+    assert_eq!(honoured, json!({}));
+    let (cannot_see_invoices, _) = listen(app.agent("carol"), opt_in).await;
+
+    app.reload_with(TestApp::CATALOG).await.expect(200);
+    let reloaded = app
+        .reload_with(&changed("invoice.paid", "invoice.settled"))
+        .await;
+    assert_eq!(
+        reloaded.expect(200),
+        json!({ "event_types": 5, "subscriptions_ended": 0 })
+    );
+    assert_eq!(
+        alice.expect(LIST_CHANGED).await,
+        json!({ "_meta": { "io.modelcontextprotocol/subscriptionId": 1 } })
+    );
+    let listed = app.agent("alice").call("events/list", json!({})).await;
+    assert!(listed.text.contains("invoice.settled"));
+    app.stop().await;
+    for stream in [alice, silent, cannot_see_invoices] {
+        stream.closed().await;
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn sighup_reloads_and_survives_a_bad_file() {
+    let app = TestApp::builder().prepare().await;
+    let served = app.serve().await;
+    let alice = served.draft("alice");
+    let (mut changes, _) = listen(alice.clone(), json!({ "eventsListChanged": true })).await;
+    app.write_catalog("[[events]");
+    served.signal("HUP").await;
+    eventually("the refusal", async || {
+        served.log().contains("not reloaded")
+    })
+    .await;
+    alice.cursor_now().await;
+
+    app.write_catalog(&without_orders());
+    served.signal("HUP").await;
+    changes.expect(LIST_CHANGED).await;
+    alice.poll(json!({})).await.error(-32023);
+    alice.poll(json!({ "name": "order.placed" })).await.result();
+}
+
+#[tokio::test]
+async fn a_bad_file_is_refused_and_the_old_catalog_stays() {
+    let app = TestApp::start().await;
+    let receivers = webhooks(&app, &json!({})).await;
+    for (catalog, cause) in [
+        ("[[events]".into(), "mcp-outpost.toml"),
+        (String::new(), "no event types"),
+        (
+            changed(r#"field = "total""#, r#"field = "totl""#),
+            "arguments.minTotal.field",
+        ),
+    ] {
+        let problem = app.reload_with(&catalog).await.problem(422);
+        assert!(problem.to_string().contains(cause), "{problem}");
+    }
+    std::fs::remove_file(app.config_file()).unwrap();
+    app.post("/v1/catalog/reload", "").await.problem(422);
+    app.publish(order("o1", 1, "USD")).await;
+    assert_each_got(&app, &receivers, &["o1"]).await;
+}
+
+#[tokio::test]
+async fn a_breaking_change_ends_webhooks_and_streams_with_the_specifications_error() {
+    let schema = |feature| {
+        (
+            -32026,
+            json!({ "feature": feature, "reason": "schema_changed" }),
+        )
+    };
+    let required = "tag = { required = true, field";
+    for (catalog, (code, data)) in [
+        (without_orders(), (-32023, json!({ "kind": "event" }))),
+        (changed(NOTE, ""), schema("payloadSchema")),
+        (
+            changed(NOTE, r#"note = { type = "number" }"#),
+            schema("payloadSchema"),
+        ),
+        (
+            changed(r#", country = { type = "string" }"#, ""),
+            schema("payloadSchema"),
+        ),
+        (changed(CURRENCY, ""), schema("inputSchema")),
+        (
+            changed("minimum = 0", "minimum = 10"),
+            schema("inputSchema"),
+        ),
+        (changed("tag = { field", required), schema("inputSchema")),
+        (
+            changed(r#"separator = "/""#, r#"separator = ":""#),
+            schema("inputSchema"),
+        ),
+        (
+            changed(
+                r#""authenticated""#,
+                r#"{ field = "note", claim = "team" }"#,
+            ),
+            (
+                -32024,
+                json!({ "reason": "This event needs the claim team" }),
+            ),
+        ),
+    ] {
+        let app = TestApp::start().await;
+        let arguments = json!({ "currency": "USD", "minTotal": 5, "shop": "acme/tools" });
+        let [told, untold] = webhooks(&app, &arguments).await;
+        let (stream, _) = app
+            .agent("alice")
+            .stream(json!({ "arguments": arguments }))
+            .await;
+
+        let reloaded = app.reload_with(&catalog).await.expect(200);
+        assert_eq!(reloaded["subscriptions_ended"], 2, "{catalog}");
+        let error = stream.terminated().await;
+        assert_eq!((&error["code"], &error["data"]), (&json!(code), &data));
+        let envelope = told.wait_for(1).await.remove(0);
+        assert_eq!(
+            envelope.body,
+            json!({ "type": "terminated", "error": error })
+        );
+        assert!(envelope.verified && untold.deliveries().is_empty());
+        let listed = app.get("/v1/subscriptions").await.expect(200);
+        assert_eq!(listed["subscriptions"], json!([]));
+    }
+}
+
+#[tokio::test]
+async fn a_change_ends_only_the_subscriptions_that_it_breaks() {
+    let app = TestApp::start().await;
+    let _broken = webhooks(&app, &json!({ "currency": "USD" })).await;
+    let spared = webhooks(&app, &json!({ "minTotal": 1 })).await;
+    let (stream, _) = app.agent("alice").stream(json!({})).await;
+    let no_push =
+        changed(CURRENCY, "").replacen("audience", "delivery = ['webhook', 'poll']\naudience", 1);
+    assert_eq!(
+        app.reload_with(&no_push).await.expect(200)["subscriptions_ended"],
+        2
+    );
+    assert_eq!(
+        stream.terminated().await["data"],
+        json!({ "feature": "deliveryMode", "value": "push" })
+    );
+    app.publish(order("o1", 1, "USD")).await;
+    assert_each_got(&app, &spared, &["o1"]).await;
+}
+
+#[tokio::test]
+async fn an_additive_change_ends_nothing() {
+    let app = TestApp::start().await;
+    let arguments = json!({ "currency": "USD", "minTotal": 1 });
+    let receivers = webhooks(&app, &arguments).await;
+    let (mut stream, _) = app
+        .agent("alice")
+        .stream(json!({ "arguments": arguments }))
+        .await;
+    let (mut changes, _) = listen(app.agent("alice"), json!({ "eventsListChanged": true })).await;
+    let mut catalog = TestApp::CATALOG.to_owned();
+    for (from, to) in [
+        (NOTE, format!("{NOTE}\ncoupon = {{ type = 'string' }}")),
+        (
+            CURRENCY,
+            format!("{CURRENCY}\ncoupon = {{ field = 'coupon', schema = {{ type = 'string' }} }}"),
+        ),
+        (", minimum = 0", String::new()),
+        ("was placed", "came in".into()),
+        (
+            "[[events]]",
+            "[[events]]\nname = 'new'\naudience = 'public'\npayload_schema = {}\n[[events]]".into(),
+        ),
+    ] {
+        catalog = catalog.replacen(from, &to, 1);
+        assert_eq!(
+            app.reload_with(&catalog).await.expect(200)["subscriptions_ended"],
+            0
+        );
+        changes.expect(LIST_CHANGED).await;
+    }
+    app.publish(order("o1", 1, "USD")).await;
+    assert_eq!(stream.event().await["eventId"], "o1");
+    assert_each_got(&app, &receivers, &["o1"]).await;
+}
+
+#[tokio::test]
+async fn a_changed_mapping_applies_to_the_next_event_in_every_mode() {
+    let app = TestApp::start().await;
+    let arguments = json!({ "currency": "USD" });
+    let receivers = webhooks(&app, &arguments).await;
+    let (mut stream, active) = app
+        .agent("alice")
+        .stream(json!({ "arguments": arguments }))
+        .await;
+    assert_eq!(
+        app.reload_with(&remapped()).await.expect(200)["subscriptions_ended"],
+        0
+    );
+    app.publish_all([noted("old", "USD", "EUR"), noted("new", "EUR", "USD")])
+        .await;
+    assert_eq!(stream.event().await["eventId"], "new");
+    let params = json!({ "arguments": arguments, "cursor": active["cursor"] });
+    let page = app.agent("alice").poll(params).await.result();
+    assert_eq!(event_ids(&page["events"]), ["new"]);
+    assert_each_got(&app, &receivers, &["new"]).await;
+}
+
+#[tokio::test]
+async fn a_subscribe_that_a_reload_overtakes_is_refused() {
+    let app = TestApp::start().await;
+    let (alice, receiver) = (app.agent("alice"), Receiver::start().await);
+    let release = Arc::new(tokio::sync::Notify::new());
+    receiver.on_challenge(Challenge::EchoAfter(release.clone()));
+    let reload = async {
+        eventually("the challenge", async || receiver.challenges().len() == 1).await;
+        app.reload_with(&without_orders()).await.expect(200);
+        release.notify_one();
+    };
+    let (reply, ()) = tokio::join!(alice.follow_orders_with(&receiver, json!({})), reload);
+    assert_eq!(reply.error(-32023), json!({ "kind": "event" }));
+    assert!(
+        app.outpost
+            .destinations(&app.tenant("alice"))
+            .await
+            .is_empty()
+    );
+}
+
+#[tokio::test]
+async fn a_mapping_that_changed_between_two_runs_updates_the_filters() {
+    let mut app = TestApp::start().await;
+    let receivers = webhooks(&app, &json!({ "currency": "USD" })).await;
+    app.write_catalog(&remapped());
+    app.restart().await;
+    for destination in app.outpost.destinations(&app.tenant("alice")).await {
+        assert!(
+            destination["filter"].to_string().contains("note"),
+            "{destination}"
+        );
+    }
+    app.publish_all([noted("old", "USD", "EUR"), noted("new", "EUR", "USD")])
+        .await;
+    assert_each_got(&app, &receivers, &["new"]).await;
+}
+
+#[tokio::test]
+async fn a_start_with_the_wrong_file_ends_nothing_and_loses_nothing() {
+    for is_mended_by_reload in [false, true] {
+        let mut app = TestApp::start().await;
+        let receivers = webhooks(&app, &json!({ "currency": "USD" })).await;
+        for wrong in [without_orders(), changed(NOTE, ""), changed(CURRENCY, "")] {
+            app.write_catalog(&wrong);
+            app.restart().await;
+        }
+        app.publish_all([order("meanwhile", 1, "USD"), order("unwanted", 1, "EUR")])
+            .await;
+        assert_each_got(&app, &receivers, &[]).await;
+
+        if is_mended_by_reload {
+            app.reload_with(TestApp::CATALOG).await.expect(200);
+        } else {
+            app.write_catalog(TestApp::CATALOG);
+            app.restart().await;
+        }
+        app.publish(order("next", 1, "USD")).await;
+        assert_each_got(&app, &receivers, &["meanwhile", "next"]).await;
+    }
+}
