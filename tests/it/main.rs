@@ -9,6 +9,7 @@ mod cursors;
 mod delivery;
 mod filters;
 mod handshake;
+mod modes;
 mod polling;
 mod process;
 mod publishing;

@@ -1,0 +1,250 @@
+//! Arguments, transforms, audiences, the hook and revocation mean the same however events are delivered.
+
+use crate::support::*;
+
+/// One interest, held as a webhook, a stream, a poll and a call of `get_events`.
+struct Everywhere {
+    agent: Agent,
+    params: Value,
+    receiver: Receiver,
+    stream: Stream,
+}
+
+impl Everywhere {
+    async fn follow(agent: Agent, name: &str, arguments: Value) -> Self {
+        let now = json!({ "name": name, "arguments": arguments });
+        Self::resume(agent, now).await
+    }
+
+    async fn resume(agent: Agent, mut params: Value) -> Self {
+        let receiver = Receiver::start().await;
+        agent
+            .follow_orders_with(&receiver, params.clone())
+            .await
+            .result();
+        let mut quick = params.clone();
+        quick["heartbeatMs"] = 250.into();
+        let (stream, mut active) = agent.stream(quick).await;
+        if params["cursor"].is_null() {
+            params["cursor"] = active["cursor"].take();
+        }
+        Self {
+            agent,
+            params,
+            receiver,
+            stream,
+        }
+    }
+
+    /// Asserts that each mode gave these events and no others, and gives their `data`.
+    async fn assert_got(&mut self, app: &TestApp, ids: &[&str]) -> Vec<Value> {
+        let page = self.agent.poll(self.params.clone()).await.result();
+        assert_eq!(event_ids(&page["events"]), ids, "{}", self.params);
+        let called = get_events(&self.agent, &self.params).await;
+        assert_eq!(called["structuredContent"]["events"], page["events"]);
+
+        let streamed = self.stream.events(ids.len()).await;
+        while self.stream.heartbeat().await["cursor"] != page["cursor"] {}
+        app.settle().await;
+        let mut delivered: Vec<_> = self
+            .receiver
+            .deliveries()
+            .into_iter()
+            .map(|one| one.body)
+            .collect();
+        delivered.sort_by_key(|body| body["eventId"].to_string());
+        for mut events in [streamed, delivered.into()] {
+            for event in events.as_array_mut().unwrap() {
+                let event = event.as_object_mut().unwrap();
+                event.retain(|key, _| key != "cursor" && key != "_meta");
+            }
+            assert_eq!(events, page["events"]);
+        }
+        let events = page["events"].as_array().unwrap();
+        events.iter().map(|event| event["data"].clone()).collect()
+    }
+}
+
+async fn get_events(agent: &Agent, arguments: &Value) -> Value {
+    let params = json!({ "name": "get_events", "arguments": arguments });
+    agent.call("tools/call", params).await.result()
+}
+
+/// The `data` of the one error that every mode answers with.
+async fn refusal(agent: &Agent, name: &str, arguments: Value, code: i32) -> Value {
+    let params = json!({ "name": name, "arguments": arguments });
+    let polled = agent.poll(params.clone()).await;
+    let error = &polled.json["error"];
+    let receiver = Receiver::start().await;
+    assert_eq!(
+        agent.try_subscribe(name, arguments, &receiver).await.json["error"],
+        *error
+    );
+    assert_eq!(
+        agent.call("events/stream", params.clone()).await.json["error"],
+        *error
+    );
+    assert_eq!(
+        get_events(agent, &params).await["content"][0]["text"],
+        error.to_string()
+    );
+    polled.error(code)
+}
+
+fn order_with(id: &str, more: Value) -> Value {
+    let mut event = order(id, 1, "USD");
+    let data = event["data"].as_object_mut().unwrap();
+    data.extend(more.as_object().unwrap().clone());
+    event
+}
+
+#[tokio::test]
+async fn arguments_select_the_same_in_every_mode() {
+    let app = TestApp::start().await;
+    let mut followers = Vec::new();
+    for (arguments, ids) in [
+        (json!({}), &["a", "b", "c", "d"][..]),
+        (json!({ "minTotal": 100 }), &["a", "b"]),
+        (json!({ "minTotal": 100, "currency": "USD" }), &["a"]),
+        (json!({ "currencies": ["EUR", "GBP"] }), &["b"]),
+        (json!({ "tag": "gift" }), &["c"]),
+        (json!({ "shop": "acme/tools" }), &["d"]),
+        (json!({ "emailDomain": "@example.com" }), &[]),
+    ] {
+        followers.push((
+            Everywhere::follow(app.agent("alice"), "order.created", arguments).await,
+            ids,
+        ));
+    }
+    app.publish_all([
+        order("a", 100, "USD"),
+        order("b", 500, "EUR"),
+        order_with("c", json!({ "tags": ["rush", "gift"] })),
+        order_with("d", json!({ "shop": { "owner": "acme", "slug": "tools" } })),
+    ])
+    .await;
+    for (mut follower, ids) in followers {
+        follower.assert_got(&app, ids).await;
+    }
+}
+
+#[tokio::test]
+async fn a_transform_hides_the_same_in_every_mode_live_and_replayed() {
+    let app = TestApp::start().await;
+    let arguments = json!({ "redact": true, "emailDomain": "@example.com" });
+    let live = Everywhere::follow(app.agent("alice"), "order.created", arguments).await;
+    let customer = |email| json!({ "customer": { "email": email, "country": "NL" } });
+    app.publish_all([
+        order_with("a", customer("a@example.com")),
+        order_with("b", customer("b@example.org")),
+    ])
+    .await;
+    let replayed = Everywhere::resume(app.agent("alice"), live.params.clone()).await;
+    for mut follower in [live, replayed] {
+        let data = follower.assert_got(&app, &["a"]).await;
+        assert_eq!(data[0]["customer"], json!({ "country": "NL" }));
+    }
+}
+
+#[tokio::test]
+async fn audiences_admit_the_same_in_every_mode_live_and_replayed() {
+    let app = TestApp::builder().set("auth.anonymous", true).start().await;
+    let anonymous = Agent::new(app.mcp_url()).by_the_book();
+    let mut followers = Vec::new();
+    for (agent, name, ids) in [
+        (app.agent("alice"), "invoice.paid", &["acme"][..]),
+        (app.agent("bob"), "invoice.paid", &["globex", "initech"]),
+        (app.agent("alice"), "mention.created", &["for alice"]),
+        (app.agent("bob"), "mention.created", &[]),
+        (
+            app.agent("alice"),
+            "status.changed",
+            &["for alice", "for all"],
+        ),
+        (anonymous, "status.changed", &["for all"]),
+    ] {
+        followers.push((Everywhere::follow(agent, name, json!({})).await, ids));
+    }
+    let invoice = |id| json!({ "name": "invoice.paid", "id": id, "data": { "accountId": id } });
+    let for_alice = |name| json!({ "name": name, "id": "for alice", "data": {}, "principals": [app.principal("alice")] });
+    app.publish_all(["acme", "globex", "initech", "other"].map(invoice))
+        .await;
+    app.publish_all(["mention.created", "status.changed"].map(for_alice))
+        .await;
+    app.publish(json!({ "name": "status.changed", "id": "for all", "data": {} }))
+        .await;
+    for (mut live, ids) in followers {
+        let mut replayed = Everywhere::resume(live.agent.clone(), live.params.clone()).await;
+        live.assert_got(&app, ids).await;
+        replayed.assert_got(&app, ids).await;
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_cannot_be_served_gets_the_same_error_in_every_mode() {
+    let app = TestApp::builder().set("auth.anonymous", true).start().await;
+    let (alice, anonymous) = (app.agent("alice"), Agent::new(app.mcp_url()).by_the_book());
+    assert_eq!(
+        refusal(&alice, "no.such", json!({}), -32023).await["kind"],
+        "event"
+    );
+    refusal(&app.agent("carol"), "invoice.paid", json!({}), -32024).await;
+    refusal(&anonymous, "order.created", json!({}), -32024).await;
+    for arguments in [
+        json!({ "minTotal": -1 }),
+        json!({ "colour": "red" }),
+        json!({ "currency": { "$exist": true } }),
+    ] {
+        refusal(&alice, "order.created", arguments, -32602).await;
+    }
+    let poll_only = alice
+        .call("events/stream", json!({ "name": "audit.logged" }))
+        .await;
+    assert_eq!(
+        poll_only.error(-32026),
+        json!({ "feature": "deliveryMode", "value": "push" })
+    );
+}
+
+#[tokio::test]
+async fn a_revocation_ends_what_it_selects_and_hides_earlier_events_in_every_mode() {
+    let app = TestApp::start().await;
+    let follow = async |name, currency| {
+        Everywhere::follow(
+            app.agent(name),
+            "order.created",
+            json!({ "currency": currency }),
+        )
+        .await
+    };
+    let mut revoked = follow("alice", "USD").await;
+    let (mut other_arguments, mut other_principal) =
+        (follow("alice", "EUR").await, follow("bob", "USD").await);
+    app.publish_all([order("a", 1, "USD"), order("b", 1, "EUR")])
+        .await;
+    revoked.assert_got(&app, &["a"]).await;
+
+    let revocation = json!({ "principal": app.principal("alice"), "arguments": { "currency": "USD" }, "reason": "Left the team" });
+    app.post("/v1/revocations", revocation).await.expect(200);
+    app.publish_all([order("c", 1, "USD"), order("d", 1, "EUR")])
+        .await;
+    let error =
+        json!({ "code": -32024, "message": "Forbidden", "data": { "reason": "Left the team" } });
+    assert_eq!(revoked.stream.terminated().await, error);
+    assert_eq!(
+        revoked.receiver.wait_for(2).await[1].body,
+        json!({ "type": "terminated", "error": error })
+    );
+    other_arguments.assert_got(&app, &["b", "d"]).await;
+    other_principal.assert_got(&app, &["a", "c"]).await;
+
+    let mut back = Everywhere::resume(app.agent("alice"), revoked.params).await;
+    back.assert_got(&app, &["c"]).await;
+    assert_eq!(
+        back.agent.poll(back.params).await.result()["truncated"],
+        true
+    );
+    let newest = json!({ "name": "order.created", "arguments": { "currency": "USD" } });
+    let newest = get_events(&back.agent, &newest).await;
+    assert_eq!(event_ids(&newest["structuredContent"]["events"]), ["c"]);
+}
