@@ -19,7 +19,7 @@ use crate::api::{self, Api};
 use crate::auth::Permissions;
 use crate::catalog::Catalog;
 use crate::clock::Clock;
-use crate::config::{Settings, Source, StoreUrl};
+use crate::config::{Settings, Source};
 use crate::metrics::Metrics;
 use crate::outpost::Outpost;
 use crate::protocol::ids;
@@ -168,11 +168,18 @@ async fn lead(services: Services, subscriptions: Arc<Subscriptions>, sweeper: Ar
         .await
     {
         match lease {
-            Ok(lease) => tokio::select! {
-                () = Relay::run(services.clone(), subscriptions.clone()) => {}
-                () = sweeper.run() => {}
-                () = lease.lost() => tracing::warn!("this replica no longer relays and sweeps"),
-            },
+            Ok(lease) => {
+                tracing::info!("this replica relays and sweeps");
+                let term = async {
+                    tokio::select! {
+                        () = Relay::run(services.clone(), subscriptions.clone()) => {}
+                        () = sweeper.run() => {}
+                    }
+                };
+                if lease.guard(term).await.is_err() {
+                    tracing::warn!("this replica no longer relays and sweeps");
+                }
+            }
             Err(error) => tracing::debug!(%error, "cannot ask for the lead"),
         }
         services
@@ -195,10 +202,10 @@ async fn find_outpost(
     if let (Some(url), Some(key)) = (&settings.outpost.url, &settings.outpost.api_key) {
         return Ok((url.clone(), key.clone(), None));
     }
-    let StoreUrl::Sqlite(store) = &settings.store.url;
+    let store = settings.store.url.file();
     let key = ids::random();
     let options = mock_outpost::Options {
-        data: Some(store.with_added_extension("outpost")),
+        data: store.map(|file| file.with_added_extension("outpost")),
         retry_schedule: settings.retries.delays().collect(),
         max_destinations: settings.subscriptions.max_per_principal.saturating_mul(2),
         http: Some(callback::guarded_client(&settings.callbacks)?),

@@ -4,8 +4,10 @@ mod auth;
 mod rules;
 mod settings;
 mod source;
+mod store_url;
 
 pub use auth::{AuthSettings, OAuthSettings, StaticToken};
 pub use rules::{is_loopback, is_tamper_proof};
 pub use settings::*;
 pub use source::{ConfigError, Document, Source};
+pub use store_url::{PostgresUrl, StoreUrl, Verify};

@@ -34,6 +34,12 @@ impl Settings {
         )?;
         let keyed = outpost.url.is_none() || outpost.api_key.is_some();
         require(keyed, "outpost.api_key", "is required with outpost.url")?;
+        let delivers = outpost.url.is_some() || self.store.url.file().is_some();
+        require(
+            delivers,
+            "outpost.url",
+            "is required with Postgres, since replicas cannot share a stand-in",
+        )?;
         let located = outpost.url.is_some() || outpost.api_key.is_none();
         require(located, "outpost.url", "is required with outpost.api_key")?;
         for (key, secret) in [

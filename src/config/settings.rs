@@ -9,7 +9,7 @@ use serde::Deserialize;
 use smart_default::SmartDefault;
 use url::Url;
 
-use super::AuthSettings;
+use super::{AuthSettings, StoreUrl};
 use crate::protocol::Dialect;
 
 const MINUTE: Duration = Duration::from_mins(1);
@@ -77,23 +77,6 @@ pub struct StoreSettings {
     #[default(7 * 24 * HOUR)]
     #[serde(with = "humantime_serde")]
     pub retention: Duration,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub enum StoreUrl {
-    Sqlite(PathBuf),
-}
-
-impl TryFrom<String> for StoreUrl {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.is_empty() || text.contains("://") {
-            return Err("must be the path of a SQLite file");
-        }
-        Ok(Self::Sqlite(text.into()))
-    }
 }
 
 #[derive(Clone, Debug, Deserialize, SmartDefault)]

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use config::{Config, File, FileFormat};
 
-use super::{Settings, StoreUrl};
+use super::Settings;
 
 const ENV_PREFIX: &str = "MCP_OUTPOST_";
 const SECTIONS: [&str; 10] = [
@@ -97,8 +97,7 @@ impl Document {
             };
         }
         let mut settings: Settings = layers.build()?.try_deserialize()?;
-        let StoreUrl::Sqlite(path) = &mut settings.store.url;
-        *path = self.directory.join(&path);
+        settings.store.url.resolve_paths(&self.directory);
         settings.callbacks.ca_file = settings
             .callbacks
             .ca_file

@@ -1,13 +1,12 @@
 //! What the store needs of a database. Statements number their parameters `?1`, `?2` and so on.
 
 use async_trait::async_trait;
-use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::Result;
 use super::row::{Datum, FromRow, Row};
+use super::{Lease, Result};
 use crate::protocol::EventsError;
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum StoreError {
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
@@ -39,6 +38,7 @@ pub trait Database: Send + Sync {
         params: Vec<Datum>,
     ) -> Result<Vec<Row>>;
 
+    /// Transactions run one at a time, among all replicas, and each sees all those before it.
     async fn begin(&self, durability: Durability) -> Result<Box<dyn Transaction>>;
 
     /// Whether other processes may write too.
@@ -59,26 +59,6 @@ pub trait Transaction: Send {
     async fn run_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<Vec<Row>>;
 
     async fn commit(self: Box<Self>) -> Result<()>;
-}
-
-/// An exclusive claim among replicas, released on drop.
-pub struct Lease {
-    ended: CancellationToken,
-    _release: DropGuard,
-}
-
-impl Lease {
-    /// The database cancels `ended` when it loses the claim, and lets go when `ended` is cancelled.
-    pub fn new(ended: CancellationToken) -> Self {
-        Self {
-            _release: ended.clone().drop_guard(),
-            ended,
-        }
-    }
-
-    pub async fn lost(&self) {
-        self.ended.cancelled().await;
-    }
 }
 
 impl dyn Database {
@@ -133,6 +113,14 @@ impl dyn Transaction {
             .next()
             .ok_or_else(missing_row)
     }
+}
+
+pub fn unavailable(error: impl ToString) -> StoreError {
+    StoreError::Unavailable(error.to_string())
+}
+
+pub fn closed() -> StoreError {
+    unavailable("it is closed")
 }
 
 fn missing_row() -> StoreError {

@@ -4,8 +4,10 @@ mod append;
 mod database;
 mod edit;
 mod head;
+mod lease;
 mod log;
 mod owed;
+mod postgres;
 mod progress;
 mod retention;
 mod revocations;
@@ -22,9 +24,10 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use append::{AppendError, Appended, NewEvent};
-pub use database::{Lease, StoreError};
+pub use database::StoreError;
 pub use edit::Edit;
 pub use head::Head;
+pub use lease::Lease;
 pub use log::{Page, Start};
 pub use owed::{Owed, Task};
 pub use progress::RelayClaim;
@@ -61,6 +64,7 @@ impl Store {
     pub async fn open(url: &StoreUrl, clock: Clock) -> Result<Self> {
         let database: Box<dyn Database> = match url {
             StoreUrl::Sqlite(path) => Box::new(sqlite::Sqlite::open(path.clone()).await?),
+            StoreUrl::Postgres(url) => Box::new(Box::pin(postgres::Postgres::open(url)).await?),
         };
         let head = head::initialize(&*database).await?;
         let shared = Arc::new(Shared {

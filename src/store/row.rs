@@ -48,12 +48,17 @@ impl Row {
     }
 
     pub fn bytes(&self) -> usize {
-        let size = |datum: &Datum| match datum {
-            Datum::Text(text) => text.len(),
-            Datum::Blob(blob) => blob.len(),
-            Datum::Null | Datum::Integer(_) => size_of::<i64>(),
-        };
-        self.0.as_slice().iter().map(size).sum()
+        self.0.as_slice().iter().map(Datum::bytes).sum()
+    }
+}
+
+impl Datum {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Blob(blob) => blob.len(),
+            Self::Null | Self::Integer(_) => size_of::<i64>(),
+        }
     }
 }
 

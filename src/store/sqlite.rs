@@ -11,7 +11,7 @@ use rusqlite_migration::{M, Migrations};
 use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::database::{Database, Durability, Transaction};
+use super::database::{Database, Durability, Transaction, closed, unavailable};
 use super::row::{Datum, Row, corrupt};
 use super::{Lease, MIGRATIONS, Result, StoreError};
 
@@ -162,7 +162,7 @@ impl Database for Sqlite {
     }
 
     async fn lease(&self, _name: &str) -> Result<Lease> {
-        Ok(Lease::new(CancellationToken::new()))
+        Ok(Lease::new(CancellationToken::new(), None))
     }
 
     async fn close(&self) {
@@ -282,14 +282,6 @@ async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work)
         .await
         .map_err(unavailable)?
-}
-
-fn unavailable(error: impl ToString) -> StoreError {
-    StoreError::Unavailable(error.to_string())
-}
-
-fn closed() -> StoreError {
-    unavailable("it is closed")
 }
 
 impl From<rusqlite::Error> for StoreError {

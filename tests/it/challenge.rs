@@ -245,6 +245,7 @@ async fn the_challenge_and_a_delivery_go_over_tls_to_a_trusted_certificate() {
     app.settings
         .insert("callbacks.ca_file".into(), "ca.pem".into());
     app.settings.retain(|key, _| !key.starts_with("outpost."));
+    app.settings.remove("store.url");
     app.restart().await;
     app.agent("alice").follow_orders(&receiver).await;
     app.publish(order("o1", 1, "USD")).await;

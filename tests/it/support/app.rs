@@ -12,7 +12,7 @@ use mock_outpost::MockOutpost;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Agent, Faults, Reply, TestOutpost, eventually, http};
+use super::{Agent, Faults, Reply, TestOutpost, eventually, fresh_store_url, http};
 
 pub const CATALOG: &str = include_str!("catalog.toml");
 
@@ -84,6 +84,7 @@ impl TestAppBuilder {
         let defaults = [
             ("server.listen", "127.0.0.1:0"),
             ("internal.listen", "127.0.0.1:0"),
+            ("store.url", &fresh_store_url()),
             ("outpost.url", &outpost.url),
             ("outpost.api_key", &outpost.key),
             ("callbacks.allow_local", "true"),
@@ -175,8 +176,7 @@ impl TestApp {
     /// Starts again with an empty store and the same Outpost.
     pub async fn lose_store(&mut self) {
         self.stop().await;
-        self.settings
-            .insert("store.url".into(), format!("{}.db", ids::random()));
+        self.settings.insert("store.url".into(), fresh_store_url());
         self.start_again().await;
     }
 

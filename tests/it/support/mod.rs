@@ -8,6 +8,7 @@ mod log;
 mod outpost;
 mod receiver;
 mod reply;
+mod store;
 mod stream;
 mod tls;
 
@@ -22,6 +23,7 @@ pub use outpost::TestOutpost;
 pub use receiver::{Challenge, Received, Receiver, new_secret};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
+pub use store::{fresh_postgres_url, fresh_store_url};
 pub use stream::{Stream, event_ids};
 pub use tls::TlsListener;
 

@@ -1,0 +1,148 @@
+//! The store in Postgres, shared by replicas. As in SQLite there is one writer at a time, here by an
+//! advisory lock, so the SQL that both run has no races between writers to think of.
+
+mod connector;
+mod dialect;
+mod leases;
+mod pool;
+mod schema;
+mod tls;
+mod transaction;
+mod values;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sha2::{Digest, Sha256};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::database::{Database, Durability, Transaction};
+use super::row::{Datum, Row};
+use super::{Lease, Result, StoreError};
+use crate::config::PostgresUrl;
+use connector::Connector;
+use leases::Leases;
+use pool::Pool;
+use transaction::PostgresTransaction;
+
+const READERS: usize = 4;
+/// Postgres ends the session of a replica that is silent for this long while it holds a lock.
+const FROZEN_AFTER: Duration = Duration::from_secs(5);
+/// Long enough to wait out a frozen replica's lock.
+const FOR_A_STATEMENT: Duration = Duration::from_secs(8);
+const PING_EVERY: Duration = Duration::from_secs(1);
+
+pub struct Postgres {
+    connector: Arc<Connector>,
+    /// A single connection, so that a frozen replica has only one place in the queue for the lock.
+    writer: Pool,
+    readers: Pool,
+    leases: Leases,
+    listener: AbortOnDropHandle<()>,
+}
+
+impl Postgres {
+    pub async fn open(url: &PostgresUrl) -> Result<Self> {
+        let opened = async {
+            let connector = Arc::new(Connector::new(url)?);
+            let postgres = Self {
+                writer: Pool::new(&connector, 1)?,
+                readers: Pool::new(&connector, READERS)?,
+                leases: Leases::new(connector.clone()),
+                listener: AbortOnDropHandle::new(tokio::spawn(connector.clone().listen())),
+                connector,
+            };
+            schema::migrate(postgres.transaction(Durability::Synced).await?, &url.schema).await?;
+            Result::<_>::Ok(postgres)
+        };
+        opened
+            .await
+            .map_err(|error| StoreError::Refused(format!("{url}: {error}")))
+    }
+
+    async fn transaction(&self, durability: Durability) -> Result<PostgresTransaction> {
+        PostgresTransaction::begin(self.writer.get().await?, &self.connector, durability).await
+    }
+}
+
+#[async_trait]
+impl Database for Postgres {
+    async fn read_up_to(
+        &self,
+        max_bytes: usize,
+        sql: &'static str,
+        params: Vec<Datum>,
+    ) -> Result<Vec<Row>> {
+        let mut connection = self.readers.get().await?;
+        let mut statement = connection.prepare(&dialect::statement(sql)).await?;
+        if max_bytes < usize::MAX {
+            // The exact cut is made below. Escaping at most doubles a text, so this one is never earlier.
+            let capped = dialect::capped(sql, &statement, max_bytes.saturating_mul(2));
+            statement = connection.prepare(&capped).await?;
+        }
+        let mut rows = connection.query(&statement, &params).await?;
+        let mut bytes = 0;
+        rows.retain(|row| {
+            let has_room = bytes < max_bytes;
+            bytes += row.bytes();
+            has_room
+        });
+        Ok(rows)
+    }
+
+    async fn begin(&self, durability: Durability) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(self.transaction(durability).await?))
+    }
+
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    async fn changed_elsewhere(&self) {
+        self.connector.announced().await;
+    }
+
+    async fn lease(&self, name: &str) -> Result<Lease> {
+        self.leases
+            .take(lock_key(&self.connector.schema, name))
+            .await
+    }
+
+    async fn close(&self) {
+        self.listener.abort();
+        self.leases.close();
+        self.readers.close();
+        self.writer.close();
+    }
+}
+
+/// Advisory locks are per database, which stores in other schemas may share.
+fn lock_key(schema: &str, name: &str) -> i64 {
+    let hash = Sha256::digest(format!("{schema}:{name}"));
+    i64::from_be_bytes(std::array::from_fn(|index| hash[index]))
+}
+
+/// Bounds the wait for an answer, which a Postgres that is frozen or cut off never gives.
+async fn within<T>(
+    limit: Duration,
+    answer: impl Future<Output = Result<T, tokio_postgres::Error>>,
+) -> Result<T> {
+    Ok(tokio::time::timeout(limit, answer)
+        .await
+        .map_err(|_| silent())??)
+}
+
+fn silent() -> StoreError {
+    StoreError::Unavailable("Postgres did not answer in time".into())
+}
+
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // Only the message, since the detail may quote a row.
+        Self::Unavailable(match error.as_db_error() {
+            Some(refusal) => refusal.message().to_owned(),
+            None => format!("{:#}", anyhow::Error::new(error)),
+        })
+    }
+}
