@@ -1,0 +1,163 @@
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+
+use super::{Delivery, Ending, Event, History, Life, Subscription};
+
+const EXAMPLES: usize = 5;
+
+#[derive(Default)]
+pub struct Verdict {
+    pub missing: Vec<String>,
+    pub misdelivered: Vec<String>,
+    pub repeated: Vec<String>,
+    pub left_over: Vec<String>,
+    pub badly_signed: Vec<String>,
+    /// What the run did. If any is zero, it proved less than it claims.
+    exercised: Vec<(&'static str, usize)>,
+    owed_in_draft: usize,
+    owed_in_final: usize,
+    /// Selected while a life began or ended, so not demanded; and how many of those never came.
+    unowed: usize,
+    unowed_and_absent: usize,
+}
+
+impl Verdict {
+    /// `left_over` is the destinations that Outpost still had after every subscription was over.
+    pub fn of(history: &History, left_over: Vec<String>) -> Self {
+        let mut verdict = Self {
+            left_over,
+            ..Self::default()
+        };
+        for subscription in &history.subscriptions {
+            verdict.look_for_missing(history, subscription);
+        }
+        for (id, received) in &history.deliveries {
+            let subscription = history.subscriptions.iter().find(|one| one.id == *id);
+            for (&number, deliveries) in received {
+                match subscription.zip(history.events.get(number)) {
+                    Some((to, event)) => verdict.judge(to, number, event, deliveries),
+                    None => verdict.misdelivered.push(format!("{number} to {id}")),
+                }
+            }
+        }
+        verdict.take_stock(history);
+        verdict
+    }
+
+    /// Empty when the run passed.
+    pub fn objections(&self) -> Vec<&'static str> {
+        let broken = self.zeros().into_iter().filter(|(_, all)| !all.is_empty());
+        let vacuous = self.exercised.iter().any(|&(_, count)| count == 0);
+        let names = broken.map(|(name, _)| name);
+        names.chain(vacuous.then_some("vacuous")).collect()
+    }
+
+    fn zeros(&self) -> [(&'static str, &[String]); 5] {
+        [
+            ("missing", &self.missing),
+            ("misdelivered", &self.misdelivered),
+            ("repeated under a new id", &self.repeated),
+            ("destinations left over", &self.left_over),
+            ("badly signed", &self.badly_signed),
+        ]
+    }
+
+    fn look_for_missing(&mut self, history: &History, to: &Subscription) {
+        let selected = |span: fn(&Life) -> &_| -> BTreeSet<usize> {
+            let lives = to.lives.iter();
+            lives
+                .flat_map(|life| history.selected(to, span(life)))
+                .collect()
+        };
+        let mut owed = selected(|life| &life.owed);
+        owed.retain(|&number| history.events[number].accepted.is_some());
+        let is_absent = |number: &&usize| !history.has_come(&to.id, **number);
+        let absent = owed.iter().filter(is_absent);
+        self.missing
+            .extend(absent.map(|number| format!("{number} to {}", to.id)));
+        if to.is_final {
+            self.owed_in_final += owed.len();
+        } else {
+            self.owed_in_draft += owed.len();
+        }
+        let unowed = &selected(|life| &life.span) - &owed;
+        self.unowed += unowed.len();
+        self.unowed_and_absent += unowed.iter().filter(is_absent).count();
+    }
+
+    fn judge(&mut self, to: &Subscription, number: usize, event: &Event, all: &[Delivery]) {
+        let which = || format!("{number} to {}", to.id);
+        let is_as_asked = |one: &Delivery| {
+            let event_id = if to.is_final {
+                &number.to_string()
+            } else {
+                &one.webhook_id
+            };
+            one.path == to.path && one.has_email != to.redacts && one.event_id == *event_id
+        };
+        let is_in_a_life = to.lives.iter().any(|life| event.may_fall_in(&life.span));
+        if !(to.selects(event) && is_in_a_life && all.iter().all(is_as_asked)) {
+            self.misdelivered.push(which());
+        }
+
+        let ids: HashSet<_> = all.iter().map(|one| &one.webhook_id).collect();
+        let replays = to.lives.iter().filter_map(|life| life.replayed.as_ref());
+        if ids.len() > 1 + replays.filter(|span| event.may_fall_in(span)).count() {
+            self.repeated.push(which());
+        }
+
+        let secret_in_force = to.rotations.partition_point(|&at| at < event.sent);
+        if all.iter().any(|one| one.secret < Some(secret_in_force)) {
+            self.badly_signed.push(which());
+        }
+    }
+
+    fn take_stock(&mut self, history: &History) {
+        let subscriptions = || history.subscriptions.iter();
+        let lives = || subscriptions().flat_map(|one| &one.lives);
+        let ended = |how| lives().filter(|life| life.ending == how).count();
+        let in_lane = |is_final, prefix| {
+            let of_dialect = subscriptions().filter(|one| one.is_final == is_final);
+            let received = of_dialect.filter_map(|one| history.deliveries.get(&one.id));
+            let all = received.flat_map(|received| received.values().flatten());
+            all.filter(|one| one.webhook_id.starts_with(prefix)).count()
+        };
+        let accepted = history.events.iter().filter_map(|event| event.accepted);
+        let replays = lives().filter(|life| life.replayed.is_some());
+        let rotations = subscriptions().flat_map(|one| &one.rotations);
+        self.exercised = vec![
+            ("events accepted", accepted.count()),
+            ("kills", history.kills),
+            ("faults of Outpost met", history.faults_met),
+            ("lapses", ended(Ending::Lapsed)),
+            ("unsubscribes", ended(Ending::Unsubscribed)),
+            ("replays", replays.count()),
+            ("rotations", rotations.count()),
+            ("owed, draft", self.owed_in_draft),
+            ("owed, final", self.owed_in_final),
+            ("delivered, draft, shared lane", in_lane(false, "evt_")),
+            ("delivered, draft, direct lane", in_lane(false, "msg_")),
+            ("delivered, final", in_lane(true, "msg_")),
+        ];
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, count) in &self.exercised {
+            writeln!(f, "{count:>8} {name}")?;
+        }
+        writeln!(
+            f,
+            "{:>8} not owed, at the edge of a life; {} of them did not come",
+            self.unowed, self.unowed_and_absent
+        )?;
+        for (name, all) in self.zeros() {
+            writeln!(f, "{:>8} {name}", all.len())?;
+            for example in all.iter().take(EXAMPLES) {
+                writeln!(f, "           {example}")?;
+            }
+        }
+        Ok(())
+    }
+}

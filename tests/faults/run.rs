@@ -1,0 +1,178 @@
+//! One run, from starting the processes to the verdict.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::cluster::Cluster;
+use crate::model::{History, Time, Verdict};
+use crate::outpost::Outpost;
+use crate::subscriber::{self, Subscriber};
+use crate::{chaos, publisher, receiver};
+
+const PUBLISHERS: usize = 3;
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+
+pub struct Plan {
+    /// Decides what the actors and the faults do. How they interleave is left to the machine.
+    pub seed: u64,
+    pub events: usize,
+    pub kills: usize,
+    pub replicas: usize,
+    /// An empty store. A path is relative to the run's own directory.
+    pub store_url: String,
+    /// How long anything may take. Only a run that is about to fail waits it out.
+    pub patience: Duration,
+}
+
+impl Plan {
+    pub fn short() -> Self {
+        Self {
+            seed: std::env::var("FAULT_SEED").map_or(1, |seed| seed.parse().unwrap()),
+            events: 2100,
+            kills: 7,
+            replicas: 1,
+            store_url: "store.db".into(),
+            patience: Duration::from_secs(90),
+        }
+    }
+
+    pub fn long() -> Self {
+        Self {
+            events: 100_000,
+            kills: 56,
+            patience: Duration::from_mins(10),
+            ..Self::short()
+        }
+    }
+}
+
+/// What the actors share.
+pub struct World {
+    pub cluster: Cluster,
+    pub outpost: Outpost,
+    pub receiver_url: String,
+    pub http: reqwest::Client,
+    pub history: Mutex<History>,
+    /// By subscription id, oldest first.
+    pub secrets: Mutex<HashMap<String, Vec<String>>>,
+    /// Spreads the events over the rounds. Closed after the last.
+    pub events_allowed: Semaphore,
+    began: Instant,
+    patience: Duration,
+}
+
+pub async fn run(plan: Plan) {
+    let mut directory = tempfile::tempdir().unwrap();
+    directory.disable_cleanup(true);
+    let (seed, logs) = (plan.seed, directory.path().display());
+    println!("FAULT_SEED={seed}. If the run fails, its logs stay in {logs}");
+
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    let http = http.timeout(plan.patience).build().unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let receiver_url = format!("http://{}", listener.local_addr().unwrap());
+    let outpost = Outpost::start(http.clone(), directory.path()).await;
+    let world = Arc::new(World {
+        cluster: Cluster::start(&plan, &outpost.url, directory.path()).await,
+        history: Mutex::new(History {
+            subscriptions: subscriber::cast(&receiver_url),
+            ..History::default()
+        }),
+        secrets: Mutex::default(),
+        events_allowed: Semaphore::new(0),
+        began: Instant::now(),
+        patience: plan.patience,
+        outpost,
+        receiver_url,
+        http,
+    });
+    let _receiver = AbortOnDropHandle::new(tokio::spawn(receiver::serve(world.clone(), listener)));
+    act(&world, &plan).await;
+
+    let is_quiet = || async {
+        let state = world.outpost.state().await;
+        state.pending_deliveries == 0 && state.destinations().is_empty()
+    };
+    world.wait_for(is_quiet).await;
+    let left_over = world.outpost.state().await.destinations();
+    let verdict = Verdict::of(&world.history.lock(), left_over);
+    println!("{verdict}in {:.0?}", world.now());
+    assert_eq!(verdict.objections(), [""; 0]);
+    directory.disable_cleanup(false);
+}
+
+/// Returns when the rounds are over and every subscriber has left.
+async fn act(world: &Arc<World>, plan: &Plan) {
+    let mut seeds = StdRng::seed_from_u64(plan.seed);
+    let mut rng = || StdRng::from_rng(&mut seeds);
+    let mut actors = JoinSet::new();
+    let subscribers = world.history.lock().subscriptions.len();
+    for index in 0..subscribers {
+        actors.spawn(Subscriber::new(world.clone(), rng(), index).run());
+    }
+    for _ in 0..PUBLISHERS {
+        actors.spawn(publisher::publish(world.clone(), rng()));
+    }
+    let rounds = async {
+        chaos::run(world, plan, rng()).await;
+        world.events_allowed.close();
+    };
+    tokio::join!(rounds, actors.join_all());
+}
+
+impl World {
+    pub fn now(&self) -> Time {
+        self.began.elapsed()
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.events_allowed.is_closed()
+    }
+
+    /// False when patience ran out first.
+    pub async fn wait_for<F: Future<Output = bool>>(&self, condition: impl Fn() -> F) -> bool {
+        let attempt = || {
+            let holds = condition();
+            async { holds.await.then_some(()) }
+        };
+        self.keep_trying(attempt).await.is_some()
+    }
+
+    pub async fn insist<T, F: Future<Output = Option<T>>>(
+        &self,
+        what: &str,
+        attempt: impl Fn() -> F,
+    ) -> T {
+        let outcome = self.keep_trying(attempt).await;
+        outcome.unwrap_or_else(|| panic!("gave up waiting for {what}"))
+    }
+
+    async fn keep_trying<T, F: Future<Output = Option<T>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Option<T> {
+        let deadline = self.now() + self.patience;
+        while self.now() < deadline {
+            if let Some(outcome) = attempt().await {
+                return Some(outcome);
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+        None
+    }
+}
+
+/// Shifts the actors against each other. Nothing depends on its length.
+pub async fn pause(rng: &mut StdRng, millis: Range<u64>) {
+    tokio::time::sleep(Duration::from_millis(rng.random_range(millis))).await;
+}
