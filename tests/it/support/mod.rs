@@ -4,6 +4,8 @@
 mod agent;
 mod app;
 mod binary;
+mod hook;
+mod issuer;
 mod log;
 mod outpost;
 mod receiver;
@@ -17,6 +19,8 @@ use std::time::Duration;
 pub use agent::{Agent, Era};
 pub use app::{TestApp, TestAppBuilder};
 pub use binary::{Served, command};
+pub use hook::Hook;
+pub use issuer::{Issuer, RESOURCE, SigningKey, base64url, jwt};
 pub use log::numbered;
 pub use mock_outpost::{Fault, Faults, Rule};
 pub use outpost::TestOutpost;
