@@ -248,3 +248,40 @@ async fn a_revocation_ends_what_it_selects_and_hides_earlier_events_in_every_mod
     let newest = get_events(&back.agent, &newest).await;
     assert_eq!(event_ids(&newest["structuredContent"]["events"]), ["c"]);
 }
+
+#[tokio::test]
+async fn the_hook_decides_the_same_in_every_mode() {
+    let hook = Hook::start().await;
+    let app = TestApp::builder()
+        .set("auth.authorize_url", &hook.url)
+        .start()
+        .await;
+    let (alice, arguments) = (app.agent("alice"), json!({ "currency": "USD" }));
+    let mut allowed = Everywhere::follow(alice.clone(), "order.created", arguments.clone()).await;
+    app.publish(order("a", 1, "USD")).await;
+    allowed.assert_got(&app, &["a"]).await;
+    drop(allowed);
+
+    for (verdict, code, data) in [
+        (
+            json!({ "allow": false }),
+            -32024,
+            json!({ "reason": "The application does not allow this" }),
+        ),
+        (
+            json!({ "allow": false, "not_found": "shop" }),
+            -32023,
+            json!({ "kind": "shop" }),
+        ),
+        (json!("no verdict"), -32603, json!({ "retryable": true })),
+    ] {
+        hook.answer(200, verdict);
+        app.advance(MINUTE);
+        assert_eq!(
+            refusal(&alice, "order.created", arguments.clone(), code).await,
+            data
+        );
+    }
+    let question = json!({ "principal": app.principal("alice"), "claims": { "org_id": "acme" }, "name": "order.created", "arguments": arguments });
+    assert!(hook.questions().iter().all(|asked| *asked == question));
+}

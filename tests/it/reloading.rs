@@ -339,3 +339,21 @@ async fn a_start_with_the_wrong_file_ends_nothing_and_loses_nothing() {
         assert_each_got(&app, &receivers, &["meanwhile", "next"]).await;
     }
 }
+
+#[tokio::test]
+async fn a_backlog_outlasts_a_start_without_its_event_type() {
+    let mut app = TestApp::with_mock().await;
+    let receivers = webhooks(&app, &json!({ "currency": "USD" })).await;
+    app.fault(Fault::Outage);
+    app.publish_all([order("owed", 1, "USD"), order("unwanted", 1, "EUR")])
+        .await;
+    app.stop().await;
+    app.heal();
+    app.write_catalog(&without_orders());
+    app.start_again().await;
+    assert_each_got(&app, &receivers, &[]).await;
+
+    app.write_catalog(TestApp::CATALOG);
+    app.restart().await;
+    assert_each_got(&app, &receivers, &["owed"]).await;
+}

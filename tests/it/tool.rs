@@ -151,3 +151,21 @@ async fn a_mistake_in_a_call_is_a_result_that_names_it() {
         );
     }
 }
+
+#[tokio::test]
+async fn the_tool_declares_the_oauth_scopes() {
+    let issuer = Issuer::start().await;
+    let app = TestApp::builder()
+        .trusting(&issuer)
+        .set("auth.oauth.scopes", "['events:read']")
+        .start()
+        .await;
+    let listed = app
+        .draft("alice")
+        .call("tools/list", json!({}))
+        .await
+        .result();
+    let schemes = json!([{ "type": "oauth2", "scopes": ["events:read"] }]);
+    assert_eq!(listed["tools"][0]["securitySchemes"], schemes);
+    assert_eq!(listed["tools"][0]["_meta"]["securitySchemes"], schemes);
+}
