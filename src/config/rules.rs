@@ -50,6 +50,7 @@ impl Settings {
         }
         for (key, url) in [
             ("server.public_url", &server.public_url),
+            ("server.upstream", &server.upstream),
             ("outpost.url", &outpost.url),
             ("auth.authenticate_url", &auth.authenticate_url),
             ("auth.authorize_url", &auth.authorize_url),
@@ -61,7 +62,12 @@ impl Settings {
                 "must start with http:// or https://",
             )?;
         }
-        Ok(())
+        let is_bare = |url: &Url| url.username().is_empty() && url.password().is_none();
+        require(
+            server.upstream.as_ref().is_none_or(is_bare),
+            "server.upstream",
+            "must hold no user or password, since every caller would be signed in with them",
+        )
     }
 
     fn check_durations(&self) -> Result<(), ConfigError> {

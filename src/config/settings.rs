@@ -36,6 +36,7 @@ pub struct ServerSettings {
     #[default(SocketAddr::from((Ipv4Addr::LOCALHOST, 8080)))]
     pub listen: SocketAddr,
     pub public_url: Option<Url>,
+    pub upstream: Option<Url>,
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<Url>,
     pub dialect: DialectSetting,

@@ -12,6 +12,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use super::handler::Handler;
 use super::message::Message;
 use super::reply::Refusal;
+use super::upstream::Upstream;
 use super::{origin, sign_in, tool};
 use crate::auth::{Authenticator, Caller};
 use crate::feed::Feed;
@@ -55,19 +56,23 @@ pub fn router(services: Services, subscriptions: Arc<Subscriptions>) -> anyhow::
         rmcp: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), transport),
         subscribes: RateLimit::per_minute("subscribes", settings.limits.subscribes_per_minute),
         polls: RateLimit::per_minute("polls", settings.limits.polls_per_minute),
-        services,
+        services: services.clone(),
         feed,
         authenticator,
     };
     let metadata = get(sign_in::resource_metadata).with_state(settings.clone());
-    Ok(Router::new()
+    let mut router = Router::new()
         .route("/mcp", any(serve).with_state(Arc::new(endpoint)))
         .route(sign_in::METADATA_PATH, metadata.clone())
         .route(
             &format!("{}/{{*resource}}", sign_in::METADATA_PATH),
             metadata,
-        )
-        .layer(middleware::from_fn_with_state(settings, origin::check)))
+        );
+    if let Some(url) = &settings.server.upstream {
+        let upstream = Arc::new(Upstream::new(url, services)?);
+        router = router.route_layer(middleware::from_fn_with_state(upstream, Upstream::route));
+    }
+    Ok(router.layer(middleware::from_fn_with_state(settings, origin::check)))
 }
 
 async fn serve(

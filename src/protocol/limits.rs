@@ -5,6 +5,8 @@ const KIB: usize = 1024;
 /// An envelope as Outpost sends it, after its escaping.
 pub const ENVELOPE_BYTES: usize = 256 * KIB;
 pub const MCP_REQUEST_BYTES: usize = 64 * KIB;
+/// A request for `server.upstream`, and its answer to a handshake.
+pub const PROXIED_REQUEST_BYTES: usize = 4 * 1024 * KIB;
 pub const ARGUMENTS_BYTES: usize = 4 * KIB;
 pub const CALLBACK_URL_CHARS: usize = 2048;
 pub const EVENT_ID_BYTES: usize = 256;

@@ -102,6 +102,16 @@ fn a_mistake_in_the_settings_is_named() {
             None,
             "outpost.api_key",
         ),
+        (
+            "[server]\nupstream = 'localhost:3000/mcp'",
+            None,
+            "server.upstream",
+        ),
+        (
+            "[server]\nupstream = 'http://me:hunter2@localhost/mcp'",
+            None,
+            "server.upstream",
+        ),
         ("[outpost]\nconcurrency = 0", None, "outpost.concurrency"),
         ("[retries]\nwindow = '10m'", None, "retries.window"),
         (

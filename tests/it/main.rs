@@ -26,3 +26,4 @@ mod streaming;
 mod subscribing;
 mod sweeping;
 mod tool;
+mod upstream;

@@ -13,6 +13,7 @@ mod reply;
 mod store;
 mod stream;
 mod tls;
+mod upstream;
 
 use std::time::Duration;
 
@@ -30,6 +31,7 @@ pub use serde_json::{Value, json};
 pub use store::{fresh_postgres_url, fresh_store_url};
 pub use stream::{Stream, event_ids};
 pub use tls::TlsListener;
+pub use upstream::{Exchange, TestUpstream};
 
 /// Only ever reached by a test that is about to fail.
 const PATIENCE: Duration = Duration::from_secs(60);

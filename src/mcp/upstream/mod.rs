@@ -1,0 +1,117 @@
+//! `server.upstream`: standing in front of an existing MCP server.
+//!
+//! `events/*` go on to our own endpoint, with our sign-in. Everything else is the upstream's to answer or refuse.
+
+mod handshake;
+mod headers;
+mod link;
+mod metadata;
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::Response;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use self::link::{Link, Unreachable};
+use super::reply::Refusal;
+use super::sign_in::METADATA_PATH;
+use crate::http;
+use crate::protocol::{json, limits};
+use crate::services::Services;
+
+const OURS: &str = "events/";
+
+pub struct Upstream {
+    url: Url,
+    link: Link,
+    services: Services,
+    /// From its newest `server/discover`, for clients that connect while it is down.
+    capabilities: Mutex<Value>,
+}
+
+/// As much of a message as decides where it goes.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Heading {
+    id: Value,
+    method: String,
+}
+
+impl Upstream {
+    pub fn new(url: &Url, services: Services) -> reqwest::Result<Self> {
+        Ok(Self {
+            url: url.clone(),
+            link: Link::new(url)?,
+            services,
+            capabilities: Mutex::default(),
+        })
+    }
+
+    /// The middleware. `ours` is the endpoint as it is with no upstream.
+    pub async fn route(
+        State(upstream): State<Arc<Self>>,
+        request: Request,
+        ours: Next,
+    ) -> Result<Response, Refusal> {
+        if request.uri().path().starts_with(METADATA_PATH) {
+            return Ok(upstream.resource_metadata(request, ours).await);
+        }
+        let (parts, body) = request.into_parts();
+        let named_method = parts.headers.get("mcp-method");
+        if named_method.is_some_and(|method| method.as_bytes().starts_with(OURS.as_bytes())) {
+            return Ok(answer(ours, parts, body).await);
+        }
+        let timeout = upstream.services.settings.limits.request_timeout;
+        let body = http::read_body(body, limits::PROXIED_REQUEST_BYTES, timeout).await?;
+        // What we cannot read, the upstream may.
+        let Heading { id, method } =
+            serde_json::from_slice(json::without_bom(&body)).unwrap_or_default();
+        match method.as_str() {
+            method if method.starts_with(OURS) => Ok(answer(ours, parts, body.into()).await),
+            "server/discover" => upstream.discover(parts, body, ours).await,
+            "initialize" => upstream.initialize(&parts, body).await,
+            "subscriptions/listen" => upstream.pass_endless(&parts, body).await,
+            _ if parts.method == Method::GET => upstream.pass_endless(&parts, body).await,
+            _ => upstream.pass(&parts, body).await,
+        }
+        .map_err(|unreachable| unreachable.refusal().answering(&id))
+    }
+
+    /// With no time limit: how long a tool may take is between the client and the upstream.
+    async fn pass(&self, parts: &Parts, body: Bytes) -> Result<Response, Unreachable> {
+        let mut url = self.url.clone();
+        if let Some(theirs) = parts.uri.query() {
+            let query: Vec<_> = self.url.query().into_iter().chain([theirs]).collect();
+            url.set_query(Some(&query.join("&")));
+        }
+        self.link.send(url, parts, body).await
+    }
+
+    /// A stream that only its client would end must not hold up a shutdown.
+    async fn pass_endless(&self, parts: &Parts, body: Bytes) -> Result<Response, Unreachable> {
+        let stopping = self.services.stopping.clone();
+        let response = stopping.run_until_cancelled(self.pass(parts, body)).await;
+        let response = response.ok_or(Unreachable::Stopping)??;
+        if response.status() != StatusCode::OK || !headers::is_event_stream(response.headers()) {
+            return Ok(response);
+        }
+        let stopped = stopping.cancelled_owned();
+        Ok(response.map(|body| Body::from_stream(body.into_data_stream().take_until(stopped))))
+    }
+}
+
+/// A session is the upstream's, and means nothing to a subscription.
+async fn answer(ours: Next, mut parts: Parts, body: Body) -> Response {
+    parts.headers.remove("mcp-session-id");
+    ours.run(Request::from_parts(parts, body)).await
+}
