@@ -76,10 +76,11 @@ async fn answer<T: serde::de::DeserializeOwned>(response: reqwest::Response) -> 
         "it answered {}",
         response.status()
     );
-    // The parser's message could quote the reply.
-    http::read_json(response, REPLY_BYTES)
+    // As a map first, or an array would pass for the fields in order. The parser's message could quote the reply.
+    http::read_json::<Map<String, Value>>(response, REPLY_BYTES)
         .await
         .ok()
+        .and_then(|fields| serde_json::from_value(fields.into()).ok())
         .context("its answer is not the JSON that the docs describe")
 }
 

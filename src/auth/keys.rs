@@ -10,6 +10,7 @@ use parking_lot::RwLock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::task::JoinHandle;
 use url::Url;
 
 use super::SignInError;
@@ -53,33 +54,43 @@ impl Keys {
         }
     }
 
-    /// The keys that could have signed a token with this header.
-    pub async fn for_token(
+    /// The known keys that could have signed a token with this header.
+    pub async fn known(self: &Arc<Self>, header: &Header) -> Vec<DecodingKey> {
+        let (is_stale, is_away) = {
+            let cache = self.cache.read();
+            let age = self.clock.now().since(cache.fetched_at);
+            (age > STALE_AFTER, cache.provider_is_away())
+        };
+        if is_stale {
+            let refreshing = self.start_refresh();
+            // However long the quiet spell, a withdrawn key must not work. But nobody waits out an outage.
+            if !is_away {
+                refreshing.await.ok();
+            }
+        }
+        self.cache.read().fitting(header)
+    }
+
+    /// The same after asking the provider, which may have rotated its keys with or without a new `kid`.
+    pub async fn newest(
         self: &Arc<Self>,
         header: &Header,
     ) -> Result<Vec<DecodingKey>, SignInError> {
-        if AlgorithmFamily::Hmac.algorithms().contains(&header.alg) {
-            return Err(SignInError::Invalid(
-                "The token must be signed with an asymmetric algorithm",
-            ));
-        }
-        // In a task of its own, so that a caller who hangs up cannot cut a fetch short.
-        let refresh = || tokio::spawn(self.clone().refresh());
-        let cached = self.cache.read().fitting(header);
-        if !cached.is_empty() {
-            if self.clock.now().since(self.cache.read().fetched_at) > STALE_AFTER {
-                refresh();
-            }
-            return Ok(cached);
-        }
-        refresh().await.map_err(|_| SignInError::Unavailable)?;
+        self.start_refresh()
+            .await
+            .map_err(|_| SignInError::Unavailable)?;
         let cache = self.cache.read();
         let fitting = cache.fitting(header);
         // While the provider is away, an unknown key may well be its new one.
-        if fitting.is_empty() && cache.fetched_at < cache.tried_at {
+        if fitting.is_empty() && cache.provider_is_away() {
             return Err(SignInError::Unavailable);
         }
         Ok(fitting)
+    }
+
+    /// In a task of its own, so that a caller who hangs up cannot cut a fetch short.
+    fn start_refresh(self: &Arc<Self>) -> JoinHandle<()> {
+        tokio::spawn(self.clone().refresh())
     }
 
     async fn refresh(self: Arc<Self>) {
@@ -101,6 +112,10 @@ impl Keys {
 }
 
 impl Cache {
+    fn provider_is_away(&self) -> bool {
+        self.fetched_at < self.tried_at
+    }
+
     fn fitting(&self, header: &Header) -> Vec<DecodingKey> {
         let fits = |key: &&Key| header.kid.is_none() || key.id.is_none() || key.id == header.kid;
         self.keys

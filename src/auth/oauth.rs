@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Header, Validation};
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};
 use serde_json::{Map, Value};
 
 use super::SignInError;
@@ -97,13 +97,32 @@ impl OAuth {
     }
 
     async fn signed_claims(&self, token: &str, header: &Header) -> Result<Claims, SignInError> {
+        if AlgorithmFamily::Hmac.algorithms().contains(&header.alg) {
+            return Err(SignInError::Invalid(
+                "The token must be signed with an asymmetric algorithm",
+            ));
+        }
+        match self.decode(token, header, self.keys.known(header).await) {
+            Err(error) if error == BAD_SIGNATURE => {
+                self.decode(token, header, self.keys.newest(header).await?)
+            }
+            decoded => decoded,
+        }
+    }
+
+    fn decode(
+        &self,
+        token: &str,
+        header: &Header,
+        keys: Vec<DecodingKey>,
+    ) -> Result<Claims, SignInError> {
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.settings.issuer]);
         validation.set_audience(&self.audiences);
         validation.set_required_spec_claims(&["iss", "aud", "exp"]);
         // Times are checked against our own clock.
         validation.validate_exp = false;
-        for key in self.keys.for_token(header).await? {
+        for key in keys {
             return match jsonwebtoken::decode(token, &key, &validation)
                 .map_err(|error| error.into_kind())
             {
