@@ -17,13 +17,16 @@ const REASON_BYTES: usize = 512;
 
 /// At least one of `principal` and `name` is required.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, expecting = "an object")]
+#[serde(deny_unknown_fields)]
 pub struct RevocationRequest {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub principal: Option<String>,
     /// An event type.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Selects the subscriptions that have these arguments, whatever others they have.
     #[schema(value_type = Option<Object>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Map<String, Value>>,
     /// Shown to the subscriber. The default is "Access revoked".
     pub reason: Option<String>,
@@ -61,6 +64,18 @@ pub async fn revoke(State(api): State<Arc<Api>>, body: Body) -> Result<Json<Revo
 fn read(body: &[u8]) -> Result<(Selector, String), Problem> {
     let body: Value = serde_json::from_slice(json::without_bom(body))
         .map_err(|error| Problem::not_json(&error))?;
+    let Some(fields) = body.as_object() else {
+        return Err(Problem::invalid("", "must be an object"));
+    };
+    // An unset variable in the application must not widen a revocation to everyone.
+    for part in ["principal", "name", "arguments"] {
+        if fields.get(part).is_some_and(Value::is_null) {
+            return Err(Problem::invalid(
+                pointer_to(part),
+                "must not be null; leave it out to select all",
+            ));
+        }
+    }
     let RevocationRequest {
         principal,
         name,

@@ -41,6 +41,7 @@ impl Subscriptions {
                 Created::TenantFull => {
                     self.converge_locked(&row.tenant, Some(row.life), priority)
                         .await?;
+                    self.close_delivered_farewells(&row.tenant).await?;
                     self.remove_strays(&row.tenant, priority).await?;
                     made_room = true;
                 }

@@ -87,6 +87,16 @@ impl Subscriptions {
         Ok(self.store.update(tombstone.life, sent).await.map(drop)?)
     }
 
+    /// Makes room in a full tenant without waiting for the sweeper.
+    pub(super) async fn close_delivered_farewells(&self, tenant: &str) -> Result<(), StepError> {
+        for tombstone in self.store.tombstones_of(tenant).await? {
+            if matches!(tombstone.farewell, Some(Farewell::Sent)) {
+                self.close_farewell_if_delivered(&tombstone).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Removes the second destination once Outpost has logged the envelope's delivery.
     pub(super) async fn close_farewell_if_delivered(
         &self,
