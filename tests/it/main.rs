@@ -3,13 +3,17 @@
 
 mod support;
 
+mod api_changes;
+mod audiences;
 mod challenge;
 mod configuration;
 mod cursors;
 mod delivery;
 mod filters;
 mod handshake;
+mod hooks;
 mod modes;
+mod oauth;
 mod polling;
 mod process;
 mod publishing;
@@ -21,6 +25,7 @@ mod replay;
 mod resuming;
 mod retention;
 mod retries;
+mod revocations;
 mod specification;
 mod streaming;
 mod subscribing;
