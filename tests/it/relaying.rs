@@ -63,7 +63,7 @@ async fn every_event_arrives_once_after_any_passing_fault() {
         let (shared, direct) = (Receiver::start().await, Receiver::start().await);
         app.draft("alice").follow_orders(&shared).await;
         app.agent("alice").follow_orders(&direct).await;
-        app.fault(on_publish(fault.clone()).times(5));
+        app.fault(on_publish(fault).times(5));
         app.publish_all([order("o1", 1, "USD"), order("o2", 1, "USD")])
             .await;
         app.relayed().await;
