@@ -25,3 +25,4 @@ pub mod services;
 pub mod store;
 pub mod subscriber;
 pub mod subscriptions;
+pub mod text;

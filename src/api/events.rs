@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
@@ -32,16 +32,16 @@ pub struct PublishedEvent {
     principals: Option<Vec<String>>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Accepted {
-    id: String,
+    pub id: String,
     /// The log had it already, and it is not delivered again.
-    duplicate: bool,
+    pub duplicate: bool,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct AcceptedBatch {
-    events: Vec<Accepted>,
+    pub events: Vec<Accepted>,
 }
 
 /// Publish an event

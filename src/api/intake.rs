@@ -13,6 +13,7 @@ use crate::protocol::{Identity, json, limits};
 use crate::store::NewEvent;
 
 const FIELDS: [&str; 5] = ["name", "id", "timestamp", "data", "principals"];
+const NAMES_SUGGESTED: usize = 20;
 /// An envelope without its name, id and data: keys, the longest timestamp, and a cursor.
 const ENVELOPE_FRAME: usize =
     r#"{"eventId":,"name":"","timestamp":"","data":,"cursor":""}"#.len() + 30 + 35;
@@ -79,10 +80,16 @@ pub fn read_event(text: &[u8], catalog: &Catalog, now: Timestamp) -> Result<NewE
         .get(name_key, "a string")?
         .ok_or_else(|| Problem::invalid(pointer_to(name_key), "is required"))?;
     let event_type = catalog.get(&name).map_err(|_| {
-        Problem::invalid(
-            pointer_to(name_key),
-            "the catalog has no event type of this name",
-        )
+        let names: Vec<_> = catalog
+            .types()
+            .take(NAMES_SUGGESTED)
+            .map(|known| &*known.name)
+            .collect();
+        let detail = format!(
+            "the catalog has no event type of this name; try {}",
+            names.join(", ")
+        );
+        Problem::invalid(pointer_to(name_key), detail)
     })?;
     let event = NewEvent {
         id: members.id()?.unwrap_or_else(|| generated_id(now)),

@@ -1,13 +1,17 @@
 //! The internal HTTP API, for the application and for operators.
 
 mod access;
+pub mod attempts;
 mod catalog;
-mod events;
+pub mod events;
+pub mod explanation;
 mod health;
 mod intake;
+mod limit;
+pub mod parked;
 mod problem;
-mod revocations;
-mod subscriptions;
+pub mod revocations;
+pub mod subscriptions;
 
 use std::sync::Arc;
 
@@ -36,7 +40,11 @@ pub fn router(api: Api) -> Router {
         .routes(routes!(events::publish))
         .routes(routes!(events::publish_batch))
         .routes(routes!(subscriptions::list))
+        .routes(routes!(attempts::list))
         .routes(routes!(revocations::revoke))
+        .routes(routes!(parked::list))
+        .routes(routes!(parked::resend))
+        .routes(routes!(explanation::explain))
         .routes(routes!(catalog::reload))
         .route_layer(middleware::from_fn_with_state(api.clone(), access::check));
     let info = InfoBuilder::new()

@@ -8,6 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::http::BodyError;
+use crate::outpost::OutpostError;
 use crate::store::StoreError;
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
@@ -106,6 +107,12 @@ impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "a request failed in the store");
         Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string())
+    }
+}
+
+impl From<OutpostError> for Problem {
+    fn from(error: OutpostError) -> Self {
+        Self::new(StatusCode::BAD_GATEWAY, error.to_string())
     }
 }
 

@@ -3,20 +3,17 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
+use super::limit::Limit;
 use super::problem::{MEDIA_TYPE, Problem};
 use crate::catalog::Catalog;
 use crate::clock::Timestamp;
 use crate::protocol::{Arguments, Dialect};
 use crate::store::{Stage, Subscription, SubscriptionQuery};
 use crate::subscriptions::Route;
-
-const DEFAULT_PAGE: usize = 100;
-const LARGEST_PAGE: usize = 1000;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -79,13 +76,7 @@ pub async fn list(
         limit,
         next,
     }) = filter?;
-    let limit = limit.unwrap_or(DEFAULT_PAGE);
-    if !(1..=LARGEST_PAGE).contains(&limit) {
-        return Err(Problem::new(
-            StatusCode::BAD_REQUEST,
-            format!("limit must be from 1 to {LARGEST_PAGE}"),
-        ));
-    }
+    let limit = Limit { limit }.get()?;
     let query = SubscriptionQuery {
         principal: principal.as_deref(),
         name: name.as_deref(),

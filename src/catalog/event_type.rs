@@ -7,7 +7,7 @@ use super::declaration::{EventDeclaration, Mistake};
 use super::schema::{Mismatch, Schema};
 use super::shape::{Kind, Shape};
 use super::{Audience, Selection, audience};
-use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, json};
+use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity};
 
 #[derive(Debug)]
 pub struct EventType {
@@ -147,9 +147,9 @@ fn read_payload_schema(declared: Option<Value>, directory: &Path) -> Result<Sche
     let schema = match declared {
         Some(Value::String(file)) => {
             let path = directory.join(file);
-            let bytes = std::fs::read(&path)
+            let text = crate::text::read(&path)
                 .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-            serde_json::from_slice(json::without_bom(&bytes))
+            serde_json::from_str(&text)
                 .map_err(|error| format!("{} is not JSON: {error}", path.display()))?
         }
         Some(inline) => inline,

@@ -1,26 +1,72 @@
 use std::path::PathBuf;
 
 use crate::catalog::Catalog;
-use crate::config::{ConfigError, Settings, Source};
+use crate::config::{ConfigError, Document, Settings, Source};
+
+/// What `init` writes, and the other commands look for.
+pub const USUAL_FILE: &str = "mcp-outpost.toml";
 
 /// The `--config` flag.
 #[derive(clap::Args)]
 pub struct ConfigFlag {
-    /// The configuration file [default: the built-in orders example]
-    #[arg(long, short, value_name = "FILE", env = "MCP_OUTPOST_CONFIG")]
+    /// The configuration file [default: ./mcp-outpost.toml, or without one the built-in orders example]
+    #[arg(
+        long,
+        short,
+        value_name = "FILE",
+        env = "MCP_OUTPOST_CONFIG",
+        global = true
+    )]
     config: Option<PathBuf>,
 }
 
 impl ConfigFlag {
     pub fn source(&self) -> Source {
-        self.config.clone().map_or(Source::Example, Source::File)
+        // A broken link counts, or the example would run, open to all, in place of a file that went missing.
+        let usual =
+            || Some(PathBuf::from(USUAL_FILE)).filter(|path| path.symlink_metadata().is_ok());
+        let file = self.config.clone().or_else(usual);
+        file.map_or(Source::Example, Source::File)
+    }
+
+    pub fn settings(&self) -> Result<Settings, ConfigError> {
+        with_environment(&self.source().read()?)
     }
 
     pub fn load(&self) -> Result<(Settings, Catalog), ConfigError> {
         let document = self.source().read()?;
-        // `env::vars` would panic on any variable that is not Unicode, ours or not.
-        let environment = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Ok((document.settings(environment)?, Catalog::load(&document)?))
+        Ok((with_environment(&document)?, Catalog::load(&document)?))
     }
+}
+
+fn with_environment(document: &Document) -> Result<Settings, ConfigError> {
+    // `env::vars` would panic on any variable that is not Unicode, ours or not.
+    let environment = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    document.settings(environment)
+}
+
+/// What must not reach production, and what to do about each.
+pub fn for_development_only(
+    settings: &Settings,
+) -> impl Iterator<Item = (&'static str, &'static str)> {
+    [
+        (
+            settings.outpost.url.is_none(),
+            "outpost.url is not set, so a stand-in delivers the webhooks",
+            "Set outpost.url and outpost.api_key before you deploy",
+        ),
+        (
+            settings.auth.dev_principal.is_some(),
+            "auth.dev_principal lets in callers with no token",
+            "Replace it with auth.oauth, auth.tokens or auth.authenticate_url before you deploy",
+        ),
+        (
+            settings.callbacks.allow_local,
+            "callbacks.allow_local lets callbacks point into your network",
+            "Remove it before you deploy",
+        ),
+    ]
+    .into_iter()
+    .filter_map(|(applies, risk, remedy)| applies.then_some((risk, remedy)))
 }

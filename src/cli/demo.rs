@@ -1,13 +1,13 @@
 //! `demo`: the whole flow in one process, over real sockets, with nothing left behind.
 
 use std::io::Write;
-use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use mock_outpost::MockOutpost;
 use serde_json::{Value, json};
 
+use super::trial::ANY_LOOPBACK_PORT;
 use crate::app::App;
 use crate::catalog::Catalog;
 use crate::clock::Clock;
@@ -15,7 +15,6 @@ use crate::config::{Source, StoreUrl};
 use crate::protocol::ids;
 use crate::subscriber::{Client, Delivery, Receiver, Subscription};
 
-const ANY_LOOPBACK_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 const PATIENCE: Duration = Duration::from_secs(30);
 const EVENT: &str = "order.created";
 const ORDERS: [(&str, u32, &str); 3] = [

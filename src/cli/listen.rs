@@ -14,8 +14,10 @@ use anyhow::{Context, anyhow};
 use serde_json::{Map, Value};
 use url::Url;
 
-use self::output::{Output, printable, status};
+use self::output::Output;
 use super::signals::stop_requested;
+use super::terminal::{ignore_closed_pipe, printable, status};
+use super::usage::{http_url, object, usage};
 use crate::subscriber::{
     Client, ClientError, ErrorKind, Follower, Mode, Receiver, Subscription, Update,
 };
@@ -47,7 +49,7 @@ pub struct Args {
     #[arg(long = "arg", value_name = "KEY=VALUE", requires = "name", value_parser = arguments::pair)]
     pairs: Vec<(String, String)>,
     /// All arguments, as a JSON object. --arg overrides its members
-    #[arg(long, value_name = "JSON", requires = "name", value_parser = arguments::object)]
+    #[arg(long, value_name = "JSON", requires = "name", value_parser = object)]
     arguments: Option<Map<String, Value>>,
     /// How events arrive [default: webhook if the server can reach us, else push, else poll]
     #[arg(long, requires = "name")]
@@ -110,7 +112,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Ok(Err(error)) => status(format_args!("Left the subscription to expire: {error}")),
         Err(_) => status("Left the subscription to expire: the server did not answer"),
     }
-    output::ignore_closed_pipe(printed)
+    ignore_closed_pipe(printed)
 }
 
 /// Returns the follower to run, or nothing if the event types were all that was asked for.
@@ -132,7 +134,7 @@ async fn prepare(args: &Args, output: &Output) -> anyhow::Result<Option<(Followe
         }
     })?;
     let Some(name) = &args.name else {
-        output::ignore_closed_pipe(output.event_types(&event_types).await)?;
+        ignore_closed_pipe(output.event_types(&event_types).await)?;
         return Ok(None);
     };
 
@@ -209,16 +211,4 @@ fn explain(error: &ClientError, mode: Mode) -> anyhow::Error {
         ""
     };
     anyhow!("{}{hint}", printable(error))
-}
-
-fn usage(mistake: impl std::fmt::Display) -> anyhow::Error {
-    let message = printable(mistake) + "\n";
-    clap::Error::raw(clap::error::ErrorKind::ValueValidation, message).into()
-}
-
-fn http_url(text: &str) -> Result<Url, String> {
-    match Url::parse(text) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => Err("expected a URL that starts with http:// or https://".into()),
-    }
 }

@@ -1,10 +1,23 @@
 //! The commands.
 
+mod check;
 mod configuration;
+mod deliveries;
 mod demo;
+mod doctor;
+mod event_file;
+mod explain;
+mod init;
 mod listen;
+mod mode_check;
+mod publish;
 mod serve;
+mod server;
 mod signals;
+mod subscriptions;
+mod terminal;
+mod trial;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -27,15 +40,29 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Init(init::Args),
+    Check(check::Args),
+    Doctor(doctor::Args),
     Serve(serve::Args),
     Listen(Box<listen::Args>),
+    Publish(publish::Args),
+    Subscriptions(subscriptions::Args),
+    Deliveries(deliveries::Args),
+    Explain(explain::Args),
 }
 
 pub async fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Demo(demo::Args {}) => demo::run().await,
+        Command::Init(args) => init::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Doctor(args) => doctor::run(args).await,
         Command::Serve(args) => serve::run(args).await,
         Command::Listen(args) => listen::run(*args).await,
+        Command::Publish(args) => publish::run(args).await,
+        Command::Subscriptions(args) => subscriptions::run(args).await,
+        Command::Deliveries(args) => deliveries::run(args).await,
+        Command::Explain(args) => explain::run(args).await,
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;
@@ -43,6 +70,8 @@ pub async fn run() -> ExitCode {
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
         usage.exit();
     }
-    eprintln!("error: {error:#}");
+    format!("error: {error:#}")
+        .lines()
+        .for_each(terminal::status);
     ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
 }

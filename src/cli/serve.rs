@@ -2,11 +2,12 @@ use std::io::Write;
 
 use futures_util::StreamExt;
 
-use super::configuration::ConfigFlag;
+use super::configuration::{ConfigFlag, for_development_only};
+use super::mode_check::ModeCheck;
 use super::signals;
 use crate::app::App;
 use crate::clock::Clock;
-use crate::config::{Settings, Source};
+use crate::config::Source;
 use crate::logging;
 
 const EXAMPLES: &str = "\
@@ -14,7 +15,8 @@ Examples:
   mcp-outpost serve
   mcp-outpost serve --config mcp-outpost.toml
 
-SIGHUP reloads the event types. SIGTERM and Ctrl-C finish what is under way, then exit 0.";
+SIGHUP reloads the event types. SIGTERM and Ctrl-C finish what is under way, then exit 0.
+It exits 1 as soon as it learns that Outpost is not in standard webhook mode.";
 
 /// Serve agents on /mcp, and take the application's events on the internal port
 #[derive(clap::Args)]
@@ -28,37 +30,30 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (settings, catalog) = args.config.load()?;
     let source = args.config.source();
     logging::init(&settings.log);
-    warn_of_development_settings(&settings);
+    for (risk, _) in for_development_only(&settings) {
+        tracing::warn!("{risk}. This is for development only");
+    }
     let (stop_requested, hangups) = (signals::stop_requested()?, signals::hangups()?);
-    let app = App::start(settings, catalog, source.clone(), Clock::default()).await?;
+    let mut mode_check = ModeCheck::start(settings.outpost.clone()).await?;
+    let app = match App::start(settings, catalog, source.clone(), Clock::default()).await {
+        Ok(app) => app,
+        Err(error) => {
+            mode_check.stop().await;
+            return Err(error);
+        }
+    };
     // Nobody may be reading, and that is no reason not to serve.
     announce(&app, &source).ok();
     let reload = |()| async {
         app.reloader.reload().await.ok();
     };
-    hangups.take_until(stop_requested).for_each(reload).await;
+    let outcome = tokio::select! {
+        () = hangups.take_until(stop_requested).for_each(reload) => Ok(()),
+        refusal = mode_check.refusal() => Err(refusal),
+    };
     tracing::info!("shutting down");
-    app.shutdown().await;
-    Ok(())
-}
-
-fn warn_of_development_settings(settings: &Settings) {
-    if settings.outpost.url.is_none() {
-        tracing::warn!(
-            "outpost.url is not set, so a stand-in delivers the webhooks. This is for development only"
-        );
-    }
-    if let Some(principal) = &settings.auth.dev_principal {
-        tracing::warn!(
-            principal,
-            "auth.dev_principal lets in callers with no token. This is for development only"
-        );
-    }
-    if settings.callbacks.allow_local {
-        tracing::warn!(
-            "callbacks.allow_local lets callbacks point into your network. This is for development only"
-        );
-    }
+    tokio::join!(app.shutdown(), mode_check.stop());
+    outcome
 }
 
 fn announce(app: &App, source: &Source) -> std::io::Result<()> {

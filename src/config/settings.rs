@@ -88,6 +88,8 @@ pub struct OutpostSettings {
     #[default(NonZeroUsize::MIN.saturating_add(31))]
     pub concurrency: NonZeroUsize,
     pub requests_per_minute: Option<NonZeroU32>,
+    #[default(true)]
+    pub test_delivery: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, SmartDefault)]

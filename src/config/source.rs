@@ -48,8 +48,7 @@ impl Source {
             Self::File(path) => {
                 let in_file =
                     |problem: String| ConfigError(format!("{}: {problem}", path.display()));
-                let text =
-                    std::fs::read_to_string(path).map_err(|error| in_file(error.to_string()))?;
+                let text = crate::text::read(path).map_err(|error| in_file(error.to_string()))?;
                 Document::parse(&text, path.parent().unwrap_or(path))
                     .map_err(|error| in_file(error.0))
             }

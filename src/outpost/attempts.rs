@@ -95,10 +95,29 @@ impl Requests<'_> {
         destination_id: &str,
         limit: usize,
     ) -> Result<Vec<Attempt>, OutpostError> {
+        self.attempts_by(tenant, ("destination_id", destination_id), limit)
+            .await
+    }
+
+    /// Those of one publish, to any destination.
+    pub async fn attempts_of_event(
+        self,
+        tenant: &str,
+        event_id: &str,
+    ) -> Result<Vec<Attempt>, OutpostError> {
+        self.attempts_by(tenant, ("event_id", event_id), 1000).await
+    }
+
+    async fn attempts_by(
+        self,
+        tenant: &str,
+        (key, value): (&str, &str),
+        limit: usize,
+    ) -> Result<Vec<Attempt>, OutpostError> {
         let mut url = self.url(&["attempts"]);
         url.query_pairs_mut()
             .append_pair("tenant_id", tenant)
-            .append_pair("destination_id", destination_id)
+            .append_pair(key, value)
             .append_pair("limit", &limit.to_string());
         let page: AttemptPage = self.get("list_attempts", url).await?;
         Ok(page.models.unwrap_or_default())

@@ -5,6 +5,7 @@ mod budget;
 mod client;
 mod destinations;
 mod error;
+mod project;
 mod publish;
 
 pub use attempts::Attempt;
@@ -12,4 +13,5 @@ pub use budget::Priority;
 pub use client::{Outpost, Requests};
 pub use destinations::{Created, Credentials, Destination, DestinationSpec};
 pub use error::OutpostError;
+pub use project::ProjectConfig;
 pub use publish::{Publish, Published};

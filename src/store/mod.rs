@@ -91,6 +91,14 @@ impl Store {
         })
     }
 
+    /// Whether there is a store already, or why `open` would refuse. Nothing is made or migrated.
+    pub async fn inspect(url: &StoreUrl) -> Result<bool> {
+        match url {
+            StoreUrl::Sqlite(path) => sqlite::Sqlite::inspect(path.clone()).await,
+            StoreUrl::Postgres(url) => Box::pin(postgres::Postgres::inspect(url)).await,
+        }
+    }
+
     /// Waits until no other replica holds `name`. It does not keep out other tasks of this process.
     pub async fn lease(&self, name: &str) -> Result<Lease> {
         self.shared.database.lease(name).await

@@ -122,6 +122,37 @@ impl Store {
             .await
     }
 
+    /// Oldest event first.
+    pub async fn parked(&self, limit: usize) -> Result<Vec<Owed>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM owed WHERE done_at IS NULL AND task = ?1 ORDER BY first_position, key LIMIT ?2"
+        );
+        self.shared
+            .database
+            .all(sql, params![Json(Task::Parked), limit])
+            .await
+    }
+
+    /// The tenant's rows that cover a position, each with whether it is done.
+    pub async fn owed_for(&self, tenant: &str, position: Position) -> Result<Vec<(Owed, bool)>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            ", done_at FROM owed WHERE tenant = ?1 AND first_position <= ?2 AND last_position >= ?2"
+        );
+        let rows: Vec<(Owed, Option<Timestamp>)> = self
+            .shared
+            .database
+            .all(sql, params![tenant, position])
+            .await?;
+        Ok(rows
+            .into_iter()
+            .map(|(row, done_at)| (row, done_at.is_some()))
+            .collect())
+    }
+
     pub async fn count_parked(&self) -> Result<usize> {
         let sql = "SELECT COUNT(*) FROM owed WHERE done_at IS NULL AND task = ?1";
         self.shared

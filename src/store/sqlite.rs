@@ -47,6 +47,26 @@ impl Sqlite {
         .await
     }
 
+    /// Reads without the lock, so that it works beside the process that has it.
+    pub async fn inspect(path: PathBuf) -> Result<bool> {
+        blocking(move || {
+            let exists = path.exists();
+            if exists {
+                check_format(&Connection::open_with_flags(
+                    &path,
+                    OpenFlags::SQLITE_OPEN_READ_ONLY,
+                )?)?;
+            }
+            let refused = |error: std::io::Error| {
+                StoreError::Refused(format!("its folder cannot be written to: {}", error.kind()))
+            };
+            let absolute = std::path::absolute(&path).map_err(refused)?;
+            tempfile::tempfile_in(absolute.parent().unwrap_or(&absolute)).map_err(refused)?;
+            Ok(exists)
+        })
+        .await
+    }
+
     fn open_blocking(path: &Path) -> Result<Self> {
         let lock = lock_beside(path)?;
         let reader = || {

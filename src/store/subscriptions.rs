@@ -45,6 +45,22 @@ impl Store {
         self.shared.database.all(sql, params![tenant]).await
     }
 
+    /// Every row of an event type, tombstones included, newest first.
+    pub async fn subscriptions_to(
+        &self,
+        name: &str,
+        principal: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Subscription>> {
+        let sql = select_subscriptions!(
+            "WHERE name = ?1 AND tenant = COALESCE(?2, tenant) ORDER BY created_at DESC LIMIT ?3"
+        );
+        self.shared
+            .database
+            .all(sql, params![name, principal.map(ids::tenant), limit])
+            .await
+    }
+
     pub async fn tombstones_of(&self, tenant: &str) -> Result<Vec<Subscription>> {
         self.shared
             .database

@@ -6,6 +6,7 @@ mod support;
 mod api_changes;
 mod audiences;
 mod challenge;
+mod cli;
 mod configuration;
 mod cursors;
 mod delivery;

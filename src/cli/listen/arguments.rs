@@ -11,10 +11,6 @@ pub fn pair(text: &str) -> Result<(String, String), String> {
     }
 }
 
-pub fn object(text: &str) -> Result<Map<String, Value>, String> {
-    serde_json::from_str(text).map_err(|error| format!("expected a JSON object: {error}"))
-}
-
 pub fn merge(
     mut arguments: Map<String, Value>,
     pairs: &[(String, String)],
@@ -169,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_pair_overrides_the_object() {
-        let given = object(r#"{"a":1,"b":2}"#).unwrap();
+        let given = crate::cli::usage::object(r#"{"a":1,"b":2}"#).unwrap();
         let merged = merge(given, &[pair("b=3").unwrap()], &Value::Null);
         assert_eq!(merged, Ok(json!({"a": 1, "b": 3})));
     }

@@ -1,15 +1,14 @@
 //! What `listen` prints. Every line passes through [`printable`], since a server wrote most of it.
 
 use std::{
-    fmt::Display,
     io::{self, Write},
     sync::mpsc,
 };
 
-use anyhow::Context;
 use tokio::sync::oneshot;
 
 use super::arguments;
+use crate::cli::terminal::{printable, status};
 use crate::subscriber::{Event, EventType};
 
 pub struct Output {
@@ -70,35 +69,6 @@ impl Output {
     }
 }
 
-pub fn status(message: impl Display) {
-    // With stderr closed there is nowhere to complain, and events can still be printed.
-    let _ = writeln!(io::stderr(), "{}", printable(message));
-}
-
-/// A reader that has had enough, such as `head`, is no failure.
-pub fn ignore_closed_pipe(outcome: io::Result<()>) -> anyhow::Result<()> {
-    match outcome {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome.context("cannot write to stdout"),
-    }
-}
-
-/// Escapes what could drive a terminal, break a line or reorder it.
-/// The escapes are JSON's, so one line of JSON keeps its meaning.
-pub fn printable(text: impl Display) -> String {
-    let mut shown = String::new();
-    for character in text.to_string().chars() {
-        if character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
-            shown.push_str(&format!("\\u{:04x}", u32::from(character)));
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
-
 fn event_line(event: &Event, json: bool) -> serde_json::Result<String> {
     if json {
         return Ok(unfold(&serde_json::to_string(event)?));
@@ -142,12 +112,6 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-
-    #[test]
-    fn text_cannot_drive_the_terminal() {
-        let shown = printable("a\x1b[2J\u{9b}\r\n\u{202e}é😀");
-        assert_eq!(shown, r"a\u001b[2J\u009b\u000d\u000a\u202eé😀");
-    }
 
     #[test]
     fn an_event_is_one_line_with_its_data_as_sent() {

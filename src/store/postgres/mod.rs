@@ -61,6 +61,14 @@ impl Postgres {
             .map_err(|error| StoreError::Refused(format!("{url}: {error}")))
     }
 
+    pub async fn inspect(url: &PostgresUrl) -> Result<bool> {
+        let connector = Arc::new(Connector::new(url)?);
+        let pool = Pool::new(&connector, 1)?;
+        let transaction =
+            PostgresTransaction::begin(pool.get().await?, &connector, Durability::Deferred).await?;
+        schema::exists(transaction, &url.schema).await
+    }
+
     async fn transaction(&self, durability: Durability) -> Result<PostgresTransaction> {
         PostgresTransaction::begin(self.writer.get().await?, &self.connector, durability).await
     }

@@ -29,6 +29,15 @@ pub async fn migrate(mut transaction: PostgresTransaction, schema: &str) -> Resu
     Box::new(transaction).commit().await
 }
 
+/// The transaction is never committed, so this also shows the right to make the schema without using it.
+pub async fn exists(mut transaction: PostgresTransaction, schema: &str) -> Result<bool> {
+    let (found, known) = (format(&mut transaction, schema).await?, MIGRATIONS.len());
+    if found > known {
+        return Err(StoreError::TooNew { found, known });
+    }
+    Ok(found > 0)
+}
+
 /// How many steps the schema has had. One that is missing or empty is made ready for the first.
 async fn format(transaction: &mut PostgresTransaction, schema: &str) -> Result<usize> {
     let tables = "SELECT COUNT(tablename), COUNT(*) FILTER (WHERE tablename = 'format') \

@@ -87,6 +87,7 @@ impl TestAppBuilder {
             ("store.url", &fresh_store_url()),
             ("outpost.url", &outpost.url),
             ("outpost.api_key", &outpost.key),
+            ("outpost.test_delivery", "false"),
             ("callbacks.allow_local", "true"),
             ("subscriptions.sweep", "0 0 0 29 2 *"),
             ("auth.tokens", &format!("[{}]", tokens.join(", "))),

@@ -1,0 +1,134 @@
+//! Gathering the evidence about one event.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::Fate;
+use super::verdict::{Evidence, of_attempts};
+use crate::api::attempts::AttemptView;
+use crate::outpost::{Attempt, OutpostError, Priority};
+use crate::protocol::{Event, Position, ids};
+use crate::services::Services;
+use crate::store::{StoreError, Subscription, Task};
+use crate::subscriptions::Route;
+
+pub struct Inquiry<'a> {
+    services: &'a Services,
+    event: &'a Event,
+    relay_position: Position,
+    /// By the id of a publish, its attempts that no subscription has accounted for yet.
+    unclaimed: HashMap<String, Vec<Attempt>>,
+    /// After one failure Outpost is not asked again.
+    pub outpost_error: Option<OutpostError>,
+}
+
+impl<'a> Inquiry<'a> {
+    pub async fn new(services: &'a Services, event: &'a Event) -> Result<Self, StoreError> {
+        let relay_position = services.store.relay_position().await?;
+        Ok(Self {
+            services,
+            event,
+            relay_position,
+            unclaimed: HashMap::new(),
+            outpost_error: None,
+        })
+    }
+
+    pub async fn fate_of(&mut self, row: &Subscription) -> Result<Fate, StoreError> {
+        let Event {
+            nonce, position, ..
+        } = self.event;
+        let mut owed = self.services.store.owed_for(&row.tenant, *position).await?;
+        let was_following = row.start_position < *position;
+        let is_shared = was_following && row.shared_since.is_some();
+        owed.retain(|(one, _)| one.life.map_or(is_shared, |life| life == row.life));
+
+        // A shared publish that missed this destination is repeated directly, so both ids can occur.
+        let mut publishes =
+            Vec::from_iter(is_shared.then(|| ids::shared_publish(nonce, &row.tenant)));
+        let replays = owed.iter().filter_map(|(one, _)| match one.task {
+            Task::Replay { salt } => Some(salt),
+            _ => None,
+        });
+        let salts = was_following.then_some(0).into_iter().chain(replays);
+        publishes.extend(salts.map(|salt| ids::direct_publish(nonce, row.life, salt)));
+        let mut attempts = Vec::new();
+        for publish in publishes {
+            let logged = self.attempts_of(&row.tenant, publish).await;
+            attempts.extend(
+                logged.extract_if(.., |attempt| attempt.destination_id == row.destination_id),
+            );
+        }
+
+        let attempts = in_order(attempts);
+        let route = Route::of(row, &self.services.catalog.borrow());
+        let evidence = Evidence {
+            event: self.event,
+            row,
+            selection: route.selection.as_ref(),
+            owed: &owed,
+            is_relayed: *position <= self.relay_position,
+            has_outposts_log: self.outpost_error.is_none(),
+        };
+        let (outcome, detail) = of_attempts(&attempts).unwrap_or_else(|| evidence.verdict());
+        Ok(Fate {
+            id: row.id.clone(),
+            principal: row.identity.principal.as_deref().map(str::to_owned),
+            arguments: Some(row.arguments.clone()),
+            outcome,
+            detail,
+            attempts,
+        })
+    }
+
+    /// Shared publishes can be found without a row. The ids of direct ones went with theirs.
+    pub async fn forgotten_of(&mut self, principal: &str) -> Vec<Fate> {
+        let tenant = ids::tenant(principal);
+        let publish = ids::shared_publish(&self.event.nonce, &tenant);
+        let mut by_destination = IndexMap::<_, Vec<_>>::new();
+        for attempt in self.attempts_of(&tenant, publish).await.drain(..) {
+            by_destination
+                .entry(attempt.destination_id.clone())
+                .or_default()
+                .push(attempt);
+        }
+        let fate = |(destination, attempts): (String, _)| {
+            let attempts = in_order(attempts);
+            let (outcome, detail) = of_attempts(&attempts)?;
+            Some(Fate {
+                id: ids::subscription_of(&destination)?.to_owned(),
+                principal: Some(principal.to_owned()),
+                arguments: None,
+                outcome,
+                detail: format!(
+                    "{detail}. It has ended since, and only Outpost's log remembers it"
+                ),
+                attempts,
+            })
+        };
+        by_destination.into_iter().filter_map(fate).collect()
+    }
+
+    async fn attempts_of(&mut self, tenant: &str, publish: String) -> &mut Vec<Attempt> {
+        let mut logged = Vec::new();
+        if self.outpost_error.is_none() && !self.unclaimed.contains_key(&publish) {
+            match self
+                .services
+                .outpost
+                .at(Priority::Subscribe)
+                .attempts_of_event(tenant, &publish)
+                .await
+            {
+                Ok(attempts) => logged = attempts,
+                Err(error) => self.outpost_error = Some(error),
+            }
+        }
+        self.unclaimed.entry(publish).or_insert(logged)
+    }
+}
+
+fn in_order(mut attempts: Vec<Attempt>) -> Vec<AttemptView> {
+    attempts.sort_by_key(|attempt| (attempt.time, attempt.attempt_number));
+    attempts.iter().map(AttemptView::from).collect()
+}

@@ -1,0 +1,175 @@
+//! From the evidence to one outcome. What Outpost logged counts first, since all else is inferred.
+
+use super::Outcome;
+use crate::api::attempts::AttemptView;
+use crate::catalog::{Condition, Obstacle, Origin, Selection};
+use crate::clock::Timestamp;
+use crate::protocol::Event;
+use crate::store::{Owed, Stage, Subscription, Task};
+
+const VALUES_SHOWN: usize = 5;
+const CHARS_SHOWN: usize = 80;
+
+type Verdict = (Outcome, String);
+
+pub struct Evidence<'a> {
+    pub event: &'a Event,
+    pub row: &'a Subscription,
+    pub selection: Option<&'a Selection>,
+    /// The rows that cover the event for this subscription, and whether each is done.
+    pub owed: &'a [(Owed, bool)],
+    pub is_relayed: bool,
+    pub has_outposts_log: bool,
+}
+
+pub fn of_attempts(attempts: &[AttemptView]) -> Option<Verdict> {
+    if let Some(success) = attempts.iter().find(|attempt| attempt.succeeded) {
+        return Some((
+            Outcome::Delivered,
+            format!("it matched, and the callback answered {}", success.code),
+        ));
+    }
+    let last = attempts.last()?;
+    Some((
+        Outcome::Failed,
+        format!(
+            "it matched, but every attempt so far has failed, the last with {}",
+            last.code
+        ),
+    ))
+}
+
+impl Evidence<'_> {
+    /// For an event of which Outpost has logged no attempt.
+    pub fn verdict(&self) -> Verdict {
+        self.missed()
+            .or_else(|| self.stopped())
+            .unwrap_or_else(|| self.under_way())
+    }
+
+    fn missed(&self) -> Option<Verdict> {
+        let Self { event, row, .. } = self;
+        if event.position <= row.floor_position && self.owed.is_empty() {
+            let began = row.created_at.to_whole_seconds();
+            return Some((
+                Outcome::BeganLater,
+                format!("it began at {began}, after the event, and did not replay that far back"),
+            ));
+        }
+        let (time, reason) = self.end();
+        (time <= event.accepted_at).then(|| {
+            (
+                Outcome::Ended,
+                format!("it was over before the event ({reason})"),
+            )
+        })
+    }
+
+    fn stopped(&self) -> Option<Verdict> {
+        Some(match self.selection?.obstacle(self.event)? {
+            Obstacle::NotListed => (
+                Outcome::NotInAudience,
+                "the event's principals do not include this one".into(),
+            ),
+            Obstacle::Fails(condition) => {
+                let found = self.found(condition);
+                match &condition.origin {
+                    Origin::Audience => (
+                        Outcome::NotInAudience,
+                        format!("the audience rule needs {condition}, and {found}"),
+                    ),
+                    Origin::Argument(name) => (
+                        Outcome::FilteredOut,
+                        format!("the argument {name} needs {condition}, and {found}"),
+                    ),
+                }
+            }
+        })
+    }
+
+    fn under_way(&self) -> Verdict {
+        let Self { event, row, .. } = self;
+        let is_to_come = |(one, is_done): &&(Owed, bool)| !is_done && one.next <= event.position;
+        let owed = self.owed.iter().find(is_to_come).map(|(one, _)| one);
+        let (outcome, detail) = match owed {
+            _ if !self.has_outposts_log && row.stage.is_over() => (
+                Outcome::Unknown,
+                "it has ended, and Outpost's log cannot be read",
+            ),
+            _ if row.stage.is_over() => {
+                let (_, reason) = self.end();
+                return (
+                    Outcome::Ended,
+                    format!(
+                        "it has ended ({reason}), which drops what is queued, and Outpost has logged no attempt"
+                    ),
+                );
+            }
+            _ if row.stage == Stage::Pending => (
+                Outcome::Waiting,
+                "Outpost has not confirmed its destination",
+            ),
+            _ if self.selection.is_none() => {
+                (Outcome::Parked, "the catalog does not fit the subscription")
+            }
+            Some(Owed {
+                task: Task::Parked,
+                reason,
+                ..
+            }) => {
+                return (
+                    Outcome::Parked,
+                    format!(
+                        "it matched. {reason}. Once that is mended: mcp-outpost deliveries --resend"
+                    ),
+                );
+            }
+            Some(Owed { reason, .. }) => {
+                return (
+                    Outcome::Waiting,
+                    format!("it matched, and is still owed: {reason}"),
+                );
+            }
+            None if event.position <= row.start_position && self.owed.is_empty() => (
+                Outcome::Unknown,
+                "it matched in a replay, whose record is gone. `mcp-outpost deliveries` lists the attempts",
+            ),
+            None if !self.is_relayed => (
+                Outcome::Waiting,
+                "it matched, and the relay has yet to hand it to Outpost",
+            ),
+            None if !self.has_outposts_log => (
+                Outcome::HandedOver,
+                "it matched and Outpost took it, but its log cannot be read",
+            ),
+            None => (
+                Outcome::HandedOver,
+                "it matched and Outpost took it, but has logged no attempt. Its log runs up to 10 s late",
+            ),
+        };
+        (outcome, detail.into())
+    }
+
+    /// A time by which it was or will be over. A tombstone tells only when its destination went.
+    fn end(&self) -> (Timestamp, &str) {
+        let row = self.row;
+        match &row.end_reason {
+            Some(reason) => (row.stage_at.min(row.expires_at), reason),
+            None => (row.expires_at, "lapsed"),
+        }
+    }
+
+    fn found(&self, condition: &Condition) -> String {
+        let mut values = Vec::new();
+        condition.field.any(self.event.payload(), |value| {
+            values.push(value.to_string());
+            values.len() == VALUES_SHOWN
+        });
+        let values = values.join(", ");
+        match values.char_indices().nth(CHARS_SHOWN) {
+            _ if values.is_empty() => "the event has no such field".into(),
+            Some((cut, _)) => format!("the event has {}…", &values[..cut]),
+            None => format!("the event has {values}"),
+        }
+    }
+}

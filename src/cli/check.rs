@@ -1,0 +1,65 @@
+//! `check`: validates the configuration, with no network and no store.
+
+use serde_json::{Value, json};
+
+use super::configuration::{ConfigFlag, for_development_only};
+use super::terminal::{Format, Page, counted};
+use crate::catalog::{Audience, Catalog};
+use crate::config::Source;
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-outpost check
+  mcp-outpost check --config production.toml --json
+
+Exit codes: 0 valid, 2 a mistake in the configuration.";
+
+/// Validate the configuration offline, and print each event type's inputSchema
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigFlag,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let (settings, catalog) = args.config.load()?;
+    let events: Vec<Value> = catalog.types().map(|one| one.descriptor()).collect();
+    let warnings: Vec<_> = for_development_only(&settings)
+        .map(|(risk, _)| risk)
+        .collect();
+    let report = json!({ "events": events, "warnings": warnings });
+    args.format.print(&report, |page, _| {
+        describe(page, &catalog);
+        for warning in &warnings {
+            page.line(format_args!("For development only: {warning}."));
+        }
+        let count = counted(events.len(), "event type");
+        page.line(match args.config.source() {
+            Source::File(path) => format!("{} is valid, with {count}.", path.display()),
+            Source::Example => "There is no mcp-outpost.toml here, so this is the built-in example. `mcp-outpost init` writes one.".into(),
+        });
+    })
+}
+
+fn describe(page: &mut Page, catalog: &Catalog) {
+    for event_type in catalog.types() {
+        let audience = match &event_type.audience {
+            Audience::Public => "anyone".into(),
+            Audience::Authenticated => "any principal".into(),
+            Audience::Listed => "the principals that each publish lists".into(),
+            Audience::Claim { field, claim } => {
+                format!("principals whose {claim} has the event's {field}")
+            }
+        };
+        let descriptor = event_type.descriptor();
+        let modes = descriptor["delivery"].as_array().into_iter().flatten();
+        let modes: Vec<_> = modes.filter_map(Value::as_str).collect();
+        page.line(&event_type.name);
+        page.line(format_args!("  for {audience}, by {}", modes.join(", ")));
+        page.indented(&format!("inputSchema {:#}", descriptor["inputSchema"]));
+        page.blank();
+    }
+}

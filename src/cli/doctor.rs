@@ -1,0 +1,62 @@
+//! `doctor`: checks all that the configuration points at, and says how to mend it.
+
+mod finding;
+mod local;
+mod outpost;
+mod requirements;
+
+use std::net::SocketAddr;
+
+use anyhow::ensure;
+use url::Url;
+
+use self::finding::{Report, Status};
+use super::configuration::ConfigFlag;
+use super::terminal::{Format, counted};
+use super::usage::http_url;
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-outpost doctor
+  mcp-outpost doctor --apply
+  mcp-outpost doctor --bind 127.0.0.1:9000 --callback-url https://my-tunnel.example
+
+It can run beside the server, and never makes or changes the store. A self-hosted Outpost is tried out
+on a throwaway tenant, because only a delivery shows its webhook mode.
+Exit codes: 0 no check failed, 1 one did, 2 a mistake in the configuration.";
+
+/// Check the store, Outpost and the issuer, and say how to mend each
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigFlag,
+    /// Change a managed project's settings, keeping its topics. They apply to the whole project
+    #[arg(long)]
+    apply: bool,
+    /// Where to listen for the test delivery [default: 127.0.0.1, if Outpost is on this machine]
+    #[arg(long, value_name = "ADDR")]
+    bind: Option<SocketAddr>,
+    /// The URL at which Outpost reaches --bind, such as a tunnel's
+    #[arg(long, value_name = "URL", requires = "bind", value_parser = http_url)]
+    callback_url: Option<Url>,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (settings, catalog) = args.config.load()?;
+    let mut report = Report::default();
+    report.checks.push(local::store(&settings).await);
+    outpost::examine(&args, &settings, &catalog, &mut report).await?;
+    report.checks.extend(local::issuer(&settings).await);
+    report.checks.extend(local::settings(&settings));
+    args.format.print(&report, Report::describe)?;
+    let failed = report
+        .checks
+        .iter()
+        .filter(|one| one.status == Status::Failed)
+        .count();
+    ensure!(failed == 0, "{} failed", counted(failed, "check"));
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! Asking a managed Outpost how it is set, and trying out a self-hosted one.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use url::Url;
+
+use super::Args;
+use super::finding::{Finding, Report, Status, Variables};
+use super::requirements::{BLOCK_PRIVATE, DESTINATIONS, MODE, Requirements, wrong_mode};
+use crate::catalog::Catalog;
+use crate::cli::trial::{ANY_LOOPBACK_PORT, Signing, Trial};
+use crate::config::{Settings, is_loopback};
+use crate::outpost::{Outpost, OutpostError, Priority, Requests};
+
+/// Each one counted is a request.
+const MOST_DESTINATIONS_TRIED: usize = 200;
+const PRIVATE: &str = "private addresses";
+
+struct Examination<'a> {
+    args: &'a Args,
+    url: &'a Url,
+    outpost: Requests<'a>,
+    needs: Requirements<'a>,
+}
+
+pub async fn examine(
+    args: &Args,
+    settings: &Settings,
+    catalog: &Catalog,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let (Some(url), Some(key)) = (&settings.outpost.url, &settings.outpost.api_key) else {
+        return Ok(());
+    };
+    let outpost = Outpost::new(url.clone(), key, &settings.outpost, Arc::default())?;
+    let examination = Examination {
+        args,
+        url,
+        outpost: outpost.at(Priority::Relay),
+        needs: Requirements { settings, catalog },
+    };
+    if let Err(error) = examination.run(report).await {
+        let remedy = match error.downcast_ref() {
+            Some(OutpostError::Unauthorized) => {
+                "Use the project's API key: API_KEY, if it is self-hosted"
+            }
+            Some(OutpostError::Throttled(_)) => "Wait, and run this again",
+            Some(OutpostError::Refused { .. } | OutpostError::Failed { .. }) => {
+                "See Outpost's log or dashboard"
+            }
+            Some(_) => {
+                "outpost.url is like http://host:3333/api/v1, or https://api.outpost.hookdeck.com/2025-07-01"
+            }
+            None => "Pass another --bind",
+        };
+        report.checks.push(
+            Status::Failed
+                .of("Outpost", format!("{error:#}"))
+                .remedy(remedy),
+        );
+    }
+    Ok(())
+}
+
+impl Examination<'_> {
+    async fn run(&self, report: &mut Report) -> anyhow::Result<()> {
+        let topics = self.needs.topics(&self.outpost.topics().await?);
+        let origin = self.url.origin().ascii_serialization();
+        report
+            .checks
+            .push(Status::Ok.of("Outpost", format!("{origin} takes the key")));
+        let Some(config) = self.outpost.project_config().await? else {
+            report.environment = self.needs.environment();
+            report.environment.extend(topics.changes.clone());
+            report.checks.extend([topics, self.needs.retries(None)]);
+            let trial = Trial::begin(self.outpost).await?;
+            let tried = self.try_out(&trial, report).await;
+            return tried.and(
+                trial
+                    .end()
+                    .await
+                    .context("cannot delete the throwaway tenant"),
+            );
+        };
+
+        let mut findings =
+            Vec::from_iter([topics].into_iter().chain(self.needs.of_managed(&config)));
+        if self.args.apply && !changes(&findings).is_empty() {
+            let wanted = changes(&findings);
+            self.outpost
+                .configure_project(&wanted)
+                .await
+                .context("nothing was applied")?;
+            report.applied = wanted;
+            // What is reported is what Outpost now says, and not what it was told.
+            findings = vec![self.needs.topics(&self.outpost.topics().await?)];
+            let config = self
+                .outpost
+                .project_config()
+                .await?
+                .ok_or(OutpostError::NotFound)?;
+            findings.extend(self.needs.of_managed(&config));
+        }
+        report.to_apply = changes(&findings);
+        report.checks.extend(findings);
+        if self.needs.settings.outpost.requests_per_minute.is_none() {
+            let unpaced = Status::Warning.of(
+                "request limit",
+                "a managed project has one, and we learn it only from a 429",
+            );
+            report.checks.push(
+                unpaced.remedy("Set outpost.requests_per_minute: 240, unless you had it raised"),
+            );
+        }
+        Ok(())
+    }
+
+    async fn try_out(&self, trial: &Trial<'_>, report: &mut Report) -> anyhow::Result<()> {
+        let bind = self
+            .args
+            .bind
+            .or(is_loopback(self.url).then_some(ANY_LOOPBACK_PORT));
+        let public_url = self.args.callback_url.as_ref();
+        let signing = match bind {
+            Some(bind) => trial.test_delivery(bind, public_url).await?,
+            None => Signing::Unknown,
+        };
+        report.checks.push(match signing {
+            Signing::Standard => {
+                Status::Ok.of(MODE, "standard: a test delivery's signature was verified")
+            }
+            Signing::Other => wrong_mode("a test delivery had no Standard Webhooks signature"),
+            Signing::Unknown => Status::Unknown
+                .of(
+                    MODE,
+                    "only a test delivery tells, and none can be had at this address",
+                )
+                .remedy("Pass --bind, and as --callback-url a public URL that leads there"),
+        });
+        let was_private = public_url.map_or(
+            bind.is_some_and(|bind| bind.ip().is_loopback()),
+            is_loopback,
+        );
+        report
+            .checks
+            .push(self.private_addresses(was_private && signing != Signing::Unknown));
+
+        let wanted = self.needs.room();
+        let room = trial.room(wanted.min(MOST_DESTINATIONS_TRIED)).await?;
+        report
+            .checks
+            .push(if room == MOST_DESTINATIONS_TRIED && room < wanted {
+                Status::Unknown.of(
+                    DESTINATIONS,
+                    format!("at least {room} per tenant, and {wanted} are needed"),
+                )
+            } else {
+                self.needs.destinations(room)
+            });
+        Ok(())
+    }
+
+    /// Our own address check covers only the challenge. A name can point elsewhere by the time of a delivery.
+    fn private_addresses(&self, delivered_to_loopback: bool) -> Finding {
+        let reached =
+            "Outpost delivered to a loopback address, so a subscriber could aim it at your network";
+        let finding = match (
+            delivered_to_loopback,
+            self.needs.settings.callbacks.allow_local,
+        ) {
+            (true, false) => Status::Failed.of(PRIVATE, reached),
+            (true, true) => Status::Warning.of(PRIVATE, reached),
+            (false, _) => Status::Unknown.of(
+                PRIVATE,
+                "Outpost must refuse them, and does not tell whether it does",
+            ),
+        };
+        finding.set(BLOCK_PRIVATE, true)
+    }
+}
+
+fn changes(findings: &[Finding]) -> Variables {
+    findings
+        .iter()
+        .flat_map(|finding| finding.changes.clone())
+        .collect()
+}

@@ -1,0 +1,84 @@
+//! `explain`: why an agent did or did not get an event.
+
+use reqwest::Method;
+use serde_json::json;
+
+use super::server::ServerFlags;
+use super::terminal::{Format, Page};
+use crate::api::explanation::Explanation;
+
+const EXAMPLES: &str = "\
+Examples:
+  mcp-outpost explain order.created ord_1
+  mcp-outpost explain order.created ord_1 --principal alice --json
+
+Exit codes: 0 explained, whatever became of the event; 1 the log has no such event, or no server answers.";
+
+/// Say which subscriptions got an event, and what stopped the others
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The event type
+    name: String,
+    /// The id that the event was published with, or that publishing answered
+    id: String,
+    /// Only this principal's subscriptions
+    #[arg(long)]
+    principal: Option<String>,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    server: ServerFlags,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let server = args.server.connect()?;
+    let request = server
+        .request(Method::GET, &["explanation"])
+        .query(&[("name", &args.name), ("id", &args.id)])
+        .query(&[("principal", &args.principal)]);
+    args.format.print(&server.send(request).await?, describe)
+}
+
+fn describe(page: &mut Page, explanation: &Explanation) {
+    let Explanation {
+        name,
+        id,
+        accepted_at,
+        subscriptions,
+        notes,
+    } = explanation;
+    page.line(format_args!(
+        "{name} {id} was accepted at {}.",
+        accepted_at.to_whole_seconds()
+    ));
+    for fate in subscriptions {
+        let outcome = json!(fate.outcome);
+        let outcome = outcome.as_str().unwrap_or_default().replace('_', " ");
+        let principal = fate.principal.as_deref().unwrap_or("(anonymous)");
+        let arguments = fate
+            .arguments
+            .as_ref()
+            .map(|given| format!("  {}", given.to_value()));
+        page.blank();
+        page.line(format_args!(
+            "{}  {principal}{}",
+            fate.id,
+            arguments.unwrap_or_default()
+        ));
+        page.line(format_args!(
+            "  {}: {}",
+            outcome.to_uppercase(),
+            fate.detail
+        ));
+        for attempt in &fate.attempts {
+            let time = attempt.time.to_whole_seconds();
+            page.line(format_args!(
+                "    {time}  attempt {}  {}  {}",
+                attempt.number, attempt.code, attempt.webhook_id
+            ));
+        }
+    }
+    page.blank();
+    notes.iter().for_each(|note| page.line(note));
+}

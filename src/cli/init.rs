@@ -1,0 +1,133 @@
+//! `init`: writes a configuration to start from.
+
+mod draft;
+mod schema;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+
+use self::draft::Draft;
+use super::configuration::USUAL_FILE;
+use super::event_file::EventFile;
+use super::terminal::{Page, printable};
+use crate::catalog::Catalog;
+use crate::config::Source;
+
+const EXAMPLES: &str = r#"Examples:
+  mcp-outpost init
+  mcp-outpost init --sample event.json
+  mcp-outpost init --sample payload.json --name ticket.opened
+
+A sample is an event as you would publish it, {"name": "ticket.opened", "data": {...}}, or a CloudEvent.
+Several, as an array or JSON Lines, make a better draft: a field is required only if all have it."#;
+
+/// Write a commented configuration, with event types drafted from a sample
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A JSON or JSON Lines file of events, or - for standard input [default: the orders example]
+    #[arg(long, short, value_name = "FILE")]
+    sample: Option<PathBuf>,
+    /// The event type, for a sample that holds only payloads
+    #[arg(long, requires = "sample")]
+    name: Option<String>,
+    /// The file to write. Payload schemas go beside it
+    #[arg(long, short, value_name = "FILE", default_value = USUAL_FILE)]
+    config: PathBuf,
+    /// Replace files that exist
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let drafts = match &args.sample {
+        Some(path) => Draft::all_in(&EventFile::read(path)?, args.name.as_deref())?,
+        None => Vec::new(),
+    };
+    let configuration = configuration(&drafts);
+    let files = |config: &Path| {
+        let schemas = drafts.iter().map(|draft| {
+            (
+                config.with_file_name(draft.schema_file()),
+                format!("{:#}\n", draft.schema),
+            )
+        });
+        Vec::from_iter(
+            [(config.to_owned(), configuration.clone())]
+                .into_iter()
+                .chain(schemas),
+        )
+    };
+
+    // A rehearsal, so that a sample that makes no valid event type leaves nothing behind.
+    let scratch = tempfile::tempdir()?;
+    let rehearsed = scratch.path().join(USUAL_FILE);
+    write(&files(&rehearsed), false)?;
+    Catalog::load(&Source::File(rehearsed).read()?).map_err(|mistake| {
+        anyhow!(
+            "the sample makes no valid event type: {}",
+            printable(mistake)
+        )
+    })?;
+
+    let files = files(&args.config);
+    write(&files, args.force)?;
+    let mut page = Page::default();
+    for (path, _) in &files {
+        page.line(format_args!("Wrote {}", path.display()));
+    }
+    page.blank();
+    page.line("Read its [[events]] at the end, and above all the audience. Then, each in a terminal of its own:");
+    page.blank();
+    page.indented(&next_steps(args, &drafts));
+    page.print()
+}
+
+/// The reference configuration, with the drafts in place of its example.
+fn configuration(drafts: &[Draft]) -> String {
+    let reference = Source::EXAMPLE.split_once('\n').unwrap_or_default().1;
+    let mut text = format!(
+        "# The configuration of mcp-outpost. `mcp-outpost check` validates it.\n{reference}"
+    );
+    if let Some(example) = text.find("\n[[events]]").filter(|_| !drafts.is_empty()) {
+        text.truncate(example);
+        text.extend(drafts.iter().map(Draft::to_toml));
+    }
+    text
+}
+
+fn write(files: &[(PathBuf, String)], may_replace: bool) -> anyhow::Result<()> {
+    for (path, _) in files {
+        ensure!(
+            may_replace || !path.exists(),
+            "{} exists already; pass --force to replace it",
+            path.display()
+        );
+    }
+    for (path, text) in files {
+        std::fs::create_dir_all(path.parent().unwrap_or(path))
+            .and_then(|()| std::fs::write(path, text))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn next_steps(args: &Args, drafts: &[Draft]) -> String {
+    let config = if args.config == Path::new(USUAL_FILE) {
+        String::new()
+    } else {
+        format!(" --config {}", args.config.display())
+    };
+    let name = drafts.first().map_or("order.created", |draft| &draft.name);
+    let event = match (&args.sample, &args.name) {
+        (Some(sample), Some(name)) => format!("{name} --file {}", sample.display()),
+        (Some(sample), None) => format!("--file {}", sample.display()),
+        (None, _) => {
+            format!(r#"{name} --data '{{"orderId":"ord_1","total":150,"currency":"USD"}}'"#)
+        }
+    };
+    format!(
+        "mcp-outpost serve{config}\nmcp-outpost listen {name}\nmcp-outpost publish{config} {event}"
+    )
+}

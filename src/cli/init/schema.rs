@@ -1,0 +1,78 @@
+//! A JSON Schema that fits every sample, and says no more than they show.
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value, json};
+
+pub fn of(samples: &[&Value]) -> Value {
+    let types: IndexSet<_> = samples.iter().copied().map(type_name).collect();
+    let mut schema = match Vec::from_iter(types)[..] {
+        // A null says nothing of what the field holds at other times.
+        [] | ["null"] => return json!({}),
+        [only] => json!({ "type": only }),
+        ref several => json!({ "type": several }),
+    };
+    let items: Vec<_> = samples
+        .iter()
+        .filter_map(|sample| sample.as_array())
+        .flatten()
+        .collect();
+    if !items.is_empty() {
+        schema["items"] = of(&items);
+    }
+    let objects: Vec<_> = samples
+        .iter()
+        .filter_map(|sample| sample.as_object())
+        .collect();
+    let mut fields = IndexMap::<_, Vec<_>>::new();
+    for (key, value) in objects.iter().copied().flatten() {
+        fields.entry(key).or_default().push(value);
+    }
+    let always_set =
+        |values: &[&Value]| values.len() == objects.len() && !values.contains(&&Value::Null);
+    let required: Vec<_> = fields
+        .iter()
+        .filter(|(_, values)| always_set(values))
+        .map(|(key, _)| key)
+        .collect();
+    if !required.is_empty() {
+        schema["required"] = json!(required);
+    }
+    if !fields.is_empty() {
+        let properties = fields
+            .iter()
+            .map(|(key, values)| (key.to_string(), of(values)));
+        schema["properties"] = Map::from_iter(properties).into();
+    }
+    schema
+}
+
+/// Never `integer`: a total of 150 in the sample does not rule out 149.99.
+fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_required_only_where_every_sample_sets_it() {
+        let one = json!({ "id": 1, "note": null, "owner": null, "tags": [], "extra": true });
+        let other = json!({ "id": 2.5, "note": "n", "owner": null, "tags": ["a"] });
+        let expected = json!({ "type": "object", "required": ["id", "tags"], "properties": {
+            "id": { "type": "number" },
+            "note": { "type": ["null", "string"] },
+            "owner": {},
+            "tags": { "type": "array", "items": { "type": "string" } },
+            "extra": { "type": "boolean" },
+        }});
+        assert_eq!(of(&[&one, &other]), expected);
+    }
+}

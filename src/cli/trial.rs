@@ -1,0 +1,131 @@
+//! Trying a self-hosted Outpost out on a throwaway tenant, since no route tells how it is set.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use axum::Router;
+use axum::http::HeaderMap;
+use bytes::Bytes;
+use serde_json::json;
+use standardwebhooks::Webhook;
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+use url::Url;
+
+use crate::clock::Clock;
+use crate::outpost::{Created, Credentials, DestinationSpec, OutpostError, Publish, Requests};
+use crate::protocol::ids;
+
+pub const ANY_LOOPBACK_PORT: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
+const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Trial<'a> {
+    outpost: Requests<'a>,
+    /// Outside `mcp_` and `mcpanon_`, so it is nobody's.
+    tenant: String,
+    topic: String,
+    secret: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Signing {
+    Standard,
+    Other,
+    /// No test delivery arrived.
+    Unknown,
+}
+
+impl<'a> Trial<'a> {
+    /// Whoever begins one must [`end`](Self::end) it.
+    pub async fn begin(outpost: Requests<'a>) -> Result<Self, OutpostError> {
+        let topic = outpost.topics().await?.into_iter().next();
+        let trial = Self {
+            outpost,
+            tenant: format!("mcptrial_{}", ids::random()),
+            topic: topic.unwrap_or_else(|| "mcp-outpost.test".into()),
+            // Hex digits are base64 too.
+            secret: format!("whsec_{}", ids::random()),
+        };
+        outpost.put_tenant(&trial.tenant, None).await?;
+        Ok(trial)
+    }
+
+    pub async fn end(self) -> Result<(), OutpostError> {
+        self.outpost.delete_tenant(&self.tenant).await
+    }
+
+    /// Has Outpost deliver one event to `bind`, which it reaches as `public_url` if there is one.
+    pub async fn test_delivery(
+        &self,
+        bind: SocketAddr,
+        public_url: Option<&Url>,
+    ) -> anyhow::Result<Signing> {
+        let listener = TcpListener::bind(bind)
+            .await
+            .with_context(|| format!("cannot listen on {bind}"))?;
+        let own_url = format!("http://{}/", listener.local_addr()?).parse()?;
+        ensure!(
+            self.add_destination(public_url.unwrap_or(&own_url)).await?,
+            "Outpost allows no destination"
+        );
+
+        let (marker, verifier) = (
+            ids::random(),
+            std::sync::Arc::new(Webhook::new(&self.secret)?),
+        );
+        let publish = Publish {
+            id: &ids::random(),
+            tenant_id: &self.tenant,
+            topic: &self.topic,
+            destination_id: None,
+            eligible_for_retry: false,
+            time: Clock::default().now(),
+            data: json!({ "mcp_outpost_test_delivery": marker }),
+        };
+        let (verdicts, mut verdict) = mpsc::channel(1);
+        let receiver = Router::new().fallback(async move |headers: HeaderMap, body: Bytes| {
+            // A stray request must not pass for a delivery in the wrong mode.
+            if String::from_utf8_lossy(&body).contains(&marker) {
+                verdicts
+                    .try_send(verifier.verify(&body, &headers).is_ok())
+                    .ok();
+            }
+        });
+        self.outpost.publish(&publish).await?;
+        Ok(tokio::select! {
+            Some(verified) = verdict.recv() => if verified { Signing::Standard } else { Signing::Other },
+            _ = tokio::time::timeout(DELIVERY_PATIENCE, axum::serve(listener, receiver).into_future()) => Signing::Unknown,
+        })
+    }
+
+    /// How many destinations a tenant can hold, counted as far as `wanted`. Nothing is sent to them.
+    pub async fn room(&self, wanted: usize) -> anyhow::Result<usize> {
+        let nowhere = "https://mcp-outpost.invalid/".parse()?;
+        let mut held = self.outpost.destinations(&self.tenant).await?.len();
+        while held < wanted && self.add_destination(&nowhere).await? {
+            held += 1;
+        }
+        Ok(held)
+    }
+
+    /// False when the tenant is full.
+    async fn add_destination(&self, url: &Url) -> Result<bool, OutpostError> {
+        let id = format!("trial_{}", ids::random());
+        let spec = DestinationSpec {
+            tenant: &self.tenant,
+            id: &id,
+            subscription_id: &id,
+            topic: &self.topic,
+            url,
+            filter: &json!({}),
+            credentials: Credentials {
+                secret: self.secret.clone(),
+                ..Credentials::default()
+            },
+            metadata: json!({}),
+        };
+        Ok(self.outpost.create(&spec).await? != Created::TenantFull)
+    }
+}

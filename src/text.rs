@@ -1,0 +1,20 @@
+//! The text of a file that a person saved.
+
+use std::io;
+use std::path::Path;
+
+pub fn read(path: &Path) -> io::Result<String> {
+    decode(&std::fs::read(path)?)
+}
+
+/// UTF-8, or whatever a byte order mark names: Windows PowerShell's `>` writes UTF-16.
+pub fn decode(bytes: &[u8]) -> io::Result<String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if !is_malformed && !text.contains('\0') {
+        return Ok(text.into_owned());
+    }
+    let is_sound = |line: &&str| !line.contains([char::REPLACEMENT_CHARACTER, '\0']);
+    let line = text.lines().take_while(is_sound).count() + 1;
+    let problem = format!("line {line} is not UTF-8; save the file as UTF-8");
+    Err(io::Error::new(io::ErrorKind::InvalidData, problem))
+}

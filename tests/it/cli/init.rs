@@ -1,0 +1,92 @@
+//! `init` and `check`.
+
+use super::*;
+
+const TICKET: &str = r#"{"name":"ticket.opened","data":{"ticketId":"t1","priority":3,"tags":["vip"],"a.b":1,"$ref":"x","owner":null}}"#;
+
+async fn init_with(sample: &str, flags: &[&str]) -> (tempfile::TempDir, Ran) {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("sample.json"), sample).unwrap();
+    let ran = Ran::of(
+        command(directory.path())
+            .args(["init", "--sample", "sample.json"])
+            .args(flags),
+    )
+    .await;
+    (directory, ran)
+}
+
+#[tokio::test]
+async fn a_sample_leads_to_an_agent_that_receives_it() {
+    let (directory, ran) = init_with(TICKET, &[]).await;
+    ran.exits(0).says("mcp-outpost listen ticket.opened");
+    let mut serve = command(directory.path());
+    serve.arg("serve").envs(
+        ["SERVER", "INTERNAL"].map(|port| (format!("MCP_OUTPOST_{port}__LISTEN"), "127.0.0.1:0")),
+    );
+    let (served, receiver) = (
+        Served::start(serve, directory.path()).await,
+        Receiver::start().await,
+    );
+    Agent::new(served.mcp_url.clone())
+        .subscribe(
+            "ticket.opened",
+            json!({ "minPriority": 2, "tags": "vip" }),
+            &receiver,
+        )
+        .await;
+
+    let address = served.internal_url.trim_start_matches("http://");
+    let mut publish = command(directory.path());
+    publish
+        .args(["publish", "--file", "sample.json"])
+        .env("MCP_OUTPOST_INTERNAL__LISTEN", address);
+    Ran::of(&mut publish).await.exits(0);
+    assert_eq!(receiver.wait_for(1).await[0].body["data"]["ticketId"], "t1");
+}
+
+#[tokio::test]
+async fn check_prints_the_input_schema_of_a_bare_payloads_draft() {
+    let (directory, ran) =
+        init_with(r#"{"name":"Ada","age":36}"#, &["--name", "user/created"]).await;
+    ran.exits(0).says("Wrote user_created.schema.json");
+    let checked = Ran::of(command(directory.path()).args(["check", "--json"]))
+        .await
+        .exits(0)
+        .json();
+    assert_eq!(checked["events"][0]["name"], "user/created");
+    assert_eq!(
+        checked["events"][0]["inputSchema"]["properties"]["minAge"]["type"],
+        "number"
+    );
+    assert_eq!(directory.path().read_dir().unwrap().count(), 3);
+}
+
+#[tokio::test]
+async fn a_sample_that_will_not_do_leaves_no_file() {
+    for (sample, cause) in [
+        (r#"{"total":1}"#, "pass --name"),
+        (r#"{"name":"two words","data":{}}"#, "key name"),
+        ("\n\n{\"name\":", "line 3"),
+        ("[]", "holds no event"),
+    ] {
+        let (directory, ran) = init_with(sample, &[]).await;
+        ran.exits(1).says(cause);
+        assert_eq!(directory.path().read_dir().unwrap().count(), 1);
+    }
+}
+
+#[tokio::test]
+async fn init_replaces_a_file_only_when_forced_and_check_exits_2_on_a_mistake() {
+    let directory = tempfile::tempdir().unwrap();
+    let run = async |words: &[&str]| Ran::of(command(directory.path()).args(words)).await;
+    std::fs::write(
+        directory.path().join("mcp-outpost.toml"),
+        "[server]\nlisen = 1",
+    )
+    .unwrap();
+    run(&["init"]).await.exits(1).says("--force");
+    run(&["check"]).await.exits(2).says("lisen");
+    run(&["init", "--force"]).await.exits(0);
+    run(&["check"]).await.exits(0).says("\"minTotal\": {");
+}

@@ -1,0 +1,89 @@
+//! The commands, run as a user runs them.
+
+mod doctor;
+mod explain;
+mod init;
+mod listen;
+mod operating;
+mod publish;
+mod reports;
+
+use tokio::process::Command;
+
+use crate::support::*;
+
+struct Ran {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Ran {
+    async fn of(command: &mut Command) -> Self {
+        let output = within_patience("the command", command.output())
+            .await
+            .unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    #[track_caller]
+    fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    fn says(self, text: &str) -> Self {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        assert!(all.contains(text), "{text:?} is not in:\n{all}");
+        self
+    }
+
+    #[track_caller]
+    fn json(self) -> Value {
+        serde_json::from_str(&self.stdout).expect(&self.stderr)
+    }
+}
+
+/// A command in the app's folder, with the app's settings.
+async fn configured(app: &TestApp, words: &[&str]) -> Ran {
+    Ran::of(
+        command(app.directory.path())
+            .args(words)
+            .envs(app.environment()),
+    )
+    .await
+}
+
+/// A command that talks to the running app.
+async fn ask(app: &TestApp, words: &[&str]) -> Ran {
+    let server = app.internal_url("");
+    Ran::of(
+        command(app.directory.path())
+            .args(words)
+            .args(["--server", &server]),
+    )
+    .await
+}
+
+#[tokio::test]
+async fn every_commands_help_shows_an_example() {
+    let directory = tempfile::tempdir().unwrap();
+    let help = Ran::of(command(directory.path()).arg("--help"))
+        .await
+        .exits(0)
+        .stdout;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names: Vec<_> = listed
+        .map_while(|line| line.split_whitespace().next())
+        .collect();
+    assert!(names.contains(&"explain"), "{help}");
+    for name in names.into_iter().filter(|name| *name != "help") {
+        let help = Ran::of(command(directory.path()).args([name, "--help"])).await;
+        help.exits(0).says(&format!("\n  mcp-outpost {name}"));
+    }
+}

@@ -1,0 +1,112 @@
+use super::*;
+
+async fn publish_file(app: &TestApp, bytes: impl AsRef<[u8]>, flags: &[&str]) -> Ran {
+    std::fs::write(app.directory.path().join("events.json"), bytes).unwrap();
+    ask(
+        app,
+        &[&["publish", "--file", "events.json"], flags].concat(),
+    )
+    .await
+}
+
+#[tokio::test]
+async fn one_event_keeps_its_spelling_and_is_a_duplicate_the_second_time() {
+    let app = TestApp::start().await;
+    let data = r#"{"total":1.50,"orderId":"o1","currency":"USD"}"#;
+    let words = ["publish", "order.created", "--id", "o1", "--data", data];
+    ask(&app, &words).await.exits(0).says("Published o1");
+    ask(&app, &words).await.exits(0).says("published before");
+    let stored = app
+        .running()
+        .services
+        .store
+        .event_by_id("order.created", "o1")
+        .await;
+    assert_eq!(stored.unwrap().unwrap().data.get(), data);
+    ask(&app, &["publish", "order.made", "--data", "{}"])
+        .await
+        .exits(1)
+        .says("order.created");
+}
+
+#[tokio::test]
+async fn a_file_reads_alike_however_it_was_saved() {
+    let app = TestApp::start().await;
+    let (one, other) = (order("é1", 1, "USD"), order("o2", 2, "EUR"));
+    publish_file(&app, format!("{one}\n{other}"), &[])
+        .await
+        .exits(0)
+        .says("Published 2 events");
+    let windows = format!("\u{feff}{one}\r\n\r\n{other}\r\n");
+    let powershell: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [
+        windows.into_bytes(),
+        powershell,
+        format!("{:#}", json!([one, other])).into_bytes(),
+    ] {
+        let totals = publish_file(&app, saved, &["--json"]).await.exits(0).json();
+        assert_eq!(
+            (&totals["accepted"], &totals["duplicates"]),
+            (&json!(0), &json!(2))
+        );
+    }
+    publish_file(&app, b"{}\n{\"id\":\"\xe9\"}", &[])
+        .await
+        .exits(1)
+        .says("line 2 is not UTF-8");
+}
+
+#[tokio::test]
+async fn an_error_names_the_line_and_how_to_go_on() {
+    let app = TestApp::start().await;
+    let mut events: Vec<_> = (0..1003)
+        .map(|n| order(&format!("o{n}"), 1, "USD"))
+        .collect();
+    let as_lines = |events: &[Value]| {
+        events
+            .iter()
+            .map(|event| format!("\n{event}"))
+            .collect::<String>()
+    };
+    events[1001]["data"]["total"] = "lots".into();
+    let refused = publish_file(&app, as_lines(&events), &[]).await.exits(1);
+    refused
+        .says("events.json, line 1003: /data/total: ")
+        .says("--skip 1000");
+    events[1001]["data"]["total"] = 1.into();
+    let totals = publish_file(&app, as_lines(&events), &["--skip", "1000", "--json"])
+        .await
+        .exits(0)
+        .json();
+    assert_eq!(
+        (&totals["accepted"], &totals["duplicates"]),
+        (&json!(3), &json!(0))
+    );
+
+    let array = format!("[\n{},\n{{\"name\":\n\"nope\"}}]", order("new", 1, "USD"));
+    publish_file(&app, array, &[])
+        .await
+        .exits(1)
+        .says("line 3: /name")
+        .says("Nothing was published");
+}
+
+#[tokio::test]
+async fn a_missing_token_or_server_says_what_to_pass() {
+    let mut app = TestApp::builder()
+        .set("internal.token", "sesame")
+        .start()
+        .await;
+    ask(&app, &["subscriptions"])
+        .await
+        .exits(1)
+        .says("pass --token");
+    ask(&app, &["subscriptions", "--token", "sesame"])
+        .await
+        .exits(0);
+    app.stop().await;
+    configured(&app, &["subscriptions"])
+        .await
+        .exits(1)
+        .says("mcp-outpost serve");
+}
