@@ -6,7 +6,10 @@ use std::path::Path;
 use anyhow::{Context, anyhow, ensure};
 use serde_json::value::RawValue;
 
+use super::terminal::printable;
 use crate::text;
+
+const EXCERPT_BYTES: usize = 40;
 
 pub struct EventFile {
     /// What messages call it.
@@ -34,8 +37,9 @@ impl EventFile {
         Ok(Self { label, text })
     }
 
+    /// An empty file is an error, because that is what a failed export leaves.
     pub fn entries(&self) -> anyhow::Result<Vec<Entry<'_>>> {
-        let not_json = |error| anyhow!("{} is not JSON or JSON Lines: {error}", self.label);
+        let not_json = |error| self.not_json(&error);
         let mut values = Vec::new();
         for value in serde_json::Deserializer::from_str(&self.text).into_iter::<&RawValue>() {
             let value = value.map_err(not_json)?;
@@ -46,6 +50,7 @@ impl EventFile {
                 values.push(value);
             }
         }
+        ensure!(!values.is_empty(), "{} holds no event", self.label);
         let (mut line, mut counted) = (1, 0);
         let locate = |json| {
             // Each value is a slice of the text.
@@ -61,5 +66,21 @@ impl EventFile {
             Ok(Entry { json, line })
         };
         values.into_iter().map(locate).collect()
+    }
+
+    /// Shows the place, since the parser says "expected value" alike of a comment, a NaN and a code fence.
+    fn not_json(&self, error: &serde_json::Error) -> anyhow::Error {
+        let line = self
+            .text
+            .lines()
+            .nth(error.line().saturating_sub(1))
+            .unwrap_or_default();
+        let start = line.floor_char_boundary(error.column().saturating_sub(EXCERPT_BYTES / 2));
+        let excerpt = &line[start..line.floor_char_boundary(start + EXCERPT_BYTES)];
+        anyhow!(
+            "{} is not JSON or JSON Lines: {error}, near: {}",
+            self.label,
+            printable(excerpt.trim())
+        )
     }
 }

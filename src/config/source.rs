@@ -67,7 +67,16 @@ impl Document {
                 .filter(|&byte| byte == b'\n')
                 .count()
                 + 1;
-            ConfigError(format!("line {line}: {}", error.message()))
+            let is_pasted = text
+                .lines()
+                .nth(line - 1)
+                .is_some_and(|line| line.contains(['\u{a0}', '“', '”']));
+            let hint = if is_pasted {
+                "; this line has a no-break space or a curly quote"
+            } else {
+                ""
+            };
+            ConfigError(format!("line {line}: {}{hint}", error.message()))
         })?;
         Ok(Self {
             table,

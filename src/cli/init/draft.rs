@@ -1,6 +1,6 @@
 //! An `[[events]]` table, drafted from samples.
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -43,7 +43,6 @@ impl Draft {
             };
             events.entry(name).or_default().push(event);
         }
-        ensure!(!events.is_empty(), "{} holds no event", file.label);
         let draft = |(name, samples): (String, Vec<Value>)| Self {
             schema: schema::of(&Vec::from_iter(samples.iter().map(|event| &event["data"]))),
             lists_principals: samples.iter().all(|event| event["principals"].is_array()),

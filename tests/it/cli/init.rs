@@ -87,6 +87,15 @@ async fn init_replaces_a_file_only_when_forced_and_check_exits_2_on_a_mistake() 
     .unwrap();
     run(&["init"]).await.exits(1).says("--force");
     run(&["check"]).await.exits(2).says("lisen");
+    std::fs::write(
+        directory.path().join("pasted.toml"),
+        "[log]\nlevel\u{a0}= 'info'",
+    )
+    .unwrap();
+    run(&["check", "--config", "pasted.toml"])
+        .await
+        .exits(2)
+        .says("no-break space");
     run(&["init", "--force"]).await.exits(0);
     run(&["check"]).await.exits(0).says("\"minTotal\": {");
 }

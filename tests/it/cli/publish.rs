@@ -57,6 +57,26 @@ async fn a_file_reads_alike_however_it_was_saved() {
 }
 
 #[tokio::test]
+async fn an_empty_or_broken_file_is_refused_with_its_cause() {
+    let app = TestApp::start().await;
+    publish_file(&app, "\r\n", &[])
+        .await
+        .exits(1)
+        .says("holds no event");
+    let broken = format!("{}\n{{\"é\":NaN}}", order("o1", 1, "USD"));
+    publish_file(&app, broken, &[])
+        .await
+        .exits(1)
+        .says("line 2")
+        .says(r#"near: {"é":NaN}"#);
+    assert_eq!(
+        app.metric(r#"events_accepted_total{event="order.created"}"#)
+            .await,
+        0.0
+    );
+}
+
+#[tokio::test]
 async fn an_error_names_the_line_and_how_to_go_on() {
     let app = TestApp::start().await;
     let mut events: Vec<_> = (0..1003)
