@@ -26,7 +26,7 @@ use crate::protocol::ids;
 use crate::relay::Relay;
 use crate::reload::Reloader;
 use crate::services::Services;
-use crate::store::Store;
+use crate::store::{LEADER, Store};
 use crate::subscriptions::{Subscriptions, Sweeper};
 use crate::{callback, http, mcp};
 
@@ -164,21 +164,24 @@ impl App {
 async fn lead(services: Services, subscriptions: Arc<Subscriptions>, sweeper: Arc<Sweeper>) {
     while let Some(lease) = services
         .stopping
-        .run_until_cancelled(services.store.lease("leader"))
+        .run_until_cancelled(services.store.lease(LEADER))
         .await
     {
         match lease {
             Ok(lease) => {
                 tracing::info!("this replica relays and sweeps");
+                services.metrics.leader.set(1);
                 let term = async {
                     tokio::select! {
                         () = Relay::run(services.clone(), subscriptions.clone()) => {}
                         () = sweeper.run() => {}
+                        () = services.store.history().cancelled_owned() => {}
                     }
                 };
                 if lease.guard(term).await.is_err() {
                     tracing::warn!("this replica no longer relays and sweeps");
                 }
+                services.metrics.leader.set(0);
             }
             Err(error) => tracing::debug!(%error, "cannot ask for the lead"),
         }

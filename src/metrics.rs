@@ -17,6 +17,7 @@ pub struct Metrics {
     pub duplicates: Counter,
     pub handed_over: Counter,
     pub streams: Gauge,
+    pub leader: Gauge,
     outpost_latency: Family<Labels<1>, Histogram>,
     outpost_errors: Family<Labels<2>, Counter>,
     // These are read from the store at each scrape, so every replica shows the same.
@@ -56,6 +57,7 @@ impl Default for Metrics {
                 "Publishes that Outpost took for delivery",
             ),
             streams: add(r, "streams", "Open streams"),
+            leader: add(r, "leader", "Whether this replica relays and sweeps"),
             outpost_errors: add(
                 r,
                 "outpost_errors",

@@ -9,6 +9,7 @@ mod event_file;
 mod explain;
 mod init;
 mod listen;
+mod migrate;
 mod mode_check;
 mod publish;
 mod serve;
@@ -49,6 +50,7 @@ enum Command {
     Subscriptions(subscriptions::Args),
     Deliveries(deliveries::Args),
     Explain(explain::Args),
+    Migrate(migrate::Args),
 }
 
 pub async fn run() -> ExitCode {
@@ -63,6 +65,7 @@ pub async fn run() -> ExitCode {
         Command::Subscriptions(args) => subscriptions::run(args).await,
         Command::Deliveries(args) => deliveries::run(args).await,
         Command::Explain(args) => explain::run(args).await,
+        Command::Migrate(args) => migrate::run(args).await,
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;

@@ -30,6 +30,7 @@ pub struct EventStream {
     heads: watch::Receiver<Head>,
     catalog: LiveCatalog,
     stopping: CancellationToken,
+    history: CancellationToken,
     is_confirmed: bool,
     /// The newest revocation that the stream has outlived.
     revocation: i64,
@@ -61,6 +62,7 @@ impl Feed {
         let resume = Resume::parse(params.cursor.as_deref(), params.max_age_ms)?;
         let mut catalog = self.services.catalog.clone();
         catalog.mark_unchanged();
+        let history = self.services.store.history();
         let (reader, head) = self
             .open(
                 &caller,
@@ -85,6 +87,7 @@ impl Feed {
             caller,
             reader,
             catalog,
+            history,
         })
     }
 }
@@ -189,6 +192,7 @@ impl EventStream {
             interest.event_type = catalog.get(&interest.event_type.name)?.clone();
         }
         if self.stopping.is_cancelled()
+            || self.history.is_cancelled()
             || self
                 .caller
                 .expires_at

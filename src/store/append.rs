@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
-use super::database::Durability;
+use super::database::closed;
 use super::log::event_columns;
 use super::row::{Datum, Json, Row, params};
 use super::{Result, Shared, Store, StoreError, head};
@@ -50,13 +50,12 @@ pub struct Request {
 impl Store {
     /// All or nothing, and on disk when it returns.
     pub async fn append(&self, events: Vec<NewEvent>) -> Outcome {
-        let stopped = || StoreError::Unavailable("it is closed".into());
         let (reply, outcome) = oneshot::channel();
         self.appends
             .send(Request { events, reply })
             .await
-            .map_err(|_| stopped())?;
-        outcome.await.map_err(|_| stopped())?
+            .map_err(|_| closed())?;
+        outcome.await.map_err(|_| closed())?
     }
 }
 
@@ -82,8 +81,7 @@ pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Reques
 }
 
 async fn commit_group(shared: &Shared, batches: Vec<Vec<NewEvent>>) -> Result<Vec<Outcome>> {
-    let mut transaction = shared.database.begin(Durability::Synced).await?;
-    let mut head = head::lock(&mut transaction).await?;
+    let (mut transaction, mut head) = shared.hold_head().await?;
     let keys = batches
         .iter()
         .flatten()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::database::{Durability, Transaction};
+use super::database::Transaction;
 use super::row::params;
 use super::subscription::{select_subscriptions, subscription_columns};
 use super::{Head, Result, Shared, Store, Subscription, head};
@@ -17,8 +17,7 @@ pub struct Edit {
 
 impl Store {
     pub async fn edit(&self) -> Result<Edit> {
-        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        let head = head::lock(&mut transaction).await?;
+        let (transaction, head) = self.shared.hold_head().await?;
         Ok(Edit {
             shared: self.shared.clone(),
             transaction,

@@ -29,6 +29,7 @@ pub struct Head {
 macro_rules! columns {
     () => { "position, tag, accepted_at, floor_position, floor_tag, floor_accepted_at, revision, revocation" };
 }
+const SELECT: &str = concat!("SELECT ", columns!(), " FROM head");
 
 impl Store {
     /// Includes everything that any replica had committed when this was called.
@@ -46,17 +47,42 @@ impl Store {
 
     /// Succeeds only if the store can be written to.
     pub async fn probe(&self) -> Result<()> {
-        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
-        lock(&mut transaction).await?;
-        transaction.commit().await
+        let touch = "UPDATE head SET position = position";
+        self.shared
+            .database
+            .write::<()>(Durability::Deferred, touch, params![])
+            .await
+            .map(drop)
     }
 }
 
 impl Shared {
     async fn read_head(&self) -> Result<Head> {
-        self.database
-            .one(concat!("SELECT ", columns!(), " FROM head"), params![])
-            .await
+        let known = *self.head.borrow();
+        let head = self.database.one(SELECT, params![]).await?;
+        self.check_not_behind(&known, head);
+        Ok(head)
+    }
+
+    /// A transaction, and the head that nobody else can move until it ends.
+    pub async fn hold_head(&self) -> Result<(Box<dyn Transaction>, Head)> {
+        let mut transaction = self.database.begin(Durability::Synced).await?;
+        let known = *self.head.borrow();
+        let head = transaction.one(SELECT, params![]).await?;
+        self.check_not_behind(&known, head);
+        Ok((transaction, head))
+    }
+
+    async fn catch_up(&self) -> Result<()> {
+        let known = *self.head.borrow();
+        let head = self.read_head().await?;
+        self.check_continues(&known, head).await?;
+        self.fill_tail(head.newest.position).await?;
+        if head.floor != known.floor {
+            self.forget_revocations(head.floor.position);
+        }
+        self.publish(head);
+        Ok(())
     }
 
     /// Tells this process of a committed head. They can arrive out of order, but each part only grows.
@@ -86,19 +112,9 @@ pub(super) async fn initialize(database: &(dyn Database + 'static)) -> Result<He
             params![],
         )
         .await?;
-    let head = lock(&mut transaction).await?;
+    let head = transaction.one(SELECT, params![]).await?;
     transaction.commit().await?;
     Ok(head)
-}
-
-/// Holds the head until the transaction ends.
-pub(super) async fn lock(transaction: &mut Box<dyn Transaction>) -> Result<Head> {
-    transaction
-        .one(
-            concat!("UPDATE head SET position = position RETURNING ", columns!()),
-            params![],
-        )
-        .await
 }
 
 pub(super) async fn commit(mut transaction: Box<dyn Transaction>, head: Head) -> Result<()> {
@@ -133,14 +149,10 @@ pub(super) async fn follow(shared: Arc<Shared>) {
         tokio::time::timeout(RECHECK, shared.database.changed_elsewhere())
             .await
             .ok();
-        let caught_up = async {
-            let head = shared.read_head().await?;
-            shared.fill_tail(head.newest.position).await?;
-            Result::<_>::Ok(head)
-        };
-        match caught_up.await {
-            Ok(head) => shared.publish(head),
-            Err(error) => tracing::debug!(%error, "cannot read the head of the log"),
+        if let Err(error) = shared.catch_up().await {
+            tracing::debug!(%error, "cannot read the head of the log");
+            // The database may come back with other revocations under the same numbers.
+            std::mem::take(&mut *shared.revocations.write());
         }
     }
 }

@@ -216,7 +216,7 @@ impl Store {
 
 impl Shared {
     /// The events, and whether a limit cut them short.
-    async fn read_stored(
+    pub async fn read_stored(
         &self,
         name: Option<&str>,
         after: Position,

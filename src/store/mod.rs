@@ -1,9 +1,11 @@
 //! Everything that survives a restart. The SQL is written once, over the small interface in `database`.
 
 mod append;
+mod copy;
 mod database;
 mod edit;
 mod head;
+mod history;
 mod lease;
 mod log;
 mod owed;
@@ -19,11 +21,12 @@ mod tail;
 
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use append::{AppendError, Appended, NewEvent};
+pub use copy::copy;
 pub use database::StoreError;
 pub use edit::Edit;
 pub use head::Head;
@@ -44,6 +47,9 @@ type Result<T, E = StoreError> = std::result::Result<T, E>;
 /// The schema, one step per release that changed it. A step that has been released never changes.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1_first.sql")];
 
+/// The lease of the replica that relays and sweeps.
+pub const LEADER: &str = "leader";
+
 /// A handle on the store. Its background tasks stop with the last clone.
 #[derive(Clone)]
 pub struct Store {
@@ -56,6 +62,7 @@ struct Shared {
     database: Box<dyn Database>,
     clock: Clock,
     head: watch::Sender<Head>,
+    history: Mutex<CancellationToken>,
     tail: RwLock<tail::Tail>,
     revocations: RwLock<revocations::Known>,
 }
@@ -71,6 +78,7 @@ impl Store {
             database,
             clock,
             head: watch::Sender::new(head),
+            history: Mutex::default(),
             tail: RwLock::default(),
             revocations: RwLock::default(),
         });

@@ -48,7 +48,7 @@ impl Store {
         owed: &[Owed],
         window: Duration,
     ) -> Result<bool> {
-        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
+        let mut transaction = self.shared.database.begin(durability_of(owed)).await?;
         let advance = "UPDATE relay SET position = ?2 WHERE epoch = ?1 RETURNING epoch";
         if transaction
             .all::<()>(advance, params![claim.epoch, position])
@@ -80,7 +80,7 @@ impl Store {
 
     /// Owes what follows from failed attempts, and records how far their log has been read.
     pub async fn note_attempts(&self, owed: &[Owed], read_at: Timestamp) -> Result<()> {
-        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
+        let mut transaction = self.shared.database.begin(durability_of(owed)).await?;
         let advance = "UPDATE relay SET attempts_read_at = ?1 WHERE attempts_read_at < ?1";
         transaction.run(advance, params![read_at]).await?;
         owed::insert(&mut transaction, owed).await?;
@@ -102,5 +102,14 @@ impl Store {
             .min(oldest_owed.map_or(Position::MAX, |first| first - 1));
         self.cursor_at(&self.head().await?, position.max(floor))
             .await
+    }
+}
+
+/// The relay forgets rows once they are stored, and it outlives a crash of Postgres.
+fn durability_of(owed: &[Owed]) -> Durability {
+    if owed.is_empty() {
+        Durability::Deferred
+    } else {
+        Durability::Synced
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::database::Durability;
 use super::row::{Datum, params};
-use super::{Result, Store};
+use super::{Result, Shared, Store};
 use crate::protocol::Position;
 
 const ROWS_PER_STEP: usize = 1000;
@@ -52,10 +52,7 @@ impl Store {
             .run(spent, params![floor.position, now - KEPT_AT_LEAST])
             .await?;
         transaction.commit().await?;
-        self.shared
-            .revocations
-            .write()
-            .forget(floor.position, now - KEPT_AT_LEAST);
+        self.shared.forget_revocations(floor.position);
 
         let events = "DELETE FROM events WHERE position IN \
                       (SELECT position FROM events WHERE position <= ?1 ORDER BY position LIMIT ?2) RETURNING position";
@@ -80,5 +77,13 @@ impl Store {
                 return Ok(deleted);
             }
         }
+    }
+}
+
+impl Shared {
+    pub fn forget_revocations(&self, floor: Position) {
+        self.revocations
+            .write()
+            .forget(floor, self.clock.now() - KEPT_AT_LEAST);
     }
 }

@@ -70,35 +70,46 @@ impl Store {
         principal: Option<&str>,
         applies: impl Fn(&Selector) -> bool,
     ) -> Result<Option<Arc<Revocation>>> {
-        let through = self.shared.revocations.read().through;
-        if through < head.revocation {
-            let newer = self
-                .shared
-                .database
-                .all(AFTER, params![through, head.revocation])
-                .await?;
-            self.shared.revocations.write().add(newer, head.revocation);
+        let (shared, mut wanted) = (&self.shared, head.revocation);
+        // More than twice only if what is known was thrown away meanwhile.
+        loop {
+            let after = match &*shared.revocations.read() {
+                known if known.through >= wanted => return Ok(known.newest(principal, applies)),
+                known => known.through,
+            };
+            let stored = self.head().await?.revocation;
+            let newer = shared.database.all(AFTER, params![after, stored]).await?;
+            shared.revocations.write().add(after, newer, stored);
+            wanted = wanted.min(stored);
         }
-        let known = self.shared.revocations.read();
+    }
+}
+
+impl Known {
+    fn newest(
+        &self,
+        principal: Option<&str>,
+        applies: impl Fn(&Selector) -> bool,
+    ) -> Option<Arc<Revocation>> {
         let newest_under = |key| {
-            known
-                .by_principal
+            self.by_principal
                 .get(key)?
                 .iter()
                 .rev()
                 .find(|one| applies(&one.selector))
         };
-        Ok(principal
+        principal
             .into_iter()
             .chain([""])
             .filter_map(newest_under)
             .max_by_key(|one| one.number)
-            .cloned())
+            .cloned()
     }
-}
 
-impl Known {
-    fn add(&mut self, newer: Vec<Revocation>, through: i64) {
+    fn add(&mut self, after: i64, newer: Vec<Revocation>, through: i64) {
+        if after > self.through {
+            return;
+        }
         for revocation in newer
             .into_iter()
             .filter(|revocation| revocation.number > self.through)

@@ -43,6 +43,10 @@ impl Row {
         self.take().map(|Json(value)| value)
     }
 
+    pub fn into_rest(self) -> Vec<Datum> {
+        self.0.collect()
+    }
+
     pub fn decode_all<T: FromRow>(rows: Vec<Self>) -> Result<Vec<T>> {
         rows.into_iter().map(|mut row| row.take()).collect()
     }

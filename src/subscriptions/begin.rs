@@ -15,12 +15,11 @@ const LONGEST_LEAD: Duration = Duration::from_mins(1);
 
 impl Subscriptions {
     /// `None` when it turned out to be live already, or was ended on the way.
-    pub(super) async fn begin(
+    pub(super) async fn begin_locked(
         &self,
         request: &Request,
         verified_at: Timestamp,
     ) -> Result<Option<SubscribeResult>, EventsError> {
-        let _tenant = self.lock(&request.tenant).await?;
         let replay = self.replay_start(request).await?;
         let Some(row) = self.record(request, verified_at).await? else {
             return Ok(None);

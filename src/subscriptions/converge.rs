@@ -15,8 +15,8 @@ pub(super) const TENANTS_AT_ONCE: usize = 4;
 impl Subscriptions {
     /// When this succeeds, the tenant's lapsed and ended subscriptions have no destination, and the rest the right filter.
     pub async fn converge(&self, tenant: &str, priority: Priority) -> Result<(), StepError> {
-        let _tenant = self.lock(tenant).await?;
-        self.converge_locked(tenant, None, priority).await
+        self.locked(tenant, self.converge_locked(tenant, None, priority))
+            .await
     }
 
     /// For a request that ended subscriptions. What is not done here, the relay or the sweeper does.
@@ -143,7 +143,16 @@ impl Subscriptions {
         life: Life,
         priority: Priority,
     ) -> Result<(), StepError> {
-        let _tenant = self.lock(tenant).await?;
+        self.locked(tenant, self.examine_locked(tenant, life, priority))
+            .await
+    }
+
+    async fn examine_locked(
+        &self,
+        tenant: &str,
+        life: Life,
+        priority: Priority,
+    ) -> Result<(), StepError> {
         let Some(row) = self
             .store
             .subscription(life)

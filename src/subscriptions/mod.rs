@@ -34,7 +34,7 @@ use crate::protocol::EventsError;
 use crate::rate::RateLimit;
 use crate::services::Services;
 use crate::store::{Store, StoreError};
-use locks::{Held, Locks};
+use locks::Locks;
 
 /// How long a request waits for work in Outpost that its answer does not depend on.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -90,10 +90,15 @@ impl Subscriptions {
         })
     }
 
-    /// While this is held, nobody on any replica writes to the tenant's destinations.
-    async fn lock(&self, tenant: &str) -> Result<(crate::store::Lease, Held<'_>), StoreError> {
-        let held = self.tenants.lock(tenant).await;
-        Ok((self.store.lease(tenant).await?, held))
+    /// While `work` runs, nobody else on any replica writes to the tenant's destinations.
+    /// If that stops being sure, `work` stops where it is, as in a crash.
+    async fn locked<T, E: From<StoreError>>(
+        &self,
+        tenant: &str,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        let _held = self.tenants.lock(tenant).await;
+        self.store.lease(tenant).await?.guard(work).await?
     }
 
     /// Waits a little for `work`, which then goes on by itself.

@@ -93,7 +93,11 @@ impl Subscriptions {
 
     /// Brings the destination up to date, and restores it if it is disabled, gone or has another secret.
     async fn tend(&self, request: &Request, life: Life) -> Result<Tended, EventsError> {
-        let _tenant = self.lock(&request.tenant).await?;
+        self.locked(&request.tenant, self.tend_locked(request, life))
+            .await
+    }
+
+    async fn tend_locked(&self, request: &Request, life: Life) -> Result<Tended, EventsError> {
         let Some(row) = self
             .store
             .subscription(life)

@@ -12,10 +12,7 @@ impl Subscriptions {
         if self.stray_searches.take(tenant).is_err() {
             return;
         }
-        let search = async {
-            let _tenant = self.lock(tenant).await?;
-            self.remove_strays(tenant, Priority::Subscribe).await
-        };
+        let search = self.locked(tenant, self.remove_strays(tenant, Priority::Subscribe));
         if let Err(error) = search.await {
             tracing::warn!(tenant, %error, "cannot look for stray destinations");
         }

@@ -48,7 +48,10 @@ impl Subscriptions {
         for _ in 0..ROUNDS {
             let result = match self.live(&request.tenant, &request.id).await? {
                 Some(row) => self.refresh(&request, row.life, verified_at).await?,
-                None => self.begin(&request, verified_at).await?,
+                None => {
+                    self.locked(&request.tenant, self.begin_locked(&request, verified_at))
+                        .await?
+                }
             };
             if let Some(result) = result {
                 return Ok(result);

@@ -55,6 +55,8 @@ impl Sweeper {
 
     /// Sweeps now, on the schedule, and after a reload.
     pub async fn run(&self) {
+        // Another replica may have led meanwhile, with another catalog.
+        self.filters_follow.lock().await.take();
         let mut catalog = self.subscriptions.catalog.clone();
         loop {
             match self.pass().await {
@@ -142,7 +144,10 @@ impl Sweeper {
 
 impl Subscriptions {
     async fn sweep_tenant(&self, tenant: &str) -> Result<(), StepError> {
-        let _tenant = self.lock(tenant).await?;
+        self.locked(tenant, self.sweep_locked(tenant)).await
+    }
+
+    async fn sweep_locked(&self, tenant: &str) -> Result<(), StepError> {
         let mut outcome = self
             .converge_locked(tenant, None, Priority::Subscribe)
             .await;

@@ -1,7 +1,7 @@
 -- Times are milliseconds since the Unix epoch.
 
--- One row. Whoever appends, changes a subscription or revokes locks it first, which puts all three
--- in one order that every reader sees.
+-- One row. Whoever appends, changes a subscription or revokes moves it on in the same transaction, which
+-- puts all three in one order that every reader sees.
 CREATE TABLE head (
     only_row          INTEGER PRIMARY KEY CHECK (only_row = 1),
     position          INTEGER NOT NULL DEFAULT 0,

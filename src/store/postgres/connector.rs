@@ -68,8 +68,8 @@ impl Connector {
         .await
     }
 
-    /// `tcp_user_timeout` is for a replica that froze while it was being sent rows. The planner is kept
-    /// to indexes, because a plan made while a table was small stays in use while it grows.
+    /// `tcp_user_timeout` is for a replica that froze while it was being sent rows. No plan is kept,
+    /// because one that was made while a table was small reads all of it once it has grown.
     fn settings(&self) -> String {
         let (frozen, statement) = (FROZEN_AFTER.as_millis(), FOR_A_STATEMENT.as_millis());
         format!(
@@ -77,7 +77,7 @@ impl Connector {
              SET idle_in_transaction_session_timeout = {frozen}; SET tcp_user_timeout = {frozen}; \
              SET statement_timeout = {statement}; SET lock_timeout = 0; \
              SET default_transaction_isolation = 'read committed'; \
-             SET enable_seqscan = off; SET jit = off; \
+             SET plan_cache_mode = force_custom_plan; SET jit = off; \
              SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
             self.schema
         )

@@ -15,7 +15,7 @@ pub fn migration(sql: &str) -> String {
         .replace(" STRICT", "")
 }
 
-/// An `INSERT` or a `SELECT` that takes an array for each parameter, and runs once for each element.
+/// A `SELECT`, `DELETE` or `INSERT` that takes an array for each parameter, and runs once for each element.
 pub fn over_arrays(sql: &str, single: &Statement) -> Option<String> {
     let types = single.params().iter();
     let arrays = list(types.clone(), ", ", |number, kind| {
@@ -29,6 +29,10 @@ pub fn over_arrays(sql: &str, single: &Statement) -> Option<String> {
         return Some(format!(
             "SELECT found.* FROM {source}, LATERAL (({sql}) OFFSET 0) AS found ORDER BY turn"
         ));
+    }
+    if sql.starts_with("DELETE ") {
+        let (delete, condition) = sql.split_once(" WHERE ")?;
+        return Some(format!("{delete} USING {source} WHERE {condition}"));
     }
     let (insert, values) = sql.split_once(" VALUES (")?;
     let (values, rest) = values.split_once(')')?;
