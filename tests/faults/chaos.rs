@@ -1,12 +1,13 @@
-//! Rounds of trouble. In each, Outpost misbehaves in one way, and a replica is killed in the thick of it.
+//! Rounds of trouble. In each, Outpost misbehaves in one way, and the leader is killed in the thick of it.
+//! In every other round Postgres is killed too, where there is one.
 
 use std::time::Duration;
 
 use mock_outpost::{Fault, Faults, Rule};
-use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
+use crate::cluster::Replica;
 use crate::run::{Plan, World, pause};
 
 /// In an outage the relay may be held up at a delete, and never come to a publish.
@@ -30,7 +31,7 @@ fn troubles() -> [Rule; 7] {
 pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
     let mut deck = Vec::new();
     let third = plan.events.div_ceil(3 * plan.kills);
-    for _ in 0..plan.kills {
+    for round in 0..plan.kills {
         if deck.is_empty() {
             deck.extend(troubles());
             deck.shuffle(&mut rng);
@@ -43,14 +44,22 @@ pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
         world.outpost.set_faults(trouble.into()).await;
         let before = world.outpost.state().await.publish_count;
         world.events_allowed.add_permits(third);
+        if let Some(postgres) = plan.postgres.as_ref().filter(|_| round % 2 == 0) {
+            let mut postgres = postgres.lock().await;
+            pause(&mut rng, 0..200).await;
+            postgres.kill();
+            *world.history.lock().kills_of_postgres.get_or_insert(0) += 1;
+            pause(&mut rng, 0..500).await;
+            postgres.start_again().await;
+        }
         let is_met = || async { world.outpost.state().await.publish_count >= before + period };
         let met = tokio::time::timeout(FOR_A_FAULT_TO_BE_MET, world.wait_for(is_met)).await;
         world.history.lock().faults_met += usize::from(met.is_ok());
         pause(&mut rng, 100..600).await;
 
+        let victim = world.insist("a leader", || leader(world)).await;
         world.events_allowed.add_permits(third);
         pause(&mut rng, 0..50).await;
-        let victim = rng.random_range(0..plan.replicas);
         world.cluster.kill(victim).await;
         world.history.lock().kills += 1;
         pause(&mut rng, 0..200).await;
@@ -68,12 +77,22 @@ pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
 }
 
 async fn relay_lag(world: &World) -> Option<usize> {
-    let url = world.cluster.pick().await.internal_url + "/metrics";
+    gauge(world, &world.cluster.pick().await, "relay_lag_events").await
+}
+
+async fn leader(world: &World) -> Option<usize> {
+    for (index, replica) in world.cluster.all() {
+        if gauge(world, &replica, "leader").await == Some(1) {
+            return Some(index);
+        }
+    }
+    None
+}
+
+async fn gauge(world: &World, replica: &Replica, name: &str) -> Option<usize> {
+    let url = format!("{}/metrics", replica.internal_url);
     let metrics = world.http.get(url).send().await.ok()?.text().await.ok()?;
+    let prefix = format!("mcp_outpost_{name} ");
     let mut lines = metrics.lines();
-    lines.find_map(|line| {
-        line.strip_prefix("mcp_outpost_relay_lag_events ")?
-            .parse()
-            .ok()
-    })
+    lines.find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
 }

@@ -74,6 +74,14 @@ impl Cluster {
         }
     }
 
+    pub fn all(&self) -> Vec<(usize, Replica)> {
+        let running = self.running.lock();
+        running
+            .iter()
+            .map(|(&index, (_, replica))| (index, replica.clone()))
+            .collect()
+    }
+
     fn running_at(&self, turn: usize) -> Option<Replica> {
         let running = self.running.lock();
         let (_, replica) = running.values().nth(turn.checked_rem(running.len())?)?;

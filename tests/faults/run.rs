@@ -16,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::cluster::Cluster;
 use crate::model::{History, Time, Verdict};
 use crate::outpost::Outpost;
+use crate::own_postgres::OwnPostgres;
 use crate::subscriber::{self, Subscriber};
 use crate::{chaos, publisher, receiver};
 
@@ -30,6 +31,8 @@ pub struct Plan {
     pub replicas: usize,
     /// An empty store. A path is relative to the run's own directory.
     pub store_url: String,
+    /// The server behind `store_url`, if any, which is killed too.
+    pub postgres: Option<tokio::sync::Mutex<OwnPostgres>>,
     /// How long anything may take. Only a run that is about to fail waits it out.
     pub patience: Duration,
 }
@@ -42,6 +45,7 @@ impl Plan {
             kills: 7,
             replicas: 1,
             store_url: "store.db".into(),
+            postgres: None,
             patience: Duration::from_secs(90),
         }
     }
@@ -52,6 +56,16 @@ impl Plan {
             kills: 56,
             patience: Duration::from_mins(10),
             ..Self::short()
+        }
+    }
+
+    pub async fn on_postgres(self) -> Self {
+        let postgres = OwnPostgres::start().await;
+        Self {
+            replicas: 3,
+            store_url: postgres.url(),
+            postgres: Some(postgres.into()),
+            ..self
         }
     }
 }
@@ -86,6 +100,7 @@ pub async fn run(plan: Plan) {
         cluster: Cluster::start(&plan, &outpost.url, directory.path()).await,
         history: Mutex::new(History {
             subscriptions: subscriber::cast(&receiver_url),
+            kills_of_postgres: plan.postgres.as_ref().map(|_| 0),
             ..History::default()
         }),
         secrets: Mutex::default(),

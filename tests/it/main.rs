@@ -16,6 +16,8 @@ mod hooks;
 mod modes;
 mod oauth;
 mod polling;
+#[cfg(unix)]
+mod postgres;
 mod process;
 mod publishing;
 mod rechecking;
@@ -28,6 +30,7 @@ mod retention;
 mod retries;
 mod revocations;
 mod specification;
+mod store;
 mod streaming;
 mod subscribing;
 mod sweeping;

@@ -13,6 +13,8 @@ pub struct History {
     /// By the subscription id that they carried, then by event number.
     pub deliveries: HashMap<String, HashMap<usize, Vec<Delivery>>>,
     pub kills: usize,
+    /// `None` on SQLite.
+    pub kills_of_postgres: Option<usize>,
     /// Rounds in which Outpost was asked to publish while it misbehaved.
     pub faults_met: usize,
 }

@@ -139,6 +139,11 @@ impl Verdict {
             ("delivered, draft, direct lane", in_lane(false, "msg_")),
             ("delivered, final", in_lane(true, "msg_")),
         ];
+        self.exercised.extend(
+            history
+                .kills_of_postgres
+                .map(|kills| ("kills of Postgres", kills)),
+        );
     }
 }
 

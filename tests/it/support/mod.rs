@@ -8,6 +8,8 @@ mod hook;
 mod issuer;
 mod log;
 mod outpost;
+#[cfg(unix)]
+mod own_postgres;
 mod receiver;
 mod reply;
 mod store;
@@ -25,6 +27,8 @@ pub use issuer::{Issuer, RESOURCE, SigningKey, base64url, jwt};
 pub use log::numbered;
 pub use mock_outpost::{Fault, Faults, Rule};
 pub use outpost::TestOutpost;
+#[cfg(unix)]
+pub use own_postgres::{OwnPostgres, connect};
 pub use receiver::{Challenge, Received, Receiver, new_secret};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
