@@ -157,6 +157,8 @@ async fn a_retry_survives_the_logs_lag_a_restart_and_an_outage() {
     app.fault(Rule::new(Fault::Outage).on("POST", "/retry").times(2));
 
     receiver.wait_for(2).await;
+    // A retry that is cut off before it is noted as done is rightly asked for again.
+    app.settle().await;
     app.restart().await;
     failures_are_handled(&app).await;
     assert_eq!(receiver.orders(), ["o1", "o1"]);
