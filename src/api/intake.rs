@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, FixedOffset, SecondsFormat};
 use indexmap::IndexMap;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Deserializer, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -31,8 +31,17 @@ pub fn split_batch(body: &[u8]) -> Result<Vec<Entry<'_>>, Problem> {
     let body = json::without_bom(body);
     let mut entries = Vec::new();
     if body.trim_ascii_start().starts_with(b"[") {
-        let events: Vec<&RawValue> =
-            serde_json::from_slice(body).map_err(|error| Problem::not_json(&error))?;
+        let read = |body| {
+            let mut array = serde_json::Deserializer::from_slice(body);
+            let events = array.deserialize_seq(BoundedBatch)?;
+            array.end().map(|()| events)
+        };
+        let events = read(body).map_err(|error| {
+            if error.is_data() {
+                return too_many_events();
+            }
+            Problem::not_json(&error)
+        })?;
         entries.extend(events.into_iter().map(|event| (event, None)));
     } else {
         let mut events = serde_json::Deserializer::from_slice(body).into_iter::<&RawValue>();
@@ -48,12 +57,38 @@ pub fn split_batch(body: &[u8]) -> Result<Vec<Entry<'_>>, Problem> {
         }
     }
     if entries.len() > limits::BATCH_EVENTS {
-        return Err(Problem::too_large(format!(
-            "a batch holds at most {} events",
-            limits::BATCH_EVENTS
-        )));
+        return Err(too_many_events());
     }
     Ok(entries)
+}
+
+fn too_many_events() -> Problem {
+    Problem::too_large(format!(
+        "a batch holds at most {} events",
+        limits::BATCH_EVENTS
+    ))
+}
+
+/// Reads an array, and gives up at one event too many. Millions of tiny ones fit in a request.
+struct BoundedBatch;
+
+impl<'a> Visitor<'a> for BoundedBatch {
+    type Value = Vec<&'a RawValue>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an array of events")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<Self::Value, A::Error> {
+        let mut events = Vec::new();
+        while let Some(event) = array.next_element()? {
+            if events.len() == limits::BATCH_EVENTS {
+                return Err(serde::de::Error::invalid_length(events.len() + 1, &self));
+            }
+            events.push(event);
+        }
+        Ok(events)
+    }
 }
 
 /// Reads one event, in our own form or as a structured CloudEvent.
@@ -114,6 +149,12 @@ pub fn read_event(text: &[u8], catalog: &Catalog, now: Timestamp) -> Result<NewE
 
 impl<'a> Members<'a> {
     fn parse(text: &'a [u8]) -> Result<Self, Problem> {
+        if text.len() > limits::EVENT_REQUEST_BYTES {
+            return Err(Problem::too_large(format!(
+                "an event has at most {} bytes, in a batch too",
+                limits::EVENT_REQUEST_BYTES
+            )));
+        }
         let text = json::without_bom(text);
         if json::depth(text) > limits::JSON_DEPTH {
             return Err(Problem::too_large(format!(

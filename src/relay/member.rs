@@ -66,9 +66,7 @@ impl Member {
 
     /// Whether its destination might take a publish that it should not.
     pub fn is_unsettled(&self, now: Timestamp) -> bool {
-        self.stage == Stage::Ended
-            || self.needs_new_filter
-            || (self.stage.is_open() && self.expires_at <= now)
+        self.stage == Stage::Ended || self.needs_new_filter || self.expires_at <= now
     }
 
     /// Why nothing can be sent to it for now.

@@ -6,6 +6,7 @@ use super::database::Transaction;
 use super::row::params;
 use super::subscription::{select_subscriptions, subscription_columns};
 use super::{Head, Result, Shared, Store, Subscription, head};
+use crate::clock::Timestamp;
 use crate::protocol::ids::Life;
 
 /// Keep one short, and never call out during it: every publisher waits. Dropping it changes nothing.
@@ -72,6 +73,12 @@ impl Edit {
             "WHERE name = ?1 AND stage IN ('pending', 'active', 'suspended')"
         );
         self.transaction.all(sql, params![name]).await
+    }
+
+    /// Ended rows count too, since a publish that carries their start may still be on its way.
+    pub async fn latest_shared_start(&mut self, tenant: &str) -> Result<Option<Timestamp>> {
+        let sql = "SELECT MAX(shared_since) FROM subscriptions WHERE tenant = ?1";
+        self.transaction.one(sql, params![tenant]).await
     }
 
     pub async fn count_anonymous_besides(&mut self, id: &str) -> Result<usize> {

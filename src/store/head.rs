@@ -47,12 +47,13 @@ impl Store {
 
     /// Succeeds only if the store can be written to.
     pub async fn probe(&self) -> Result<()> {
-        let touch = "UPDATE head SET position = position";
-        self.shared
-            .database
-            .write::<()>(Durability::Deferred, touch, params![])
-            .await
-            .map(drop)
+        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
+        // There and back, because SQLite writes nothing for an update that changes nothing.
+        let shift = "UPDATE head SET revision = revision + ?1";
+        transaction
+            .run_each(shift, vec![params![1_i64], params![-1_i64]])
+            .await?;
+        transaction.commit().await
     }
 }
 

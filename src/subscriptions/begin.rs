@@ -149,6 +149,7 @@ impl Subscriptions {
             .iter()
             .any(|row| row.name == interest.event_type.name && row.url == *url);
         let may_share = *dialect == Dialect::Draft && !selection.transforms() && !url_is_in_use;
+        let latest_start = edit.latest_shared_start(tenant).await?;
         let row = Subscription {
             id: id.clone(),
             tenant: tenant.clone(),
@@ -157,7 +158,7 @@ impl Subscriptions {
             arguments: interest.arguments.clone(),
             url: url.clone(),
             dialect: *dialect,
-            shared_since: shared_start(&rows, edit.head(), now).filter(|_| may_share),
+            shared_since: shared_start(latest_start, edit.head(), now).filter(|_| may_share),
             stage: Stage::Pending,
             stage_at: now,
             created_at: now,
@@ -220,9 +221,9 @@ impl Subscriptions {
 
 /// Outpost's filters see whole seconds. A start later than every event so far and than the start of every
 /// sibling keeps out exactly the earlier events, however close they were and however long they wait.
-fn shared_start(siblings: &[Subscription], head: &Head, now: Timestamp) -> Option<Timestamp> {
-    let starts = siblings.iter().filter_map(|row| row.shared_since);
-    let start = starts
+fn shared_start(latest: Option<Timestamp>, head: &Head, now: Timestamp) -> Option<Timestamp> {
+    let start = latest
+        .into_iter()
         .fold(now.max(head.newest.accepted_at), Timestamp::max)
         .next_whole_second();
     (start <= now + LONGEST_LEAD).then_some(start)

@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, EventType};
 use crate::protocol::{
     Arguments, DeliveryMode, EventsError, Identity, UnsubscribeParams, UnsubscribeResult, ids,
 };
-use crate::store::{Edit, Selector, StoreError, Subscription};
+use crate::store::{Edit, Selector, Stage, StoreError, Subscription};
 
 impl Subscriptions {
     pub async fn unsubscribe(
@@ -25,24 +25,26 @@ impl Subscriptions {
         let mut rows = edit.unended_of_tenant(&tenant_of(identity, &url)).await?;
         // By its parts and not by its id, since an anonymous caller's id also covers a secret that is not sent.
         let now = self.clock.now();
+        // A subscribe that failed halfway may have left a destination, which must go too.
         rows.retain(|row| {
-            row.is_live(now)
+            (row.is_live(now) || row.stage == Stage::Pending)
                 && row.name == params.name
                 && row.url == url
                 && row.arguments == arguments
         });
+        let removed = rows.iter().filter(|row| row.is_live(now)).count();
         rows.iter_mut().for_each(|row| row.end("unsubscribed", now));
         if rows.is_empty() {
             drop(edit);
-            if self.settings.server.strict {
-                self.catalog.borrow().get(&params.name)?;
-                return Err(EventsError::not_found("subscription"));
-            }
         } else {
             self.commit_endings(edit, &rows).await?;
         }
+        if removed == 0 && self.settings.server.strict {
+            self.catalog.borrow().get(&params.name)?;
+            return Err(EventsError::not_found("subscription"));
+        }
         Ok(UnsubscribeResult {
-            removed: identity.is_anonymous().then_some(rows.len()),
+            removed: identity.is_anonymous().then_some(removed),
         })
     }
 
