@@ -12,10 +12,13 @@ mod outpost;
 mod own_postgres;
 mod receiver;
 mod reply;
+#[cfg(target_os = "linux")]
+mod resources;
 mod store;
 mod stream;
 mod tls;
 mod upstream;
+mod wire;
 
 use std::time::Duration;
 
@@ -31,11 +34,14 @@ pub use outpost::TestOutpost;
 pub use own_postgres::{OwnPostgres, connect};
 pub use receiver::{Challenge, Received, Receiver, new_secret};
 pub use reply::Reply;
+#[cfg(target_os = "linux")]
+pub use resources::MIB;
 pub use serde_json::{Value, json};
 pub use store::{fresh_postgres_url, fresh_store_url};
 pub use stream::{Stream, event_ids};
 pub use tls::TlsListener;
 pub use upstream::{Exchange, TestUpstream};
+pub use wire::Unfinished;
 
 /// Only ever reached by a test that is about to fail.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,0 +1,52 @@
+//! Squeezing a running binary, with `prlimit`, which needs no privilege for one's own process.
+
+use tokio::process::Command;
+
+use super::{Served, TestApp};
+
+pub const MIB: usize = 1 << 20;
+/// Heap and thread stacks together. An allocation past it ends the process.
+pub const MEMORY_CAP: usize = 128 * MIB;
+
+impl TestApp {
+    pub async fn serve_under_memory_cap(&self) -> Served {
+        let mut command = self.serve_command();
+        // Stacks count, so the number of cores must not.
+        command.env("TOKIO_WORKER_THREADS", "2");
+        let served = Served::start(command, self.directory.path()).await;
+        served.limit("data", MEMORY_CAP).await;
+        served
+    }
+
+    /// A write past `limit("fsize", …)` then fails as on a full disk, without the signal that comes with it.
+    pub async fn serve_on_a_disk_that_can_fill(&self) -> Served {
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", r#"trap '' XFSZ; exec "$0" serve --config "$1""#])
+            .arg(env!("CARGO_BIN_EXE_mcp-outpost"))
+            .arg(self.config_file())
+            .envs(self.environment())
+            .kill_on_drop(true);
+        Served::start(command, self.directory.path()).await
+    }
+}
+
+impl Served {
+    /// Sets the soft limit, which can be raised again.
+    pub async fn limit(&self, resource: &str, bytes: impl ToString) {
+        let set = Command::new("prlimit")
+            .arg(format!("--pid={}", self.pid()))
+            .arg(format!("--{resource}={}:", bytes.to_string()))
+            .status();
+        assert!(set.await.expect("prlimit, of util-linux").success());
+    }
+
+    /// The most resident memory that it has had, in bytes.
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let mut words = status
+            .split_whitespace()
+            .skip_while(|word| *word != "VmHWM:");
+        words.nth(1).unwrap().parse::<usize>().unwrap() * 1024
+    }
+}
