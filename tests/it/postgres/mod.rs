@@ -44,19 +44,6 @@ impl Served {
         self.draft(name).by_the_book()
     }
 
-    async fn fetch(&self, path: &str) -> Reply {
-        Reply::of(http().get(format!("{}{path}", self.internal_url))).await
-    }
-
-    async fn send(&self, path: &str, body: Value) -> Reply {
-        Reply::of(
-            http()
-                .post(format!("{}{path}", self.internal_url))
-                .json(&body),
-        )
-        .await
-    }
-
     async fn shows(&self, metric: &str) -> bool {
         self.fetch("/metrics")
             .await
