@@ -183,3 +183,20 @@ async fn deliveries_stop_when_the_api_turns_private() {
         json!({ "kind": "api" })
     );
 }
+
+#[tokio::test]
+async fn a_503_is_retried_a_410_is_not_and_retries_end_within_a_day() {
+    let hub = Hub::start().await;
+    hub.subscribe("acme/pets").await.result();
+    hub.receiver.answer_next([410]);
+    hub.revise(&["acme/pets"]).await;
+    hub.receiver.wait_for(1).await;
+    hub.receiver.answer_next([503]);
+    hub.revise(&["acme/pets"]).await;
+
+    let [refused, failed, retried] = hub.receiver.wait_for(3).await.try_into().unwrap();
+    assert_ne!(retried.header("webhook-id"), refused.header("webhook-id"));
+    assert_eq!(retried.header("webhook-id"), failed.header("webhook-id"));
+    let delays = hub.app.running().services.settings.retries.delays();
+    assert!((23 * HOUR..24 * HOUR).contains(&delays.sum()));
+}
