@@ -7,7 +7,7 @@ use crate::store::{Store, StoreError};
 
 /// The most work that one read does, whatever it finds.
 pub const SCANNED_EVENTS: usize = 1000;
-const SCANNED_BYTES: usize = 2 * 1024 * 1024;
+pub const SCANNED_BYTES: usize = 2 * 1024 * 1024;
 const EVENTS_PER_PAGE: usize = 250;
 
 /// One caller's place in the log.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout_at};
 
 use super::poll::max_events;
-use super::reader::{Reader, SCANNED_EVENTS};
+use super::reader::{Reader, SCANNED_BYTES, SCANNED_EVENTS};
 use super::{Feed, Polled};
 use crate::auth::Caller;
 use crate::protocol::{DeliveryMode, Event, EventsError, Resume};
@@ -107,7 +107,11 @@ impl Feed {
     ) -> Result<Vec<Arc<Event>>, EventsError> {
         let store = &self.services.store;
         let from = store
-            .before_newest(&reader.interest.event_type.name, SCANNED_EVENTS)
+            .before_newest(
+                &reader.interest.event_type.name,
+                SCANNED_EVENTS,
+                SCANNED_BYTES,
+            )
             .await?;
         reader.cursor = store
             .cursor_at(head, from.max(reader.hidden_through))

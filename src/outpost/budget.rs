@@ -11,6 +11,8 @@ use super::OutpostError;
 const MINUTE: Duration = Duration::from_mins(1);
 /// A subscriber is waiting for an answer, and would rather hear "try again".
 const SUBSCRIBE_PATIENCE: Duration = Duration::from_secs(5);
+/// After this a backlog competes with live events, or it would stand still for as long as they keep coming.
+const BACKLOG_PATIENCE: Duration = Duration::from_secs(5);
 /// A 429 after fewer requests than this says nothing about a limit per minute.
 const SMALLEST_CREDIBLE_LIMIT: u32 = 60;
 const LEARNED_LIMIT_LASTS: Duration = Duration::from_mins(2);
@@ -71,8 +73,12 @@ impl Budget {
         }))
     }
 
-    pub async fn spend(&self, priority: Priority) -> Result<(), OutpostError> {
+    pub async fn spend(&self, mut priority: Priority) -> Result<(), OutpostError> {
+        let asked_at = Instant::now();
         loop {
+            if priority == Priority::Backlog && asked_at.elapsed() > BACKLOG_PATIENCE {
+                priority = Priority::Relay;
+            }
             let turn = self.0.lock().turn(priority, Instant::now())?;
             match turn {
                 Turn::After(Duration::ZERO) => return Ok(()),
@@ -225,6 +231,16 @@ mod tests {
         let asked = Instant::now();
         budget.spend(Priority::Relay).await.unwrap();
         assert_eq!(asked.elapsed(), Duration::ZERO);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_backlog_moves_however_many_live_events_there_are() {
+        let budget = Budget::new(NonZeroU32::new(240));
+        let (backlog, relay) = tokio::join!(biased; async {
+            tokio::task::yield_now().await;
+            greedy(&budget, Priority::Backlog).await
+        }, greedy(&budget, Priority::Relay));
+        assert!(backlog >= 5 && relay >= 200, "{backlog} {relay}");
     }
 
     #[tokio::test(start_paused = true)]

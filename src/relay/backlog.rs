@@ -1,6 +1,6 @@
 //! Working off owed rows, beside the live events and behind them in the request budget.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -10,9 +10,10 @@ use super::{Relay, persist};
 use crate::outpost::Priority;
 use crate::store::{Owed, StoreError, Task};
 
-const ROWS_PER_PASS: usize = 64;
-/// A replay then goes to the back of the line.
+const ROWS_FROM_EACH_END: usize = 16;
+/// After either, a replay goes to the back of the line.
 const EVENTS_PER_TURN: usize = 50;
+const LONGEST_TURN: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
@@ -29,7 +30,7 @@ impl Relay {
     /// Gives each row that is due one turn, and says how many there were.
     async fn backlog_pass(&self) -> Result<usize, StoreError> {
         let store = &self.services.store;
-        let due = store.owed_due(ROWS_PER_PASS).await?;
+        let due = store.owed_due(ROWS_FROM_EACH_END).await?;
         let count = due.len();
         if count > 0 {
             // After the rows are read, so that a life that the roster lacks has truly ended.
@@ -101,7 +102,8 @@ impl Relay {
             .read(Some(&member.name), row.next - 1, until, EVENTS_PER_TURN)
             .await?;
         let reached = match page {
-            Some(page) => {
+            Some(page) => 'turn: {
+                let began = Instant::now();
                 for event in page.events.iter().filter(|event| member.may_select(event)) {
                     let Some(mut failed) = self
                         .hand_over(event, &target(&row, salt), Priority::Backlog)
@@ -119,6 +121,9 @@ impl Relay {
                                 failure.reason,
                             )
                             .await;
+                    }
+                    if began.elapsed() > LONGEST_TURN {
+                        break 'turn event.cursor();
                     }
                 }
                 page.through

@@ -27,6 +27,16 @@ pub struct Target {
     pub salt: i64,
 }
 
+impl Target {
+    /// Why this publish cannot reach a member, which is then owed one of its own.
+    fn hindrance(&self, member: &Member) -> Option<&'static str> {
+        let has_moved = self.life.is_none() && member.shared_since.is_none();
+        member
+            .hindrance()
+            .or(has_moved.then_some("the subscription has left the shared lane"))
+    }
+}
+
 impl Relay {
     /// Waits out any outage, and gives what is still owed. `None` when shutdown came first.
     pub(super) async fn hand_over(
@@ -78,7 +88,7 @@ impl Relay {
         let can_send = self
             .recipients(event, target)
             .iter()
-            .any(|member| member.hindrance().is_none());
+            .any(|member| target.hindrance(member).is_none());
         let outpost = if can_send {
             self.services.outpost.turn(priority).await?
         } else {
@@ -89,7 +99,7 @@ impl Relay {
         let ready: Vec<&Member> = recipients
             .iter()
             .map(Arc::as_ref)
-            .filter(|member| member.hindrance().is_none())
+            .filter(|member| target.hindrance(member).is_none())
             .collect();
         let published = match ready[..] {
             [] => None,
@@ -105,7 +115,7 @@ impl Relay {
             let may_have_missed = |published: &Published| {
                 published.duplicate && target.life.is_none() && member.stage_at > event.accepted_at
             };
-            let reason = match (&published, member.hindrance()) {
+            let reason = match (&published, target.hindrance(member)) {
                 (Some(published), _)
                     if published.reached(&member.destination_id) && !may_have_missed(published) =>
                 {
@@ -175,7 +185,7 @@ impl Relay {
                 .collect();
         }
         let mut members = self.roster.of_tenant(&target.tenant);
-        members.retain(|member| member.shared_since.is_some() && member.is_owed(event));
+        members.retain(|member| member.began_shared && member.is_owed(event));
         members
     }
 

@@ -20,6 +20,8 @@ pub struct Member {
     pub stage: Stage,
     pub stage_at: Timestamp,
     pub floor_position: Position,
+    /// The lane that it began in. A later catalog may have moved it out.
+    pub began_shared: bool,
     /// As in [`Route`].
     pub selection: Option<Selection>,
     pub shared_since: Option<Timestamp>,
@@ -37,6 +39,7 @@ impl Member {
             needs_new_filter: route.needs_new_filter(&row),
             selection: route.selection,
             shared_since: route.shared_since,
+            began_shared: row.shared_since.is_some(),
             life: row.life,
             revision: row.revision,
             tenant: row.tenant.into(),

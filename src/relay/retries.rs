@@ -7,7 +7,7 @@ use super::Relay;
 use super::member::Member;
 use crate::clock::{Clock, Timestamp};
 use crate::outpost::{Attempt, OutpostError, Priority};
-use crate::protocol::{Dialect, ids};
+use crate::protocol::{Dialect, Position, ids};
 use crate::store::{Owed, StoreError, Task};
 use crate::subscriptions::StepError;
 
@@ -54,9 +54,14 @@ impl Relay {
             let outpost = self.services.outpost.at(Priority::Relay);
             let (attempts, next) = outpost.failed_attempts(since, cursor.as_deref()).await?;
             self.roster.sync(&store.head().await?).await?;
+            // An attempt does not tell its event's position, but the event left less than a window ago.
+            let held_from = store
+                .settled_position(self.services.settings.retries.window)
+                .await?
+                + 1;
             let mut owed = Vec::new();
             for attempt in attempts.iter().filter(|attempt| attempt.time >= since) {
-                owed.extend(self.consequence(attempt, now.since(attempt.time)).await?);
+                owed.extend(self.consequence(attempt, now.since(attempt.time), held_from));
                 let is_settled = now.since(attempt.time) > SETTLED_AFTER;
                 read_at = read_at.max(if is_settled {
                     attempt.time + Duration::from_millis(1)
@@ -77,11 +82,7 @@ impl Relay {
     }
 
     /// What a failed attempt makes us owe. Its key is the same however often the attempt is read.
-    async fn consequence(
-        &self,
-        attempt: &Attempt,
-        age: Duration,
-    ) -> Result<Option<Owed>, StoreError> {
+    fn consequence(&self, attempt: &Attempt, age: Duration, held_from: Position) -> Option<Owed> {
         let Attempt {
             tenant_id,
             event_id,
@@ -95,13 +96,8 @@ impl Relay {
             .iter()
             .find(|member| *member.destination_id == **destination_id && !member.stage.is_over());
         if member.is_none() && !event_id.starts_with(ids::TERMINATED_PREFIX) {
-            return Ok(None);
+            return None;
         }
-        // The event's position is not known here, but it lies after the watermark.
-        let held_from = match member {
-            Some(member) => self.watermark(member).await?.position + 1,
-            None => self.services.store.head().await?.newest.position + 1,
-        };
         let reason = format!(
             "attempt {attempt_number} failed with {}",
             code.escape_default()
@@ -119,7 +115,7 @@ impl Relay {
             .retries
             .delays()
             .nth(attempt_number.saturating_sub(1));
-        Ok(match delay.filter(|_| attempt.may_pass()) {
+        match delay.filter(|_| attempt.may_pass()) {
             Some(delay) => Some(Owed {
                 key: format!("retry:{event_id}:{destination_id}:{attempt_number}"),
                 task: Task::Retry {
@@ -132,7 +128,7 @@ impl Relay {
             // A 410 says that the receiver does not want the event, so it has missed nothing.
             None if code == "410" => None,
             None => member.and_then(|member| gap_for(member, event_id, row)),
-        })
+        }
     }
 
     /// `member` is `None` for a `terminated` envelope, whose subscription is over.

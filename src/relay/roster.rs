@@ -97,10 +97,10 @@ impl Roster {
             .candidates(event)
             .filter(|member| member.is_owed(event));
         matches
-            .filter(|member| member.shared_since.is_none() || tenants.insert(&member.tenant))
+            .filter(|member| !member.began_shared || tenants.insert(&member.tenant))
             .map(|member| Target {
                 tenant: member.tenant.clone(),
-                life: member.shared_since.is_none().then_some(member.life),
+                life: (!member.began_shared).then_some(member.life),
                 salt: 0,
             })
             .collect()

@@ -122,16 +122,23 @@ impl Store {
         self.shared.database.first(sql, params![name, id]).await
     }
 
-    /// The position just before the newest `count` events of a name.
-    pub async fn before_newest(&self, name: &str, count: usize) -> Result<Position> {
-        let sql =
-            "SELECT position FROM events WHERE name = ?1 ORDER BY position DESC LIMIT 1 OFFSET ?2";
-        Ok(self
-            .shared
-            .database
-            .first(sql, params![name, count])
-            .await?
-            .unwrap_or(0))
+    /// The position just before the newest events of a name, as many as fit `count` and `bytes`.
+    pub async fn before_newest(
+        &self,
+        name: &str,
+        count: usize,
+        mut bytes: usize,
+    ) -> Result<Position> {
+        let sql = "SELECT position, CAST(octet_length(data) + COALESCE(octet_length(principals), 0) AS BIGINT) \
+                   FROM events WHERE name = ?1 ORDER BY position DESC LIMIT ?2";
+        let newest: Vec<(Position, usize)> =
+            self.shared.database.all(sql, params![name, count]).await?;
+        let fitting = newest.into_iter().take_while(|&(_, size)| {
+            let has_room = bytes > 0;
+            bytes = bytes.saturating_sub(size);
+            has_room
+        });
+        Ok(fitting.last().map_or(0, |(oldest, _)| oldest - 1))
     }
 
     /// The cursor at `position`, or at the nearer end of the log when it lies outside.

@@ -109,17 +109,30 @@ macro_rules! columns {
 }
 
 impl Store {
-    /// Those that have waited longest come first.
-    pub async fn owed_due(&self, limit: usize) -> Result<Vec<Owed>> {
-        let sql = concat!(
-            "SELECT ",
-            columns!(),
-            " FROM owed WHERE done_at IS NULL AND next_try_at <= ?1 ORDER BY next_try_at LIMIT ?2"
+    /// Up to `each_end` rows from both ends of the line, so that one tenant's long line delays nobody's new work.
+    pub async fn owed_due(&self, each_end: usize) -> Result<Vec<Owed>> {
+        macro_rules! due {
+            ($order:literal) => {
+                concat!(
+                    "SELECT ",
+                    columns!(),
+                    " FROM owed WHERE done_at IS NULL AND next_try_at <= ?1 ORDER BY next_try_at ",
+                    $order,
+                    " LIMIT ?2"
+                )
+            };
+        }
+        let (database, bounds) = (
+            &self.shared.database,
+            params![self.shared.clock.now(), each_end],
         );
-        self.shared
-            .database
-            .all(sql, params![self.shared.clock.now(), limit])
-            .await
+        let mut rows: Vec<Owed> = database.all(due!("ASC"), bounds.clone()).await?;
+        if rows.len() == each_end {
+            let mut newest: Vec<Owed> = database.all(due!("DESC"), bounds).await?;
+            newest.retain(|row| rows.iter().all(|oldest| oldest.key != row.key));
+            rows.extend(newest);
+        }
+        Ok(rows)
     }
 
     /// Oldest event first.
@@ -196,10 +209,11 @@ impl Store {
             .map(drop)
     }
 
-    /// Makes all that is owed due now, and says how many parked publishes that includes.
+    /// Makes what is owed due now, and says how many parked publishes that includes. Retries keep their schedule.
     pub async fn hasten_owed(&self) -> Result<usize> {
         let parked = self.count_parked().await?;
-        let sql = "UPDATE owed SET next_try_at = ?1, tries = 0 WHERE done_at IS NULL AND next_try_at > ?1";
+        let sql = "UPDATE owed SET next_try_at = ?1, tries = 0 WHERE done_at IS NULL AND next_try_at > ?1 \
+                   AND key NOT LIKE 'retry:%'";
         let values = params![self.shared.clock.now()];
         self.shared
             .database
@@ -221,8 +235,10 @@ impl Store {
         transaction.commit().await
     }
 
+    /// Drops what is owed to a life that is over. The row decides that, since the caller's copy may be old.
     pub async fn forgive(&self, life: Life) -> Result<()> {
-        let sql = "DELETE FROM owed WHERE life = ?1";
+        let sql = "DELETE FROM owed WHERE life = ?1 AND NOT EXISTS \
+                   (SELECT 1 FROM subscriptions WHERE life = ?1 AND stage IN ('active', 'suspended'))";
         self.shared
             .database
             .write::<()>(Durability::Deferred, sql, params![life])

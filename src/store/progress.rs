@@ -87,19 +87,28 @@ impl Store {
         transaction.commit().await
     }
 
-    /// The cursor that a webhook subscriber can keep: Outpost has had `window` to deliver all before it.
-    pub async fn watermark(&self, life: Life, floor: Position, window: Duration) -> Result<Cursor> {
-        let sql = "SELECT \
-            (SELECT position FROM handovers WHERE handed_at <= ?2 ORDER BY handed_at DESC LIMIT 1), \
-            (SELECT first_position FROM owed WHERE life = ?1 AND (done_at IS NULL OR done_at > ?2) ORDER BY first_position LIMIT 1)";
-        let (settled, oldest_owed): (Option<Position>, Option<Position>) = self
+    /// Everything up to here left the log for Outpost, or for an owed row, more than `window` ago.
+    pub async fn settled_position(&self, window: Duration) -> Result<Position> {
+        let sql =
+            "SELECT position FROM handovers WHERE handed_at <= ?1 ORDER BY handed_at DESC LIMIT 1";
+        let settled = self
             .shared
             .database
-            .one(sql, params![life, self.shared.clock.now() - window])
-            .await?;
-        let position = settled
-            .unwrap_or(0)
-            .min(oldest_owed.map_or(Position::MAX, |first| first - 1));
+            .first(sql, params![self.shared.clock.now() - window]);
+        Ok(settled.await?.unwrap_or(0))
+    }
+
+    /// The cursor that a webhook subscriber can keep: Outpost has had `window` to deliver all before it.
+    pub async fn watermark(&self, life: Life, floor: Position, window: Duration) -> Result<Cursor> {
+        // In this order, since a row is owed by the time that the position passes it.
+        let settled = self.settled_position(window).await?;
+        let sql = "SELECT first_position - 1 FROM owed WHERE life = ?1 AND (done_at IS NULL OR done_at > ?2) \
+                   ORDER BY first_position LIMIT 1";
+        let before_owed = self
+            .shared
+            .database
+            .first(sql, params![life, self.shared.clock.now() - window]);
+        let position = before_owed.await?.into_iter().fold(settled, Position::min);
         self.cursor_at(&self.head().await?, position.max(floor))
             .await
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::subscribe::Request;
-use super::{Route, Subscriptions};
+use super::{Route, StepError, Subscriptions};
 use crate::clock::Timestamp;
 use crate::outpost::Priority;
 use crate::protocol::ids::Life;
@@ -21,6 +21,7 @@ impl Subscriptions {
         verified_at: Timestamp,
     ) -> Result<Option<SubscribeResult>, EventsError> {
         let replay = self.replay_start(request).await?;
+        self.clear_leftovers(request).await?;
         let Some(row) = self.record(request, verified_at).await? else {
             return Ok(None);
         };
@@ -80,6 +81,22 @@ impl Subscriptions {
             });
         }
         Ok(())
+    }
+
+    /// Each subscribe that fails in an outage leaves a row. Past a point they must go before another is added.
+    async fn clear_leftovers(&self, request: &Request) -> Result<(), StepError> {
+        let rows = self.store.subscriptions_of(&request.tenant).await?;
+        if rows.len()
+            < self
+                .settings
+                .subscriptions
+                .max_per_principal
+                .saturating_mul(2)
+        {
+            return Ok(());
+        }
+        self.converge_locked(&request.tenant, None, Priority::Subscribe)
+            .await
     }
 
     /// Writes the pending row, so that no crash can leave a destination that we do not know of.

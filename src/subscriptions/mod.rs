@@ -39,6 +39,9 @@ use locks::Locks;
 /// How long a request waits for work in Outpost that its answer does not depend on.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// How long a subscribe waits behind others of its tenant.
+const LONGEST_IN_LINE: Duration = Duration::from_secs(20);
+
 pub struct Subscriptions {
     settings: Arc<Settings>,
     clock: Clock,
@@ -48,6 +51,8 @@ pub struct Subscriptions {
     permissions: Arc<Permissions>,
     challenger: Challenger,
     tenants: Locks,
+    /// By tenant. Subscribes line up here first, so the relay and the sweeper wait behind one of them at most.
+    subscribe_lines: Locks,
     /// By tenant and URL, so that identical subscribes share one challenge.
     challenges: Locks,
     stray_searches: RateLimit,
@@ -78,6 +83,7 @@ impl Subscriptions {
         Ok(Self {
             challenger: Challenger::new(&settings.callbacks)?,
             tenants: Locks::default(),
+            subscribe_lines: Locks::default(),
             challenges: Locks::default(),
             stray_searches: RateLimit::per_minute("strays", NonZeroU32::MIN),
             settings,
@@ -99,6 +105,17 @@ impl Subscriptions {
     ) -> Result<T, E> {
         let _held = self.tenants.lock(tenant).await;
         self.store.lease(tenant).await?.guard(work).await?
+    }
+
+    /// As `locked`, for a subscribe, which first comes to the front of its tenant's line.
+    async fn in_line<T>(
+        &self,
+        tenant: &str,
+        work: impl Future<Output = Result<T, EventsError>>,
+    ) -> Result<T, EventsError> {
+        let front = tokio::time::timeout(LONGEST_IN_LINE, self.subscribe_lines.lock(tenant)).await;
+        let _front = front.map_err(|_| EventsError::Unavailable("Webhook delivery"))?;
+        self.locked(tenant, work).await
     }
 
     /// Waits a little for `work`, which then goes on by itself.

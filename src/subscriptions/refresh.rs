@@ -93,7 +93,7 @@ impl Subscriptions {
 
     /// Brings the destination up to date, and restores it if it is disabled, gone or has another secret.
     async fn tend(&self, request: &Request, life: Life) -> Result<Tended, EventsError> {
-        self.locked(&request.tenant, self.tend_locked(request, life))
+        self.in_line(&request.tenant, self.tend_locked(request, life))
             .await
     }
 

@@ -49,7 +49,7 @@ impl Subscriptions {
             let result = match self.live(&request.tenant, &request.id).await? {
                 Some(row) => self.refresh(&request, row.life, verified_at).await?,
                 None => {
-                    self.locked(&request.tenant, self.begin_locked(&request, verified_at))
+                    self.in_line(&request.tenant, self.begin_locked(&request, verified_at))
                         .await?
                 }
             };

@@ -198,5 +198,5 @@ async fn a_503_is_retried_a_410_is_not_and_retries_end_within_a_day() {
     assert_ne!(retried.header("webhook-id"), refused.header("webhook-id"));
     assert_eq!(retried.header("webhook-id"), failed.header("webhook-id"));
     let delays = hub.app.running().services.settings.retries.delays();
-    assert!((23 * HOUR..24 * HOUR).contains(&delays.sum()));
+    assert!((23 * HOUR..24 * HOUR).contains(&delays.sum::<std::time::Duration>()));
 }

@@ -249,3 +249,47 @@ async fn within_a_configured_limit_outpost_never_answers_429() {
             .all(|request| request.status != 429)
     );
 }
+
+#[tokio::test]
+async fn a_parked_shared_publish_outlasts_a_start_with_the_wrong_file() {
+    let mut app = TestApp::with_mock().await;
+    let receiver = Receiver::start().await;
+    app.draft("alice").follow_orders(&receiver).await;
+    app.fault(on_publish(Fault::Status(422)));
+    app.publish(order("o1", 1, "USD")).await;
+    app.relayed().await;
+    app.stop().await;
+    app.heal();
+
+    for catalog in [
+        &TestApp::CATALOG.replace("order.created", "order.placed"),
+        TestApp::CATALOG,
+    ] {
+        assert!(receiver.orders().is_empty());
+        app.write_catalog(catalog);
+        app.advance(10 * MINUTE);
+        app.start_again().await;
+        app.settle().await;
+        app.stop().await;
+    }
+    assert_eq!(receiver.orders(), ["o1"]);
+}
+
+#[tokio::test]
+async fn what_is_owed_to_a_live_subscription_is_never_forgiven() {
+    let app = TestApp::start().await;
+    let id = app
+        .draft("alice")
+        .follow_orders(&Receiver::start().await)
+        .await;
+    app.outpost.disable(&app.tenant("alice"), &id).await;
+    app.publish(order("o1", 1, "USD")).await;
+    app.settle().await;
+
+    let store = &app.running().services.store;
+    store
+        .forgive(store.lives_of(&id).await.unwrap()[0].life)
+        .await
+        .unwrap();
+    assert_eq!(app.metric("publishes_parked").await, 1.0);
+}

@@ -208,3 +208,47 @@ async fn a_terminated_envelope_is_retried_too() {
     receiver.wait_for(2).await;
     assert_eq!(kinds(&receiver), ["terminated"; 2]);
 }
+
+#[tokio::test]
+async fn a_restart_does_not_bring_a_retry_forward() {
+    let mut app = by_status()
+        .mock()
+        .set("retries.schedule", "['200ms', '200ms', '10m']")
+        .start()
+        .await;
+    let receiver = Receiver::start().await;
+    receiver.answer_next([503; 3]);
+    app.draft("alice").follow_orders(&receiver).await;
+    app.publish(order("o1", 1, "USD")).await;
+    receiver.wait_for(3).await;
+    failures_are_handled(&app).await;
+    app.restart().await;
+    // The relay has begun its term once it has handed an event over.
+    app.publish(json!({ "name": "status.changed", "data": {} }))
+        .await;
+    app.settle().await;
+    assert_eq!(receiver.deliveries().len(), 3);
+}
+
+#[tokio::test]
+async fn a_receiver_that_fails_now_and_then_does_not_hold_its_cursor_for_ever() {
+    let app = by_status().mock().start().await;
+    let receiver = Receiver::start().await;
+    let refresh = async || {
+        app.agent("alice")
+            .follow_orders_with(&receiver, json!({}))
+            .await
+            .result()["cursor"]
+            .take()
+    };
+    let start = refresh().await;
+    for round in 1..=5 {
+        receiver.answer_next([503]);
+        app.publish(order(&round.to_string(), 1, "USD")).await;
+        receiver.wait_for(2 * round).await;
+        app.settle().await;
+        app.advance(10 * MINUTE);
+        refresh().await;
+    }
+    assert_ne!(refresh().await, start);
+}

@@ -396,3 +396,69 @@ async fn the_list_of_subscriptions_is_filtered_and_paged() {
             .problem(400);
     }
 }
+
+#[tokio::test]
+async fn subscribes_that_fail_in_an_outage_leave_a_bounded_number_of_rows() {
+    let app = TestApp::builder()
+        .mock()
+        .set("subscriptions.max_per_principal", 1)
+        .start()
+        .await;
+    let receiver = Receiver::start().await;
+    app.fault(Fault::Status(401));
+    for total in 0..10 {
+        app.draft("alice")
+            .try_subscribe("order.created", json!({ "minTotal": total }), &receiver)
+            .await
+            .error(-32603);
+    }
+    let rows = app
+        .running()
+        .services
+        .store
+        .subscriptions_of(&app.tenant("alice"))
+        .await;
+    assert_eq!(rows.unwrap().len(), 2);
+
+    app.heal();
+    app.draft("alice").follow_orders(&receiver).await;
+}
+
+#[tokio::test]
+async fn a_line_of_subscribes_does_not_keep_the_relay_from_its_tenant() {
+    let app = TestApp::with_mock().await;
+    let (lapsing, lasting, queued) = (
+        Receiver::start().await,
+        Receiver::start().await,
+        Receiver::start().await,
+    );
+    let alice = app.draft("alice");
+    alice.follow_orders(&lapsing).await;
+    alice
+        .follow_orders_with(&lasting, json!({ "ttlMs": null }))
+        .await
+        .result();
+    alice
+        .try_subscribe("status.changed", json!({}), &queued)
+        .await
+        .result();
+    app.advance(HOUR);
+    app.fault(Rule::new(Fault::Slow { millis: 2000 }).on("POST", "/destinations"));
+
+    let subscribes = (0..15).map(|total| {
+        alice.try_subscribe("order.created", json!({ "minTotal": 100 + total }), &queued)
+    });
+    let deliver = async {
+        eventually("the line to form", async || {
+            app.metric("subscriptions").await >= 2.0
+        })
+        .await;
+        app.publish(order("o1", 1, "USD")).await;
+        lasting.wait_for(1).await;
+        app.metric("subscriptions").await
+    };
+    tokio::select! {
+        _ = futures_util::future::join_all(subscribes) => panic!("the event waited for the whole line"),
+        live = deliver => assert!(live < 8.0, "{live}"),
+    }
+}

@@ -169,3 +169,19 @@ async fn the_tool_declares_the_oauth_scopes() {
     assert_eq!(listed["tools"][0]["securitySchemes"], schemes);
     assert_eq!(listed["tools"][0]["_meta"]["securitySchemes"], schemes);
 }
+
+#[tokio::test]
+async fn looking_back_is_bounded_in_bytes_too() {
+    let app = TestApp::start().await;
+    let large = |n: usize| {
+        let mut event = order(&n.to_string(), 1, "USD");
+        event["data"]["note"] = "x".repeat(250_000).into();
+        event
+    };
+    app.publish_all((0..12).map(large)).await;
+    let newest = get_events(&app.agent("alice"), json!({ "maxEvents": 1000 })).await;
+    assert_eq!(
+        event_ids(&newest["events"]),
+        Vec::from_iter((3..12).map(|n| n.to_string()))
+    );
+}
