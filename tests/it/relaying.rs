@@ -293,3 +293,38 @@ async fn what_is_owed_to_a_live_subscription_is_never_forgiven() {
         .unwrap();
     assert_eq!(app.metric("publishes_parked").await, 1.0);
 }
+
+#[tokio::test]
+async fn within_a_limit_one_principals_subscribes_leave_room_for_anothers() {
+    let app = TestApp::builder()
+        .mock()
+        .set("outpost.requests_per_minute", 240)
+        .start()
+        .await;
+    let (alice, receiver) = (app.draft("alice"), Receiver::start().await);
+    let churn = |total: u32| {
+        let (alice, receiver) = (&alice, &receiver);
+        async move {
+            loop {
+                let arguments = json!({ "minTotal": total });
+                alice
+                    .try_subscribe("order.created", arguments.clone(), receiver)
+                    .await;
+                alice
+                    .unsubscribe("order.created", arguments, receiver)
+                    .await;
+            }
+        }
+    };
+    let bob = async {
+        eventually("the burst to be used up", async || {
+            app.mock().requests().len() > 14
+        })
+        .await;
+        app.draft("bob").follow_orders(&receiver).await
+    };
+    tokio::select! {
+        _ = futures_util::future::join_all((0..20).map(churn)) => unreachable!(),
+        id = bob => assert!(id.starts_with("sub_")),
+    }
+}
