@@ -100,7 +100,7 @@ async fn signing(
         Some(_) => Ok(Signing::Other),
         None if !may_test => Ok(Signing::Unknown),
         None => {
-            let trial = Trial::begin(outpost).await?;
+            let trial = Trial::begin(outpost, "serve").await?;
             let tested = stop
                 .run_until_cancelled(trial.test_delivery(ANY_LOOPBACK_PORT, None))
                 .await;

@@ -38,16 +38,18 @@ pub enum Signing {
 }
 
 impl<'a> Trial<'a> {
-    /// Whoever begins one must [`end`](Self::end) it.
-    pub async fn begin(outpost: Requests<'a>) -> Result<Self, OutpostError> {
+    /// Whoever begins one must [`end`](Self::end) it. Each command has one tenant, so a trial that
+    /// was killed is cleared by the next.
+    pub async fn begin(outpost: Requests<'a>, command: &str) -> Result<Self, OutpostError> {
         let topic = outpost.topics().await?.into_iter().next();
         let trial = Self {
             outpost,
-            tenant: format!("mcptrial_{}", ids::random()),
+            tenant: format!("mcptrial_{command}"),
             topic: topic.unwrap_or_else(|| "mcp-outpost.test".into()),
             // Hex digits are base64 too.
             secret: format!("whsec_{}", ids::random()),
         };
+        outpost.delete_tenant(&trial.tenant).await?;
         outpost.put_tenant(&trial.tenant, None).await?;
         Ok(trial)
     }

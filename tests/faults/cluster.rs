@@ -94,11 +94,12 @@ fn configuration(store_url: &str, outpost_url: &str) -> String {
         format!("{{ principal = '{name}', token = '{name}', claims = {{ org = '{org}' }} }}")
     });
     // With no request limit of its own, the server would take a 429 to show one, and crawl for minutes.
+    // The last start's test delivery would meet a fault, and its destination stay until a next start.
     format!(
         "server.listen = '127.0.0.1:0'
         internal.listen = '127.0.0.1:0'
         store.url = '{store_url}'
-        outpost = {{ url = '{outpost_url}', api_key = '{}', requests_per_minute = 10_000_000 }}
+        outpost = {{ url = '{outpost_url}', api_key = '{}', requests_per_minute = 10_000_000, test_delivery = false }}
         retries = {{ schedule = ['1s', '1s', '2s', '5s'], window = '20s' }}
         subscriptions = {{ min_ttl = '100ms', sweep = '* * * * * *' }}
         callbacks = {{ allow_local = true, challenges_per_minute = 1_000_000 }}

@@ -74,7 +74,7 @@ impl Examination<'_> {
             report.environment = self.needs.environment();
             report.environment.extend(topics.changes.clone());
             report.checks.extend([topics, self.needs.retries(None)]);
-            let trial = Trial::begin(self.outpost).await?;
+            let trial = Trial::begin(self.outpost, "doctor").await?;
             let tried = self.try_out(&trial, report).await;
             return tried.and(
                 trial

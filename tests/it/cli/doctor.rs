@@ -164,3 +164,24 @@ async fn serve_warns_where_the_mode_cannot_be_known() {
     .await;
     assert_eq!(app.mock().publish_count(), 0);
 }
+
+#[tokio::test]
+async fn what_a_killed_test_delivery_leaves_goes_with_the_next() {
+    let app = outpost(false, true).prepare().await;
+    let left = async || app.outpost.destinations("mcptrial_serve").await;
+    app.fault(Faults {
+        hold_deliveries: true,
+        ..Faults::default()
+    });
+    let mut served = app.serve().await;
+    eventually("the test delivery", async || {
+        app.mock().publish_count() == 1
+    })
+    .await;
+    served.kill().await;
+    assert_eq!(left().await.len(), 1);
+
+    app.heal();
+    let _served = app.serve().await;
+    eventually("the tenant to go", async || left().await.is_empty()).await;
+}
