@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
-use super::database::closed;
+use super::database::{Transaction, closed};
 use super::log::event_columns;
 use super::row::{Datum, Json, Row, params};
-use super::{Result, Shared, Store, StoreError, head};
+use super::{Head, Result, Shared, Store, StoreError, head};
 use crate::protocol::Event;
 
 pub const QUEUED_REQUESTS: usize = 1024;
@@ -61,6 +61,8 @@ impl Store {
 
 pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Request>) {
     while let Some(first) = requests.recv().await {
+        // Before the group is gathered, so that whoever arrives during this wait is in it.
+        let held = shared.hold_head().await;
         let mut count = first.events.len();
         let (mut batches, mut replies) = (vec![first.events], vec![first.reply]);
         while count < GROUP_EVENTS
@@ -70,7 +72,7 @@ pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Reques
             batches.push(events);
             replies.push(reply);
         }
-        let outcomes = match commit_group(&shared, batches).await {
+        let outcomes = match async { commit_group(&shared, held?, batches).await }.await {
             Ok(outcomes) => outcomes,
             Err(error) => replies.iter().map(|_| Err(error.clone().into())).collect(),
         };
@@ -80,8 +82,11 @@ pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Reques
     }
 }
 
-async fn commit_group(shared: &Shared, batches: Vec<Vec<NewEvent>>) -> Result<Vec<Outcome>> {
-    let (mut transaction, mut head) = shared.hold_head().await?;
+async fn commit_group(
+    shared: &Shared,
+    (mut transaction, mut head): (Box<dyn Transaction>, Head),
+    batches: Vec<Vec<NewEvent>>,
+) -> Result<Vec<Outcome>> {
     let keys = batches
         .iter()
         .flatten()
@@ -144,7 +149,7 @@ async fn commit_group(shared: &Shared, batches: Vec<Vec<NewEvent>>) -> Result<Ve
         ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
     );
     transaction
-        .run_each(
+        .write_each(
             insert,
             fresh.iter().map(|event| columns_of(event)).collect(),
         )

@@ -58,6 +58,11 @@ pub trait Transaction: Send {
     /// Runs one statement once for each list of parameters, and gives all rows in order.
     async fn run_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<Vec<Row>>;
 
+    /// For a statement that gives no rows. It may wait for a later call, which then fails in its place.
+    async fn write_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<()> {
+        self.run_each(sql, each).await.map(drop)
+    }
+
     async fn commit(self: Box<Self>) -> Result<()>;
 }
 
@@ -95,7 +100,7 @@ impl dyn Database {
 
 impl dyn Transaction {
     pub async fn run(&mut self, sql: &'static str, params: Vec<Datum>) -> Result<()> {
-        self.run_each(sql, vec![params]).await.map(drop)
+        self.write_each(sql, vec![params]).await
     }
 
     pub async fn all<T: FromRow>(

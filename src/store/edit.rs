@@ -112,9 +112,9 @@ impl Edit {
              ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23)"
         );
         self.transaction
-            .run_each("DELETE FROM subscriptions WHERE life = ?1", lives)
+            .write_each("DELETE FROM subscriptions WHERE life = ?1", lives)
             .await?;
-        self.transaction.run_each(insert, columns).await.map(drop)
+        self.transaction.write_each(insert, columns).await
     }
 
     pub async fn commit(self) -> Result<()> {

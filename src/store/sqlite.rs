@@ -36,6 +36,8 @@ struct SqliteTransaction {
     writer: Option<OwnedMutexGuard<Option<Writer>>>,
     /// Set until the first statement, which begins the transaction on the same trip.
     to_begin: Option<Durability>,
+    /// These go along with the next trip, since a trip costs more than a small write.
+    writes: Vec<(&'static str, Vec<Vec<Datum>>)>,
 }
 
 impl Sqlite {
@@ -170,6 +172,7 @@ impl Database for Sqlite {
         Ok(Box::new(SqliteTransaction {
             writer,
             to_begin: Some(durability),
+            writes: Vec::new(),
         }))
     }
 
@@ -199,11 +202,14 @@ impl SqliteTransaction {
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let mut guard = self.writer.take().ok_or_else(closed)?;
-        let to_begin = self.to_begin.take();
+        let (to_begin, writes) = (self.to_begin.take(), std::mem::take(&mut self.writes));
         let (guard, outcome) = blocking(move || {
             let writer = guard.as_mut().ok_or_else(closed)?;
             if let Some(durability) = to_begin {
                 writer.begin(durability)?;
+            }
+            for (sql, each) in &writes {
+                execute(&writer.connection, sql, each, usize::MAX)?;
             }
             let outcome = work(&writer.connection)?;
             Ok((guard, outcome))
@@ -241,6 +247,11 @@ impl Transaction for SqliteTransaction {
         }
         self.with_connection(move |connection| execute(connection, sql, &each, usize::MAX))
             .await
+    }
+
+    async fn write_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<()> {
+        self.writes.push((sql, each));
+        Ok(())
     }
 
     async fn commit(mut self: Box<Self>) -> Result<()> {
