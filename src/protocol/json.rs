@@ -33,11 +33,9 @@ pub fn depth(json: &[u8]) -> usize {
 
 /// The length of compact JSON once Outpost has turned five characters into six-byte escapes.
 pub fn length_as_sent(json: &str) -> usize {
-    let growth = |c: char| match c {
-        '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => 6 - c.len_utf8(),
-        _ => 0,
-    };
-    json.len() + json.chars().map(growth).sum::<usize>()
+    let growth = |c: char| json.matches(c).count() * (6 - c.len_utf8());
+    let escaped = ['<', '>', '&', '\u{2028}', '\u{2029}'];
+    json.len() + escaped.into_iter().map(growth).sum::<usize>()
 }
 
 fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> {
