@@ -13,6 +13,8 @@ impl TestApp {
         let mut command = self.serve_command();
         // Stacks count, so the number of cores must not.
         command.env("TOKIO_WORKER_THREADS", "2");
+        // The allocator would reserve a gigabyte of addresses, which count even while unused.
+        command.env("MIMALLOC_ARENA_RESERVE", "0");
         let served = Served::start(command, self.directory.path()).await;
         served.limit("data", MEMORY_CAP).await;
         served
