@@ -1,0 +1,102 @@
+//! Accepting events, singly and in batches.
+
+use bytes::Bytes;
+use url::Url;
+
+use super::{Rows, plain_writer};
+use crate::report::{Figure, Row, Target};
+use crate::rig::database::Database;
+use crate::rig::http::over_connections;
+use crate::rig::orders::Orders;
+use crate::rig::outpost::Outpost;
+use crate::rig::server::Deployment;
+use crate::rig::{ROUNDS, Role, Samples, Scale, per_second};
+
+const ORDERS: Orders = Orders::among(100);
+const CONNECTIONS: usize = 64;
+const BATCH: usize = 500;
+const BATCH_CONNECTIONS: usize = 4;
+
+pub async fn measure(scale: Scale, postgres_url: Option<String>) -> Rows {
+    let postgres = postgres_url.as_deref();
+    let plain = postgres.map_or("plain SQLite", |_| "plain Postgres");
+    let mut rows = singly(scale.of(20_000), postgres, plain).await?;
+    rows.push(in_batches(scale.of(80), postgres, plain).await?);
+    Ok(rows)
+}
+
+async fn singly(count: usize, postgres: Option<&str>, plain: &'static str) -> Rows {
+    let events: Vec<Bytes> = (0..count).map(|n| ORDERS.event(n).into()).collect();
+    let publish = async |url: &Url| {
+        over_connections(url, CONNECTIONS, count, async |connection, number| {
+            connection.publish(events[number].clone()).await
+        })
+        .await
+    };
+    let (_process, bare_route) = Role::BareRoute.start().await?;
+    let [mut ours, mut routes, mut writers]: [Samples; _] = Default::default();
+    for _ in 0..ROUNDS {
+        ours.push(accepted_per_second(postgres, count, publish).await?);
+        routes.push(per_second(count, publish(&bare_route)).await?);
+        writers.push(plain_writer::rows_per_second(postgres, ORDERS, count, CONNECTIONS).await?);
+    }
+    let lower = routes.median().min(writers.median());
+    let row = |name, rate: f64| {
+        Row::new(
+            "single events, 64 connections",
+            Figure(ours.median(), "events/s"),
+        )
+        .against(name, rate)
+        .target((rate == lower).then_some(Target::AtLeast(0.5)))
+    };
+    Ok(vec![
+        row("bare axum route", routes.median()),
+        row(plain, writers.median()),
+    ])
+}
+
+async fn in_batches(
+    batches: usize,
+    postgres: Option<&str>,
+    plain: &'static str,
+) -> anyhow::Result<Row> {
+    let count = batches * BATCH;
+    let bodies: Vec<Bytes> = (0..count)
+        .step_by(BATCH)
+        .map(|first| ORDERS.batch(first..first + BATCH).into())
+        .collect();
+    let publish = async |url: &Url| {
+        over_connections(
+            url,
+            BATCH_CONNECTIONS,
+            batches,
+            async |connection, index| connection.publish_batch(bodies[index].clone()).await,
+        )
+        .await
+    };
+    let [mut ours, mut writers]: [Samples; _] = Default::default();
+    for _ in 0..ROUNDS {
+        ours.push(accepted_per_second(postgres, count, publish).await?);
+        writers.push(plain_writer::rows_per_second(postgres, ORDERS, count, BATCH).await?);
+    }
+    let figure = Figure(ours.median(), "events/s");
+    Ok(Row::new("batches of 500, 4 connections", figure)
+        .against(plain, writers.median())
+        .target(Target::AtLeast(0.5)))
+}
+
+/// On an empty store. The rows are counted after a kill, so none can have waited in memory.
+async fn accepted_per_second(
+    postgres: Option<&str>,
+    count: usize,
+    publish: impl AsyncFn(&Url) -> anyhow::Result<()>,
+) -> anyhow::Result<f64> {
+    let database = Database::create(postgres).await?;
+    let deployment = Deployment::new(database, Outpost::start(None).await?)?;
+    let server = deployment.start().await?;
+    let rate = per_second(count, publish(&server.internal)).await?;
+    server.process.kill().await?;
+    deployment.database.expect_events(count).await?;
+    deployment.database.remove().await?;
+    Ok(rate)
+}

@@ -1,0 +1,67 @@
+//! One file for each line of the benchmark. Each fails unless its work was really done.
+
+mod accept;
+mod backlog;
+mod fan_out;
+mod footprint;
+mod latency;
+mod log_size;
+mod matching;
+mod plain_writer;
+mod polls;
+mod push;
+
+use futures_util::future::LocalBoxFuture;
+
+use crate::report::Row;
+use crate::rig::Scale;
+use crate::rig::outpost::Access;
+
+type Rows = anyhow::Result<Vec<Row>>;
+
+pub struct Line {
+    pub name: String,
+    pub measure: LocalBoxFuture<'static, Rows>,
+}
+
+/// With lines for a real Outpost and for Postgres where the environment names them.
+pub fn all(scale: Scale) -> Vec<Line> {
+    let variable = |name| std::env::var(format!("MCP_OUTPOST_TEST_{name}")).ok();
+    let mut stores = vec![("sqlite", None)];
+    stores.extend(variable("POSTGRES_URL").map(|url| ("postgres", Some(url))));
+    let mut outposts = vec![("mock", None)];
+    if let Some((url, key)) = variable("OUTPOST_URL").zip(variable("OUTPOST_KEY")) {
+        outposts.push(("real", Some(Access(url, key))));
+    }
+
+    let mut lines = Vec::new();
+    for (store, postgres) in &stores {
+        let measure = accept::measure(scale, postgres.clone());
+        lines.push(line(format!("accept/{store}"), measure));
+    }
+    for (outpost, real) in outposts {
+        for (store, postgres) in &stores {
+            let measure = backlog::measure(scale, postgres.clone(), real.clone());
+            lines.push(line(format!("backlog/{store}/{outpost}"), measure));
+        }
+        let measure = fan_out::measure(scale, real.clone());
+        lines.push(line(format!("fan-out/{outpost}"), measure));
+        let measure = latency::measure(scale, real);
+        lines.push(line(format!("latency/{outpost}"), measure));
+    }
+    lines.extend([
+        line("matching", matching::measure(scale)),
+        line("polls", polls::measure(scale)),
+        line("push", push::measure(scale)),
+        line("footprint", footprint::measure(scale)),
+        line("log-size", log_size::measure(scale)),
+    ]);
+    lines
+}
+
+fn line(name: impl Into<String>, measure: impl Future<Output = Rows> + 'static) -> Line {
+    Line {
+        name: name.into(),
+        measure: Box::pin(measure),
+    }
+}

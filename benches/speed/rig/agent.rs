@@ -1,0 +1,153 @@
+//! What agents ask over MCP.
+
+use anyhow::Context;
+use bytes::Bytes;
+use mcp_outpost::protocol::{EXTENSION, ids};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+
+use super::callback::Callback;
+use super::http::{Call, Connection, over_connections, post};
+use super::orders::{self, ORDER, Orders};
+use super::server::Server;
+
+/// Of the one principal who polls and streams.
+pub const TOKEN: &str = "a-token-for-the-benchmark";
+const VERSION: &str = "2026-07-28";
+const SECRET: &str = "whsec_YmVuY2htYXJrLWJlbmNobWFyay1iZW5jaG1hcmstMDA=";
+const SUBSCRIBES_AT_ONCE: usize = 16;
+
+/// A request that is written once and can be sent often.
+pub struct Question {
+    method: &'static str,
+    /// Sent as `Mcp-Name`, which makes it a request in the final dialect.
+    name: Option<&'static str>,
+    authorization: String,
+    body: Bytes,
+}
+
+/// A principal with one webhook subscription, to the events of one shop.
+pub struct Subscriber {
+    pub principal: String,
+    pub shop: String,
+}
+
+#[derive(Deserialize)]
+pub struct Polled {
+    pub events: Vec<IgnoredAny>,
+    pub cursor: String,
+}
+
+#[derive(Deserialize)]
+struct Reply<T> {
+    result: Option<T>,
+    error: Option<Value>,
+}
+
+impl Question {
+    /// About orders, as the specification has it.
+    pub fn new(method: &'static str, mut params: Value) -> Self {
+        params["name"] = ORDER.into();
+        let capabilities = json!({ "extensions": { EXTENSION: {} } });
+        Self {
+            name: Some(ORDER),
+            ..Self::asked_by(TOKEN, capabilities, method, params)
+        }
+    }
+
+    fn asked_by(token: &str, capabilities: Value, method: &'static str, mut params: Value) -> Self {
+        params["_meta"] = json!({
+            "io.modelcontextprotocol/protocolVersion": VERSION,
+            "io.modelcontextprotocol/clientInfo": { "name": "benchmark", "version": "1" },
+            "io.modelcontextprotocol/clientCapabilities": capabilities,
+        });
+        let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+        Self {
+            method,
+            name: None,
+            authorization: format!("Bearer {token}"),
+            body: message.to_string().into(),
+        }
+    }
+
+    pub fn call(&self) -> anyhow::Result<Call> {
+        let mut request = post("/mcp")
+            .header("accept", "application/json, text/event-stream")
+            .header("authorization", &self.authorization)
+            .header("mcp-protocol-version", VERSION)
+            .header("mcp-method", self.method);
+        if let Some(name) = self.name {
+            request = request.header("mcp-name", name);
+        }
+        Ok(request.body(self.body.clone().into())?)
+    }
+}
+
+impl Connection {
+    async fn ask<T: DeserializeOwned>(&mut self, question: &Question) -> anyhow::Result<T> {
+        let Reply { result, error } = serde_json::from_slice(&self.fetch(question.call()?).await?)?;
+        result.with_context(|| format!("{} failed: {}", question.method, json!(error)))
+    }
+
+    /// Fails unless it gives `events` events.
+    pub async fn poll(&mut self, question: &Question, events: usize) -> anyhow::Result<Polled> {
+        let polled: Polled = self.ask(question).await?;
+        let count = polled.events.len();
+        anyhow::ensure!(count == events, "a poll gave {count} events, not {events}");
+        Ok(polled)
+    }
+}
+
+impl Subscriber {
+    /// Spread over the shops in turn, and unknown to any Outpost.
+    pub fn many(count: usize, shops: usize) -> Vec<Self> {
+        let run = ids::random();
+        let subscriber = |number| Self {
+            principal: format!("bench_{run:.8}_{number}"),
+            shop: orders::shop(number % shops),
+        };
+        (0..count).map(subscriber).collect()
+    }
+
+    pub fn tenant(&self) -> String {
+        ids::tenant(&self.principal)
+    }
+
+    /// None for an event type whose audience tells the shops apart.
+    pub fn arguments(&self, name: &str) -> Value {
+        match name {
+            ORDER => json!({ "shop": self.shop }),
+            _ => json!({}),
+        }
+    }
+}
+
+impl Server {
+    pub async fn newest_cursor(&self) -> anyhow::Result<String> {
+        let question = Question::new("events/poll", json!({ "cursor": null }));
+        let mut connection = Connection::open(&self.mcp).await?;
+        Ok(connection.poll(&question, 0).await?.cursor)
+    }
+
+    /// In the draft dialect, as ChatGPT does.
+    pub async fn subscribe(
+        &self,
+        subscribers: &[Subscriber],
+        Orders { name, .. }: Orders,
+        callback: &Callback,
+    ) -> anyhow::Result<()> {
+        let subscribe = async |connection: &mut Connection, index: usize| {
+            let subscriber = &subscribers[index];
+            let token = format!("{}.{}", subscriber.principal, subscriber.shop);
+            let params = json!({
+                "name": name,
+                "arguments": subscriber.arguments(name),
+                "delivery": { "mode": "webhook", "url": callback.url(), "secret": SECRET },
+            });
+            let question = Question::asked_by(&token, json!({}), "events/subscribe", params);
+            connection.ask::<IgnoredAny>(&question).await.map(drop)
+        };
+        over_connections(&self.mcp, SUBSCRIBES_AT_ONCE, subscribers.len(), subscribe).await
+    }
+}

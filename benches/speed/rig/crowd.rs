@@ -1,0 +1,75 @@
+//! A store with very many subscriptions, of which a hundred receive the events.
+
+use std::path::Path;
+
+use anyhow::Context;
+use mcp_outpost::catalog::Catalog;
+use mcp_outpost::clock::Clock;
+use mcp_outpost::config::{Document, StoreUrl};
+use mcp_outpost::protocol::ids::{self, Life};
+use mcp_outpost::protocol::{Arguments, Identity};
+use mcp_outpost::store::{Store, Subscription};
+use mcp_outpost::subscriptions::Route;
+use serde_json::{from_value, json};
+
+use super::agent::Subscriber;
+use super::orders::Orders;
+use super::server::{CATALOG, Deployment};
+
+/// Each subscriber has a shop of their own. Those of `orders` subscribe over MCP. The others would
+/// take minutes that way, so their rows are written straight to the store, after the first one's pattern.
+pub async fn deploy(orders: Orders, count: usize) -> anyhow::Result<Deployment> {
+    let deployment = Deployment::on_sqlite_and_mock().await?;
+    let subscribers = Subscriber::many(count, count);
+    let (receivers, bystanders) = subscribers.split_at(orders.shops);
+    let server = deployment.start().await?;
+    server
+        .subscribe(receivers, orders, &deployment.callback)
+        .await?;
+    server.process.kill().await?;
+
+    let catalog = Catalog::load(&Document::parse(CATALOG, Path::new(""))?)?;
+    let url = StoreUrl::Sqlite(deployment.database.file());
+    let store = Store::open(&url, Clock::default()).await?;
+    let pattern = store.subscriptions_of(&receivers[0].tenant()).await?.pop();
+    let pattern = pattern.context("a subscription has no row")?;
+    let rows = bystanders
+        .iter()
+        .map(|subscriber| row_of(subscriber, &pattern, &catalog))
+        .collect::<anyhow::Result<Vec<_>>>()?;
+    let mut edit = store.edit().await?;
+    edit.save(&rows).await?;
+    edit.commit().await?;
+    let live = store.count_live_subscriptions().await?;
+    anyhow::ensure!(live == count, "{live} subscriptions are live, not {count}");
+    store.close().await;
+    Ok(deployment)
+}
+
+fn row_of(
+    subscriber: &Subscriber,
+    pattern: &Subscription,
+    catalog: &Catalog,
+) -> anyhow::Result<Subscription> {
+    let Subscriber { principal, shop } = subscriber;
+    let arguments = Arguments::new(from_value(subscriber.arguments(&pattern.name))?)?;
+    let id = ids::subscription(
+        Some(principal),
+        &pattern.url,
+        &pattern.name,
+        &arguments,
+        None,
+    );
+    let mut row = Subscription {
+        life: Life::random(),
+        destination_id: id.clone(),
+        tenant: subscriber.tenant(),
+        identity: Identity::signed_in(principal, from_value(json!({ "shop": shop }))?)
+            .context("not a principal")?,
+        id,
+        arguments,
+        ..pattern.clone()
+    };
+    row.filter_hash = Some(Route::of(&row, catalog).filter_hash());
+    Ok(row)
+}

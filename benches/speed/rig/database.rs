@@ -1,0 +1,88 @@
+//! An empty SQLite file or Postgres schema, for a server or for a plain writer to compare it with.
+
+use std::path::{Path, PathBuf};
+
+use mcp_outpost::protocol::ids;
+use tempfile::TempDir;
+use tokio_postgres::{Client, NoTls};
+
+pub struct Database {
+    directory: TempDir,
+    pub postgres: Option<Schema>,
+}
+
+pub struct Schema {
+    /// Its search path is the schema.
+    pub client: Client,
+    url: String,
+    name: String,
+}
+
+impl Database {
+    pub async fn create(postgres_url: Option<&str>) -> anyhow::Result<Self> {
+        Ok(Self {
+            // Under `target`, because `/tmp` is often in memory, where an fsync is free.
+            directory: TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?,
+            postgres: match postgres_url {
+                Some(url) => Some(Schema::create(url).await?),
+                None => None,
+            },
+        })
+    }
+
+    pub fn directory(&self) -> &Path {
+        self.directory.path()
+    }
+
+    pub fn file(&self) -> PathBuf {
+        self.directory().join("store.db")
+    }
+
+    pub fn store_url(&self) -> String {
+        match &self.postgres {
+            Some(Schema { url, name, .. }) => {
+                let separator = if url.contains('?') { '&' } else { '?' };
+                format!("{url}{separator}schema={name}")
+            }
+            None => self.file().display().to_string(),
+        }
+    }
+
+    pub async fn expect_events(&self, expected: usize) -> anyhow::Result<()> {
+        let sql = "SELECT COUNT(*) FROM events";
+        let count: i64 = match &self.postgres {
+            Some(schema) => schema.client.query_one(sql, &[]).await?.try_get(0)?,
+            None => {
+                rusqlite::Connection::open(self.file())?.query_row(sql, [], |row| row.get(0))?
+            }
+        };
+        anyhow::ensure!(
+            count == expected as i64,
+            "{count} events are stored, not {expected}"
+        );
+        Ok(())
+    }
+
+    pub async fn remove(self) -> anyhow::Result<()> {
+        if let Some(Schema { client, name, .. }) = &self.postgres {
+            let sql = format!("DROP SCHEMA {name} CASCADE");
+            client.batch_execute(&sql).await?;
+        }
+        Ok(self.directory.close()?)
+    }
+}
+
+impl Schema {
+    async fn create(url: &str) -> anyhow::Result<Self> {
+        let (client, driver) = tokio_postgres::connect(url, NoTls).await?;
+        tokio::spawn(driver);
+        let name = format!("bench_{}", ids::random());
+        let sql = format!("CREATE SCHEMA {name}; SET search_path = {name}");
+        client.batch_execute(&sql).await?;
+        Ok(Self {
+            client,
+            url: url.into(),
+            name,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! The servers that the benchmark's own executable becomes, so that each has a process to itself.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::serve::ListenerExt;
+use mock_outpost::{MockOutpost, Options};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::process::Command;
+use url::Url;
+
+use super::outpost::MOCK_KEY;
+use super::process::Process;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Role {
+    MockOutpost,
+    /// Parses an event and answers as we do, with no check and no store.
+    BareRoute,
+}
+
+impl Role {
+    pub async fn start(self) -> anyhow::Result<(Process, Url)> {
+        let name = match self {
+            Self::MockOutpost => "mock-outpost",
+            Self::BareRoute => "bare-route",
+        };
+        let mut process =
+            Process::spawn(Command::new(std::env::current_exe()?).args(["--role", name]))?;
+        let url = process.announced_url().await?;
+        Ok((process, url))
+    }
+
+    #[tokio::main]
+    pub async fn play(self) -> anyhow::Result<()> {
+        match self {
+            Self::MockOutpost => {
+                let outpost = MockOutpost::start(Options::new(MOCK_KEY)).await?;
+                println!("{}", outpost.url());
+                std::future::pending().await
+            }
+            Self::BareRoute => {
+                let listener = TcpListener::bind("127.0.0.1:0").await?;
+                println!("http://{}/v1/events", listener.local_addr()?);
+                let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+                let router = axum::Router::new().route("/v1/events", post(accept));
+                Ok(axum::serve(listener, router).await?)
+            }
+        }
+    }
+}
+
+async fn accept(Json(event): Json<Value>) -> (StatusCode, Json<Value>) {
+    let accepted = json!({ "id": event["id"], "duplicate": false });
+    (StatusCode::ACCEPTED, Json(accepted))
+}

@@ -1,0 +1,73 @@
+//! Open `events/stream` requests.
+
+use std::ops::Range;
+
+use anyhow::Context;
+use bytes::BytesMut;
+use futures_util::future::try_join_all;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use memchr::memmem;
+use serde_json::json;
+
+use super::agent::Question;
+use super::http::Connection;
+use super::server::Server;
+use super::{orders, within_patience};
+
+pub struct Streams(Vec<Stream>);
+
+struct Stream {
+    body: Incoming,
+    unread: BytesMut,
+    _connection: Connection,
+}
+
+impl Streams {
+    /// Returns when the server has confirmed them all.
+    pub async fn open(server: &Server, count: usize) -> anyhow::Result<Self> {
+        let question = Question::new("events/stream", json!({ "cursor": null }));
+        let mut streams = Vec::new();
+        for _ in 0..count {
+            let mut connection = Connection::open(&server.mcp).await?;
+            let mut stream = Stream {
+                body: connection.send(question.call()?).await?.into_body(),
+                unread: BytesMut::new(),
+                _connection: connection,
+            };
+            let confirmed = stream.read_past("notifications/events/active");
+            within_patience("a stream to open", confirmed).await??;
+            streams.push(stream);
+        }
+        Ok(Self(streams))
+    }
+
+    /// Waits until every stream has had these events, in order.
+    pub async fn expect(&mut self, numbers: Range<usize>) -> anyhow::Result<()> {
+        let markers: Vec<_> = numbers
+            .map(|number| format!(r#""eventId":"{}""#, orders::id(number)))
+            .collect();
+        let reads = self.0.iter_mut().map(|stream| async {
+            for marker in &markers {
+                stream.read_past(marker).await?;
+            }
+            anyhow::Ok(())
+        });
+        within_patience("events on streams", try_join_all(reads)).await??;
+        Ok(())
+    }
+}
+
+impl Stream {
+    async fn read_past(&mut self, marker: &str) -> anyhow::Result<()> {
+        loop {
+            if let Some(start) = memmem::find(&self.unread, marker.as_bytes()) {
+                bytes::Buf::advance(&mut self.unread, start + marker.len());
+                return Ok(());
+            }
+            let frame = self.body.frame().await.context("a stream ended")??;
+            self.unread
+                .extend_from_slice(&frame.into_data().unwrap_or_default());
+        }
+    }
+}
