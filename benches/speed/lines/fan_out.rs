@@ -32,6 +32,8 @@ pub async fn measure(scale: Scale, real: Option<Access>) -> Rows {
     let server = deployment.start_with_outpost_at(&tap.listener.url).await?;
     let mut publisher = server.publisher().await?;
     server.process.settle().await?;
+    // The test delivery at start-up is no part of an event.
+    tap.reset();
     let [mut ours, mut loops, mut requests]: [Samples; _] = Default::default();
     for round in 0..ROUNDS {
         let began = Instant::now();
