@@ -5,6 +5,16 @@ import { AS_ALICE } from "../support/server.js";
 export const aiSdkDraft = aiSdk(draft, "@ai-sdk/mcp 2.0.74", "draft");
 export const aiSdkCurrent = aiSdk(current, "@ai-sdk/mcp 2.0.108", "final");
 
+// On the 2025 revisions this client races a GET against `initialize`. The Python SDK refuses the
+// GET under the id of a session that it discards, and the client takes that id if it comes last.
+async function keepingItsSession(url, request) {
+  const response = await fetch(url, request);
+  if (response.ok || request.method !== "GET") return response;
+  const headers = new Headers(response.headers);
+  headers.delete("mcp-session-id");
+  return new Response(response.body, { status: response.status, headers });
+}
+
 function aiSdk(sdk, name, dialect) {
   async function connect(t, url, { receiver, legacy }) {
     const store = memoryStore();
@@ -16,7 +26,7 @@ function aiSdk(sdk, name, dialect) {
         ordersOf(subscription.id).push(event.data.orderId),
     });
     const client = await sdk.createMCPClient({
-      transport: { type: "http", url: url.href, headers: AS_ALICE },
+      transport: { type: "http", url: url.href, headers: AS_ALICE, fetch: keepingItsSession },
       protocolVersionDiscovery: !legacy,
       experimental_events: { store },
     });
