@@ -19,21 +19,18 @@ impl Store {
         self.delete_in_steps(finished, (now - window.max(KEPT_AT_LEAST)).into())
             .await?;
 
-        // No watermark is behind the older of these two, so no cursor that we gave out is trimmed early.
-        let needed = "SELECT (SELECT position FROM handovers WHERE handed_at <= ?1 ORDER BY handed_at DESC LIMIT 1), \
-                      (SELECT MIN(first_position) FROM owed)";
         let head = self.head().await?;
         let expired = self
             .last_before(&head, head.floor, now - retention)
             .await?
             .position;
-        let (settled, oldest_owed): (Option<Position>, Option<Position>) = self
-            .shared
-            .database
-            .one(needed, params![now - window])
-            .await?;
+        // No watermark is behind the older of these two, so no cursor that we gave out is trimmed early.
+        // In this order, since a row is owed by the time that the position passes it.
+        let settled = self.settled_position(window).await?;
+        let sql = "SELECT MIN(first_position) FROM owed";
+        let oldest_owed: Option<Position> = self.shared.database.one(sql, params![]).await?;
         let through = expired
-            .min(settled.unwrap_or(0))
+            .min(settled)
             .min(oldest_owed.map_or(Position::MAX, |first| first - 1));
         let floor = self.cursor_at(&head, through).await?;
         if floor.position > head.floor.position {

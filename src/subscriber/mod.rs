@@ -1,7 +1,7 @@
 //! A subscriber for any MCP Events server.
 //!
 //! [`Client`] makes single calls, [`Receiver`] takes webhooks, and [`Follower`] joins them into a
-//! subscription that stays alive. They share no code with our server, so they can check it.
+//! subscription that stays alive. They share no protocol code with our server, so they can check it.
 
 mod client;
 mod error;
@@ -19,5 +19,4 @@ pub use error::{ClientError, ErrorKind, RpcError};
 pub use follow::{Follower, Update};
 pub use receiver::{Callback, Delivery, Receiver};
 pub use stream::{EventStream, Frame};
-pub use transport::is_loopback;
 pub use wire::{Batch, DeliveryStatus, Event, EventType, Grant, Mode, Subscription};

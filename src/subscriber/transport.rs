@@ -15,9 +15,10 @@ use reqwest::{
     redirect,
 };
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
 use super::{ClientError, reply::Reply};
+use crate::config::is_loopback;
 
 const REVISION: &str = "2026-07-28";
 const LEGACY_REVISION: &str = "2025-11-25";
@@ -188,15 +189,6 @@ pub async fn within<T>(
     tokio::time::timeout(limit, call)
         .await
         .map_err(|_| ClientError::Connection(format!("nothing came for {limit:?}")))?
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 fn http_client(url: &Url, token: Option<String>) -> Result<reqwest::Client, ClientError> {

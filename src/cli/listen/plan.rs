@@ -1,7 +1,8 @@
 //! Picks the event type and the mode from what the server offers.
 
 use super::Args;
-use crate::subscriber::{EventType, Mode, is_loopback};
+use crate::config::is_loopback;
+use crate::subscriber::{EventType, Mode};
 
 pub fn event_type<'a>(offered: &'a [EventType], name: &str) -> Result<&'a EventType, String> {
     let found = offered.iter().find(|listed| listed.name == name);
