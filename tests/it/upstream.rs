@@ -396,15 +396,38 @@ async fn a_dead_upstream_is_a_clear_error_and_events_go_on() {
 #[tokio::test]
 async fn discovery_in_an_outage_offers_what_the_upstream_last_did() {
     let (app, mut upstream) = start().await;
-    let theirs = result(json!({ "capabilities": { "prompts": {} } }));
-    for (status, body) in [(200, theirs), (503, "no healthy backend".into())] {
+    let theirs = json!({ "capabilities": { "prompts": {} }, "supportedVersions": ["theirs"] });
+    for (status, body) in [(200, result(theirs)), (503, "no healthy backend".into())] {
         let reply = ask(app.agent("alice").request("server/discover", json!({})));
         upstream.next().await.reply(status, &JSON, body);
+        let discovered = reply.await.unwrap().result();
         assert_eq!(
-            reply.await.unwrap().result()["capabilities"],
+            discovered["capabilities"],
             json!({ "prompts": {}, "events": {}, "extensions": { EXTENSION: {} } })
         );
+        assert_eq!(discovered["supportedVersions"], json!(["theirs"]));
     }
+}
+
+#[tokio::test]
+async fn discovery_in_an_outage_is_not_offered_for_an_upstream_that_has_none() {
+    let (app, mut upstream) = start().await;
+    for (theirs, ours) in [(401, 401), (503, 200), (400, 400), (503, 502)] {
+        let reply = ask(app.agent("alice").request("server/discover", json!({})));
+        upstream.next().await.reply(theirs, &[], "");
+        assert_eq!(reply.await.unwrap().status, ours);
+    }
+}
+
+#[tokio::test]
+async fn a_streamed_handshake_that_never_answers_is_cut_off() {
+    let mut upstream = TestUpstream::start().await;
+    let builder = upstream.fronted().set("limits.request_timeout", "2s");
+    let app = builder.start().await;
+    let request = app.agent("alice").request("initialize", json!({}));
+    let (response, _open) = open_stream(request, &mut upstream).await;
+    let text = within_patience("the end", response.text()).await;
+    assert_eq!(text.unwrap(), "");
 }
 
 #[tokio::test]
@@ -464,4 +487,21 @@ async fn resource_metadata_is_the_upstreams_or_else_ours() {
         Reply::of(at(&app, &path)).await;
     }
     assert!(upstream.was_left_alone());
+}
+
+#[tokio::test]
+async fn resource_metadata_is_a_404_only_when_the_upstream_has_none_either() {
+    let (app, mut upstream) = start().await;
+    for (theirs, ours) in [
+        (304, 304),
+        (307, 307),
+        (429, 429),
+        (500, 500),
+        (401, 404),
+        (404, 404),
+    ] {
+        let reply = ask(at(&app, METADATA));
+        upstream.next().await.reply(theirs, &[], "");
+        assert_eq!(reply.await.unwrap().status, ours);
+    }
 }

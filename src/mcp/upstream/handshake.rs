@@ -9,12 +9,13 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 use bytes::Bytes;
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::{BodyExt, Limited};
 use serde_json::{Map, Value, json};
 use sse_stream::{Sse, SseStream};
+use tokio::time::{Instant, sleep_until};
 
-use super::link::Unreachable;
+use super::link::{Unreachable, is_from_a_gateway};
 use super::{Upstream, answer, headers};
 use crate::protocol::{EXTENSION, json, limits};
 
@@ -22,6 +23,16 @@ const WHILE_DOWN: &str = "Events are available. The rest of this server cannot b
                           moment, so discover it again later.";
 
 type Object = Map<String, Value>;
+
+/// What the upstream has said to `server/discover`, for clients that connect while it is down.
+#[derive(Clone, Default)]
+pub enum Discovered {
+    #[default]
+    Nothing,
+    /// It speaks only the revisions of 2025, and a client that we told otherwise would fail once it is back.
+    OnlyRefusals,
+    Result(Object),
+}
 
 impl Upstream {
     /// A session is the upstream's alone to grant, so this fails while it is down.
@@ -42,22 +53,43 @@ impl Upstream {
     ) -> Result<Response, Unreachable> {
         let upstream = self.clone();
         let remember = move |result: &mut Object| {
-            *upstream.capabilities.lock() = result.get("capabilities").cloned().unwrap_or_default();
+            let mut kept = result.clone();
+            kept.retain(|key, _| ["capabilities", "supportedVersions"].contains(&key.as_str()));
+            *upstream.discovered.lock() = Discovered::Result(kept);
             add_events(result);
         };
-        match self.shake_hands(&parts, body.clone(), remember).await {
-            Err(Unreachable::Down | Unreachable::Silent) => {}
-            Ok(response) if is_from_a_gateway(response.status()) => {}
-            answered => return answered,
-        }
-        let last_seen = self.capabilities.lock().clone();
+        let outage = match self.shake_hands(&parts, body.clone(), remember).await {
+            Err(outage @ (Unreachable::Down | Unreachable::Silent)) => outage,
+            Err(other) => return Err(other),
+            Ok(response) if is_from_a_gateway(response.status()) => Unreachable::Down,
+            Ok(response) => {
+                self.note_answer(response.status());
+                return Ok(response);
+            }
+        };
+        let last_seen = match self.discovered.lock().clone() {
+            Discovered::Nothing => Object::new(),
+            Discovered::OnlyRefusals => return Err(outage),
+            Discovered::Result(result) => result,
+        };
         let stand_in = move |result: &mut Object| {
-            result.insert("capabilities".into(), last_seen.clone());
+            result.remove("capabilities");
+            result.extend(last_seen.clone());
             result.insert("instructions".into(), WHILE_DOWN.into());
             result.insert("ttlMs".into(), 0.into());
             add_events(result);
         };
-        edit_result(answer(ours, parts, body.into()).await, stand_in).await
+        let response = answer(ours, parts, body.into()).await;
+        edit_result(response, stand_in, self.deadline()).await
+    }
+
+    /// A result, whether it came before this or follows in a stream, outranks any refusal.
+    fn note_answer(&self, status: StatusCode) {
+        let mut discovered = self.discovered.lock();
+        if matches!(*discovered, Discovered::Nothing) && matches!(status.as_u16(), 200 | 400 | 404)
+        {
+            *discovered = Discovered::OnlyRefusals;
+        }
     }
 
     async fn shake_hands(
@@ -70,16 +102,10 @@ impl Upstream {
         parts
             .headers
             .insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        let exchange = async { edit_result(self.pass(&parts, body).await?, edit).await };
-        tokio::time::timeout(self.services.settings.limits.request_timeout, exchange)
+        let deadline = self.deadline();
+        self.in_time(async { edit_result(self.pass(&parts, body).await?, edit, deadline).await })
             .await
-            .map_err(|_| Unreachable::Silent)?
     }
-}
-
-/// What a load balancer says for a server that is down.
-pub fn is_from_a_gateway(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 502..=504)
 }
 
 /// With no `listChanged`, since the stream that would carry it is the upstream's.
@@ -95,10 +121,11 @@ fn add_events(result: &mut Object) {
     capabilities["extensions"][EXTENSION] = json!({});
 }
 
-/// A stream goes on event by event, whether or not the upstream ends it after the result.
+/// A stream goes on event by event, until the upstream ends it or the deadline does.
 async fn edit_result(
     response: Response,
     edit: impl Fn(&mut Object) + Send + 'static,
+    deadline: Instant,
 ) -> Result<Response, Unreachable> {
     if response.status() != StatusCode::OK {
         return Ok(response);
@@ -121,9 +148,12 @@ async fn edit_result(
             event.data = data.map(|data| edited(data.as_bytes(), &edit).unwrap_or(data));
             frame(&event)
         });
-        Body::from_stream(frames)
+        Body::from_stream(frames.take_until(sleep_until(deadline)))
     } else {
-        let whole = body.collect().await.map_err(|_| Unreachable::Unreadable)?;
+        let whole = body.collect().await.map_err(|error| {
+            tracing::warn!(%error, "the handshake of server.upstream cannot be read");
+            Unreachable::Unreadable
+        })?;
         let whole = whole.to_bytes();
         edited(&whole, &edit).map_or_else(|| whole.into(), Body::from)
     };

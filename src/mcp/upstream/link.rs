@@ -72,11 +72,19 @@ impl Link {
         if answer.status().is_redirection() && answer.status() != StatusCode::NOT_MODIFIED {
             tracing::warn!("server.upstream answered with a redirect. Set it to the final URL");
         }
+        if is_from_a_gateway(answer.status()) {
+            tracing::warn!(status = %answer.status(), "server.upstream is down behind its gateway");
+        }
         let head = (answer.status(), headers::end_to_end(answer.headers()));
         let mut response = Response::new(Body::new(reqwest::Body::from(answer)));
         (*response.status_mut(), *response.headers_mut()) = head;
         Ok(response)
     }
+}
+
+/// What a load balancer says for a server that is down.
+pub fn is_from_a_gateway(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 502..=504)
 }
 
 impl Unreachable {

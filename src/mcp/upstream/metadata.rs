@@ -9,8 +9,6 @@ use bytes::Bytes;
 use url::Url;
 
 use super::Upstream;
-use super::handshake::is_from_a_gateway;
-use super::link::Unreachable;
 use crate::mcp::sign_in::METADATA_PATH;
 
 impl Upstream {
@@ -20,21 +18,21 @@ impl Upstream {
         let Some(url) = self.metadata_url(parts.uri.path()).filter(|_| is_read) else {
             return ours.run(Request::from_parts(parts, body)).await;
         };
-        let timeout = self.services.settings.limits.request_timeout;
-        let asked = tokio::time::timeout(timeout, self.link.send(url, &parts, Bytes::new())).await;
-        let outage = match asked.unwrap_or(Err(Unreachable::Silent)) {
-            Ok(theirs) if theirs.status().is_success() => return theirs,
-            Ok(theirs) => is_from_a_gateway(theirs.status()).then_some(Unreachable::Down),
-            Err(unreachable) => Some(unreachable),
-        };
-        let response = ours.run(Request::from_parts(parts, body)).await;
-        match outage {
-            // A 404 would tell the client that there is nowhere to sign in, which we do not know.
-            Some(outage) if response.status() == StatusCode::NOT_FOUND => {
-                outage.refusal().into_response()
-            }
-            _ => response,
+        let asked = self.in_time(self.link.send(url, &parts, Bytes::new()));
+        let theirs = asked
+            .await
+            .unwrap_or_else(|unreachable| unreachable.refusal().into_response());
+        let status = theirs.status();
+        if status.is_success() || status == StatusCode::NOT_MODIFIED {
+            return theirs;
         }
+        let has_none = status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS;
+        let response = ours.run(Request::from_parts(parts, body)).await;
+        // After an outage or a redirect, a 404 would say that there is nowhere to sign in, which we do not know.
+        if response.status() == StatusCode::NOT_FOUND && !has_none {
+            return theirs;
+        }
+        response
     }
 
     /// Only for the paths that name this endpoint. The rest of the upstream's host may be private.

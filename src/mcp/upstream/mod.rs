@@ -20,8 +20,10 @@ use futures_util::StreamExt;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
 use url::Url;
 
+use self::handshake::Discovered;
 use self::link::{Link, Unreachable};
 use super::reply::Refusal;
 use super::sign_in::METADATA_PATH;
@@ -35,8 +37,7 @@ pub struct Upstream {
     url: Url,
     link: Link,
     services: Services,
-    /// From its newest `server/discover`, for clients that connect while it is down.
-    capabilities: Mutex<Value>,
+    discovered: Mutex<Discovered>,
 }
 
 /// As much of a message as decides where it goes.
@@ -53,7 +54,7 @@ impl Upstream {
             url: url.clone(),
             link: Link::new(url)?,
             services,
-            capabilities: Mutex::default(),
+            discovered: Mutex::default(),
         })
     }
 
@@ -85,6 +86,20 @@ impl Upstream {
             _ => upstream.pass(&parts, body).await,
         }
         .map_err(|unreachable| unreachable.refusal().answering(&id))
+    }
+
+    fn deadline(&self) -> Instant {
+        Instant::now() + self.services.settings.limits.request_timeout
+    }
+
+    async fn in_time(
+        &self,
+        exchange: impl Future<Output = Result<Response, Unreachable>>,
+    ) -> Result<Response, Unreachable> {
+        timeout_at(self.deadline(), exchange).await.map_err(|_| {
+            tracing::warn!("server.upstream did not answer within limits.request_timeout");
+            Unreachable::Silent
+        })?
     }
 
     /// With no time limit: how long a tool may take is between the client and the upstream.
