@@ -67,7 +67,8 @@ pub fn router(services: Services, subscriptions: Arc<Subscriptions>) -> anyhow::
         .route(
             &format!("{}/{{*resource}}", sign_in::METADATA_PATH),
             metadata,
-        );
+        )
+        .route_layer(origin::cors());
     if let Some(url) = &settings.server.upstream {
         let upstream = Arc::new(Upstream::new(url, services)?);
         router = router.route_layer(middleware::from_fn_with_state(upstream, Upstream::route));

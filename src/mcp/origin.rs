@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::ORIGIN;
+use axum::http::header::{ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::middleware::Next;
 use axum::response::Response;
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::Url;
 
 use super::reply::Refusal;
@@ -36,6 +37,14 @@ pub async fn check(
         }
     }
     Ok(next.run(request).await)
+}
+
+/// Lets a page read our answers. `check` has already turned away the origins that may not.
+pub fn cors() -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers([WWW_AUTHENTICATE, RETRY_AFTER])
 }
 
 fn allows_host(server: &ServerSettings, host: &Url) -> bool {

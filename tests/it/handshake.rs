@@ -243,6 +243,38 @@ async fn only_known_hosts_and_origins_are_served() {
 }
 
 #[tokio::test]
+async fn a_page_of_an_allowed_origin_may_ask_and_read_where_to_sign_in() {
+    let page = "https://app.example.com";
+    let builder = TestApp::builder().set("server.allowed_origins", format!("['{page}']"));
+    let app = builder.start().await;
+    let preflight = |origin| {
+        let request = http().request(reqwest::Method::OPTIONS, app.mcp_url());
+        let request = request.header("access-control-request-headers", "authorization");
+        Reply::of(request.header("origin", origin))
+    };
+    let allowed = preflight(page).await;
+    assert_eq!(allowed.status, 200);
+    assert_eq!(allowed.header("access-control-allow-origin"), page);
+    assert_eq!(
+        allowed.header("access-control-allow-headers"),
+        "authorization"
+    );
+    let refused = preflight("https://other.example").await;
+    assert_eq!(refused.status, 403);
+    assert_eq!(refused.header("access-control-allow-origin"), "");
+
+    let stranger = Agent::new(app.mcp_url()).header("origin", page);
+    let reply = stranger.call("events/list", json!({})).await;
+    assert_eq!(reply.status, 401);
+    assert_eq!(reply.header("access-control-allow-origin"), page);
+    assert!(
+        reply
+            .header("access-control-expose-headers")
+            .contains("www-authenticate")
+    );
+}
+
+#[tokio::test]
 async fn a_caller_needs_a_token_unless_there_is_a_dev_principal() {
     let app = TestApp::start().await;
     for caller in [
