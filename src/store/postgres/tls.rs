@@ -84,7 +84,7 @@ impl ServerCertVerifier for Verifier {
             {
                 Ok(ServerCertVerified::assertion())
             }
-            verdict => verdict,
+            verdict => verdict.map_err(with_remedy),
         }
     }
 
@@ -95,6 +95,7 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+            .map_err(with_remedy)
     }
 
     fn verify_tls13_signature(
@@ -104,9 +105,20 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+            .map_err(with_remedy)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
+    }
+}
+
+/// Postgres's manual shows how to make both kinds. libpq takes them, and rustls names only a code.
+fn with_remedy(error: Error) -> Error {
+    match error {
+        Error::InvalidCertificate(CertificateError::Other(_)) => Error::General(format!(
+            "{error}. The server's certificate must be of X.509 version 3, and not an authority's own"
+        )),
+        other => other,
     }
 }

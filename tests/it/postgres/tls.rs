@@ -100,3 +100,18 @@ async fn sslmode_and_sslrootcert_mean_what_they_do_to_psql() {
         assert!(refusal.contains(cause), "{options}: {refusal}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn an_authoritys_own_certificate_is_refused_with_the_remedy() {
+    let (mut postgres, both) = (OwnPostgres::prepare().await, authority());
+    postgres.write("data/server.crt", &both.pem());
+    postgres.write("data/server.key", &both.key().serialize_pem());
+    postgres.write("data/postgresql.auto.conf", "ssl = on");
+    postgres.start_again().await;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, both.pem()).unwrap();
+    let options = format!("sslmode=verify-ca&sslrootcert={}", file.path().display());
+    let refusal = refusal_of(&format!("{}?{options}", postgres.url())).await;
+    assert!(refusal.contains("not an authority's own"), "{refusal}");
+}
