@@ -1,5 +1,7 @@
 //! From a publisher's bytes to events that may be stored.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, FixedOffset, SecondsFormat};
 use indexmap::IndexMap;
 use serde::de::{DeserializeOwned, Deserializer, SeqAccess, Visitor};
@@ -241,12 +243,6 @@ impl<'a> Members<'a> {
         let raw = self.0.get("data").filter(|raw| raw.get().starts_with('{'));
         let raw =
             raw.ok_or_else(|| Problem::invalid("/data", "is required, and must be an object"))?;
-        let unreadable = |error: serde_json::Error| {
-            Problem::invalid(
-                "/data",
-                format!("holds a value that others could not read: {error}"),
-            )
-        };
         let compact = json::compact(raw.get());
         if compact.len() > limits::ENVELOPE_BYTES {
             return Err(Problem::too_large(format!(
@@ -255,14 +251,14 @@ impl<'a> Members<'a> {
             ))
             .at("/data"));
         }
-        let payload = serde_json::from_str(&compact).map_err(unreadable)?;
-        event_type.check_payload(&payload).map_err(|mismatch| {
+        event_type.check_payload(&compact).map_err(|mismatch| {
             Problem::invalid(format!("/data{}", mismatch.pointer), mismatch.problem)
         })?;
-        if compact.len() == raw.get().len() {
-            Ok((*raw).to_owned())
-        } else {
-            RawValue::from_string(compact).map_err(unreadable)
+        match compact {
+            Cow::Borrowed(_) => Ok((*raw).to_owned()),
+            Cow::Owned(json) => {
+                RawValue::from_string(json).map_err(|error| Problem::not_json(&error))
+            }
         }
     }
 }

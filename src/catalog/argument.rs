@@ -56,7 +56,7 @@ impl Argument {
         if let Some(Err(mismatch)) = schema
             .json
             .get("default")
-            .map(|default| schema.check(default))
+            .map(|default| schema.check(&default.to_string()))
         {
             return Err(Mistake::new(
                 "schema.default",

@@ -7,7 +7,7 @@ use super::declaration::{EventDeclaration, Mistake};
 use super::schema::{Mismatch, Schema};
 use super::shape::{Kind, Shape};
 use super::{Audience, Selection, audience};
-use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity};
+use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, ids};
 
 #[derive(Debug)]
 pub struct EventType {
@@ -107,8 +107,12 @@ impl EventType {
         }
     }
 
-    pub fn check_payload(&self, payload: &Value) -> Result<(), Mismatch> {
+    pub fn check_payload(&self, payload: &str) -> Result<(), Mismatch> {
         self.payload.check(payload)
+    }
+
+    pub fn payload_hash(&self) -> String {
+        ids::digest(16, &[self.payload.json.to_string().as_bytes()])
     }
 
     /// Whether `newer` removed or retyped no field of the payload.
@@ -119,7 +123,7 @@ impl EventType {
     pub fn select(&self, identity: &Identity, given: &Arguments) -> Result<Selection, EventsError> {
         let mut conditions = Vec::from_iter(self.audience.condition_for(identity)?);
         self.input
-            .check(&given.to_value())
+            .check(&given.to_json())
             .map_err(|Mismatch { pointer, problem }| {
                 EventsError::invalid(format!("arguments{}", pointer.replace('/', ".")), problem)
             })?;

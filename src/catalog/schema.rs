@@ -1,4 +1,5 @@
 use jsonschema::error::ValidationErrorKind;
+use jsonschema::json::JsonText;
 use jsonschema::{PatternOptions, Validator};
 use serde_json::Value;
 
@@ -6,7 +7,7 @@ use serde_json::Value;
 #[derive(Debug)]
 pub struct Schema {
     pub json: Value,
-    validator: Validator,
+    validator: Validator<JsonText>,
 }
 
 /// Where a value breaks its schema. The value is not quoted, since it may be anything.
@@ -19,7 +20,7 @@ pub struct Mismatch {
 
 impl Schema {
     pub fn compile(json: Value) -> Result<Self, String> {
-        let options = jsonschema::options()
+        let options = jsonschema::options_for::<JsonText>()
             .offline()
             .with_pattern_options(PatternOptions::regex());
         match options.build(&json) {
@@ -31,11 +32,16 @@ impl Schema {
         }
     }
 
-    pub fn check(&self, value: &Value) -> Result<(), Mismatch> {
-        if self.validator.is_valid(value) {
+    /// Reads the text in place, which is several times quicker than building its value.
+    pub fn check(&self, json: &str) -> Result<(), Mismatch> {
+        let document = JsonText::parse(json.as_bytes()).map_err(|error| Mismatch {
+            pointer: String::new(),
+            problem: format!("holds a value that others could not read: {error}"),
+        })?;
+        if self.validator.is_valid(document.root()) {
             return Ok(());
         }
-        self.validator.validate(value).map_err(|error| {
+        self.validator.validate(document.root()).map_err(|error| {
             let member = match error.kind() {
                 ValidationErrorKind::Required { property } => property.as_str(),
                 ValidationErrorKind::AdditionalProperties { unexpected } => {

@@ -41,6 +41,10 @@ impl Arguments {
             .all(|(name, value)| self.get(name) == Some(value))
     }
 
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
     pub fn to_value(&self) -> Value {
         Value::Object(self.0.clone())
     }

@@ -1,20 +1,24 @@
 //! JSON as text. A payload is never rebuilt from a parsed value, which would respell its numbers.
 
+use std::borrow::Cow;
+
 /// Drops a UTF-8 byte order mark, which editors on Windows put before JSON.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 /// Valid JSON without the whitespace between its tokens, so on one line.
-pub fn compact(json: &str) -> String {
-    let mut compacted = String::with_capacity(json.len());
+pub fn compact(json: &str) -> Cow<'_, str> {
+    let mut compacted = String::new();
     let mut kept_from = 0;
     for (index, _) in outside_strings(json.as_bytes()).filter(|(_, b)| b.is_ascii_whitespace()) {
         compacted.push_str(&json[kept_from..index]);
         kept_from = index + 1;
     }
-    compacted.push_str(&json[kept_from..]);
-    compacted
+    match kept_from {
+        0 => json.into(),
+        _ => (compacted + &json[kept_from..]).into(),
+    }
 }
 
 /// How deeply arrays and objects nest.

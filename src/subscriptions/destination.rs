@@ -111,7 +111,7 @@ pub(super) fn spec<'a>(
 pub(super) fn metadata(row: &Subscription) -> Value {
     json!({
         "mcp_event": row.name,
-        "mcp_arguments": row.arguments.to_value().to_string(),
+        "mcp_arguments": row.arguments.to_json(),
         "mcp_expires_at": row.expires_at,
     })
 }

@@ -153,7 +153,7 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> [bool; 3] {
     let mut document = Document::parse("", Path::new("")).unwrap();
     document.table = serde_json::from_value(json!({ "events": [entry] })).unwrap();
     let event_type = Catalog::load(&document).unwrap().get("e").unwrap().clone();
-    event_type.check_payload(&data).unwrap();
+    event_type.check_payload(&data.to_string()).unwrap();
 
     let selection = event_type
         .select(
