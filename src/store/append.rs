@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
-use super::database::{Transaction, closed};
+use super::database::{Durability, Statement, closed};
 use super::log::event_columns;
 use super::row::{Datum, Json, Row, params};
-use super::{Head, Result, Shared, Store, StoreError, head};
+use super::transaction::Transaction;
+use super::{Result, Shared, Store, StoreError, head};
 use crate::protocol::Event;
 
 pub const QUEUED_REQUESTS: usize = 1024;
@@ -62,7 +63,7 @@ impl Store {
 pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Request>) {
     while let Some(first) = requests.recv().await {
         // Before the group is gathered, so that whoever arrives during this wait is in it.
-        let held = shared.hold_head().await;
+        let begun = shared.database.begin(Durability::Synced).await;
         let mut count = first.events.len();
         let (mut batches, mut replies) = (vec![first.events], vec![first.reply]);
         while count < GROUP_EVENTS
@@ -72,7 +73,7 @@ pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Reques
             batches.push(events);
             replies.push(reply);
         }
-        let outcomes = match async { commit_group(&shared, held?, batches).await }.await {
+        let outcomes = match async { commit_group(&shared, begun?, batches).await }.await {
             Ok(outcomes) => outcomes,
             Err(error) => replies.iter().map(|_| Err(error.clone().into())).collect(),
         };
@@ -84,7 +85,7 @@ pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Reques
 
 async fn commit_group(
     shared: &Shared,
-    (mut transaction, mut head): (Box<dyn Transaction>, Head),
+    mut transaction: Transaction,
     batches: Vec<Vec<NewEvent>>,
 ) -> Result<Vec<Outcome>> {
     let keys = batches
@@ -97,7 +98,12 @@ async fn commit_group(
         event_columns!(),
         " FROM events WHERE name = ?1 AND id = ?2"
     );
-    let stored: Vec<Event> = Row::decode_all(transaction.run_each(by_id, keys).await?)?;
+    let lookup = Statement {
+        sql: by_id,
+        each: keys,
+    };
+    let (mut head, stored) = shared.hold_head(&mut transaction, lookup).await?;
+    let stored: Vec<Event> = Row::decode_all(stored)?;
     let verdicts = tell_duplicates(&stored, &batches);
 
     // Never earlier than the event before, so that the log can be searched by time.
@@ -148,12 +154,10 @@ async fn commit_group(
         event_columns!(),
         ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
     );
-    transaction
-        .write_each(
-            insert,
-            fresh.iter().map(|event| columns_of(event)).collect(),
-        )
-        .await?;
+    transaction.write_each(
+        insert,
+        fresh.iter().map(|event| columns_of(event)).collect(),
+    );
     head::commit(transaction, head).await?;
     shared.tail.write().extend(fresh);
     shared.publish(head);

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::database::{Database, Durability, Transaction};
+use super::database::{Database, Durability, Statement};
 use super::postgres::Postgres;
 use super::row::{Row, params};
 use super::sqlite::Sqlite;
+use super::transaction::Transaction;
 use super::{LEADER, Result, StoreError};
 use crate::config::PostgresUrl;
 
@@ -20,7 +21,7 @@ pub async fn copy(
     progress: impl Fn(usize, usize),
 ) -> Result<usize> {
     let source: Box<dyn Database> = Box::new(Sqlite::open(file.to_owned()).await?);
-    let target = Postgres::open(url).await?;
+    let target: Box<dyn Database> = Box::new(Postgres::open(url).await?);
     let refuse = |cause| StoreError::Refused(format!("{url}: {cause}"));
     let _lead = tokio::time::timeout(FOR_THE_LEAD, target.lease(LEADER))
         .await
@@ -63,7 +64,7 @@ pub async fn copy(
 async fn copy_table(
     table: &str,
     source: &(dyn Database + 'static),
-    target: &mut Box<dyn Transaction>,
+    target: &mut Transaction,
     mut count: impl FnMut(usize),
 ) -> Result<()> {
     let columns: Vec<String> = source
@@ -78,9 +79,7 @@ async fn copy_table(
     let insert = format!("INSERT INTO \"{table}\" ({columns}) VALUES ({values})").leak();
 
     // A server that once started on the empty store has left its first rows.
-    target
-        .run(format!("DELETE FROM \"{table}\"").leak(), params![])
-        .await?;
+    target.write(format!("DELETE FROM \"{table}\"").leak(), params![]);
     let mut next = Some(i64::MIN);
     while let Some(from) = next.take() {
         let mut page = source.read_up_to(PAGE_BYTES, select, params![from]).await?;
@@ -88,9 +87,8 @@ async fn copy_table(
             next = row.take::<i64>()?.checked_add(1);
         }
         let rows = page.len();
-        target
-            .run_each(insert, page.into_iter().map(Row::into_rest).collect())
-            .await?;
+        let each = page.into_iter().map(Row::into_rest).collect();
+        target.run([Statement { sql: insert, each }]).await?;
         count(rows);
     }
     Ok(())

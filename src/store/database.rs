@@ -39,7 +39,7 @@ pub trait Database: Send + Sync {
     ) -> Result<Vec<Row>>;
 
     /// Transactions run one at a time, among all replicas, and each sees all those before it.
-    async fn begin(&self, durability: Durability) -> Result<Box<dyn Transaction>>;
+    async fn begin_raw(&self, durability: Durability) -> Result<Box<dyn RawTransaction>>;
 
     /// Whether other processes may write too.
     fn is_shared(&self) -> bool;
@@ -52,18 +52,27 @@ pub trait Database: Send + Sync {
     async fn close(&self);
 }
 
-/// Dropping one rolls it back.
+/// Each call is one trip to the database. After one that fails or is given up, nothing can be committed.
 #[async_trait]
-pub trait Transaction: Send {
-    /// Runs one statement once for each list of parameters, and gives all rows in order.
-    async fn run_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<Vec<Row>>;
+pub trait RawTransaction: Send {
+    /// Gives the rows of each statement.
+    async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>>;
 
-    /// For a statement that gives no rows. It may wait for a later call, which then fails in its place.
-    async fn write_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<()> {
-        self.run_each(sql, each).await.map(drop)
+    async fn commit(self: Box<Self>, last_writes: Vec<Statement>) -> Result<()>;
+}
+
+/// Runs once for each list of parameters, and gives all rows in order.
+#[derive(Default)]
+pub struct Statement {
+    pub sql: &'static str,
+    pub each: Vec<Vec<Datum>>,
+}
+
+impl Statement {
+    pub fn once(sql: &'static str, params: Vec<Datum>) -> Self {
+        let each = vec![params];
+        Self { sql, each }
     }
-
-    async fn commit(self: Box<Self>) -> Result<()>;
 }
 
 impl dyn Database {
@@ -83,41 +92,6 @@ impl dyn Database {
     pub async fn one<T: FromRow>(&self, sql: &'static str, params: Vec<Datum>) -> Result<T> {
         self.first(sql, params).await?.ok_or_else(missing_row)
     }
-
-    /// One statement as a transaction of its own.
-    pub async fn write<T: FromRow>(
-        &self,
-        durability: Durability,
-        sql: &'static str,
-        params: Vec<Datum>,
-    ) -> Result<Vec<T>> {
-        let mut transaction = self.begin(durability).await?;
-        let rows = transaction.all(sql, params).await?;
-        transaction.commit().await?;
-        Ok(rows)
-    }
-}
-
-impl dyn Transaction {
-    pub async fn run(&mut self, sql: &'static str, params: Vec<Datum>) -> Result<()> {
-        self.write_each(sql, vec![params]).await
-    }
-
-    pub async fn all<T: FromRow>(
-        &mut self,
-        sql: &'static str,
-        params: Vec<Datum>,
-    ) -> Result<Vec<T>> {
-        Row::decode_all(self.run_each(sql, vec![params]).await?)
-    }
-
-    pub async fn one<T: FromRow>(&mut self, sql: &'static str, params: Vec<Datum>) -> Result<T> {
-        self.all(sql, params)
-            .await?
-            .into_iter()
-            .next()
-            .ok_or_else(missing_row)
-    }
 }
 
 pub fn unavailable(error: impl ToString) -> StoreError {
@@ -128,7 +102,7 @@ pub fn closed() -> StoreError {
     unavailable("it is closed")
 }
 
-fn missing_row() -> StoreError {
+pub fn missing_row() -> StoreError {
     StoreError::Corrupt("a row that must exist is missing".into())
 }
 

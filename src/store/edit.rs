@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::database::Transaction;
+use super::database::{Durability, Statement};
 use super::row::params;
 use super::subscription::{select_subscriptions, subscription_columns};
+use super::transaction::Transaction;
 use super::{Head, Result, Shared, Store, Subscription, head};
 use crate::clock::Timestamp;
 use crate::protocol::ids::Life;
@@ -12,13 +13,17 @@ use crate::protocol::ids::Life;
 /// Keep one short, and never call out during it: every publisher waits. Dropping it changes nothing.
 pub struct Edit {
     pub(super) shared: Arc<Shared>,
-    pub(super) transaction: Box<dyn Transaction>,
+    pub(super) transaction: Transaction,
     pub(super) head: Head,
 }
 
 impl Store {
     pub async fn edit(&self) -> Result<Edit> {
-        let (transaction, head) = self.shared.hold_head().await?;
+        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
+        let (head, _) = self
+            .shared
+            .hold_head(&mut transaction, Statement::default())
+            .await?;
         Ok(Edit {
             shared: self.shared.clone(),
             transaction,
@@ -39,7 +44,7 @@ impl Store {
         let mut row = before.clone();
         change(&mut row);
         if row != before {
-            edit.save([&row]).await?;
+            edit.save([&row]);
             edit.commit().await?;
         }
         Ok(Some(row))
@@ -89,10 +94,7 @@ impl Edit {
             .await
     }
 
-    pub async fn save<'a>(
-        &mut self,
-        rows: impl IntoIterator<Item = &'a Subscription>,
-    ) -> Result<()> {
+    pub fn save<'a>(&mut self, rows: impl IntoIterator<Item = &'a Subscription>) {
         let (mut lives, mut columns) = (Vec::new(), Vec::new());
         for row in rows {
             self.head.revision += 1;
@@ -109,12 +111,11 @@ impl Edit {
             "INSERT INTO subscriptions (",
             subscription_columns!(),
             ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, \
-             ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23)"
+             ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24)"
         );
         self.transaction
-            .write_each("DELETE FROM subscriptions WHERE life = ?1", lives)
-            .await?;
-        self.transaction.write_each(insert, columns).await
+            .write_each("DELETE FROM subscriptions WHERE life = ?1", lives);
+        self.transaction.write_each(insert, columns);
     }
 
     pub async fn commit(self) -> Result<()> {

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::database::{Database, Durability, Transaction};
+use super::database::{Database, Durability, Statement, missing_row};
 use super::row::{FromRow, Row, params};
+use super::transaction::Transaction;
 use super::{Result, Shared, Store};
 use crate::protocol::Cursor;
 
@@ -29,7 +30,11 @@ pub struct Head {
 macro_rules! columns {
     () => { "position, tag, accepted_at, floor_position, floor_tag, floor_accepted_at, revision, revocation" };
 }
-const SELECT: &str = concat!("SELECT ", columns!(), " FROM head");
+const SIGHT: &str = concat!(
+    "SELECT ",
+    columns!(),
+    ", (SELECT nonce FROM events WHERE events.position = ?1) FROM head"
+);
 
 impl Store {
     /// Includes everything that any replica had committed when this was called.
@@ -50,9 +55,7 @@ impl Store {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         // There and back, because SQLite writes nothing for an update that changes nothing.
         let shift = "UPDATE head SET revision = revision + ?1";
-        transaction
-            .run_each(shift, vec![params![1_i64], params![-1_i64]])
-            .await?;
+        transaction.write_each(shift, vec![params![1_i64], params![-1_i64]]);
         transaction.commit().await
     }
 }
@@ -60,24 +63,26 @@ impl Store {
 impl Shared {
     async fn read_head(&self) -> Result<Head> {
         let known = *self.head.borrow();
-        let head = self.database.one(SELECT, params![]).await?;
-        self.check_not_behind(&known, head);
-        Ok(head)
+        let sighting = self.database.one(SIGHT, params![known.newest.position]);
+        Ok(self.check_history(&known, sighting.await?))
     }
 
-    /// A transaction, and the head that nobody else can move until it ends.
-    pub async fn hold_head(&self) -> Result<(Box<dyn Transaction>, Head)> {
-        let mut transaction = self.database.begin(Durability::Synced).await?;
+    /// The head, which nobody else can move until the transaction ends, and what `lookup` finds on the same trip.
+    pub async fn hold_head(
+        &self,
+        transaction: &mut Transaction,
+        lookup: Statement,
+    ) -> Result<(Head, Vec<Row>)> {
         let known = *self.head.borrow();
-        let head = transaction.one(SELECT, params![]).await?;
-        self.check_not_behind(&known, head);
-        Ok((transaction, head))
+        let sight = Statement::once(SIGHT, params![known.newest.position]);
+        let [sighting, found] = transaction.run([sight, lookup]).await?;
+        let sighting = Row::decode_all(sighting)?.pop().ok_or_else(missing_row)?;
+        Ok((self.check_history(&known, sighting), found))
     }
 
     async fn catch_up(&self) -> Result<()> {
         let known = *self.head.borrow();
         let head = self.read_head().await?;
-        self.check_continues(&known, head).await?;
         self.fill_tail(head.newest.position).await?;
         if head.floor != known.floor {
             self.forget_revocations(head.floor.position);
@@ -104,21 +109,18 @@ pub(super) async fn initialize(database: &(dyn Database + 'static)) -> Result<He
     let mut transaction = database.begin(Durability::Synced).await?;
     let first_head =
         "INSERT INTO head (only_row, tag, floor_tag) VALUES (1, ?1, ?1) ON CONFLICT DO NOTHING";
-    transaction
-        .run(first_head, params![rand::random::<i64>()])
-        .await?;
-    transaction
-        .run(
-            "INSERT INTO relay (only_row) VALUES (1) ON CONFLICT DO NOTHING",
-            params![],
-        )
-        .await?;
-    let head = transaction.one(SELECT, params![]).await?;
+    transaction.write(first_head, params![rand::random::<i64>()]);
+    transaction.write(
+        "INSERT INTO relay (only_row) VALUES (1) ON CONFLICT DO NOTHING",
+        params![],
+    );
+    let select = concat!("SELECT ", columns!(), " FROM head");
+    let head = transaction.one(select, params![]).await?;
     transaction.commit().await?;
     Ok(head)
 }
 
-pub(super) async fn commit(mut transaction: Box<dyn Transaction>, head: Head) -> Result<()> {
+pub(super) async fn commit(mut transaction: Transaction, head: Head) -> Result<()> {
     let Head {
         newest,
         floor,
@@ -140,7 +142,7 @@ pub(super) async fn commit(mut transaction: Box<dyn Transaction>, head: Head) ->
         revision,
         revocation
     ];
-    transaction.run(sql, values).await?;
+    transaction.write(sql, values);
     transaction.commit().await
 }
 

@@ -3,7 +3,15 @@
 
 use tokio_util::sync::CancellationToken;
 
+use super::row::{FromRow, Row};
 use super::{Head, Result, Shared, Store};
+use crate::protocol::Cursor;
+
+/// The stored head, and the nonce that the log now has where this replica last saw it end.
+pub struct Sighting {
+    head: Head,
+    nonce_there: Option<Vec<u8>>,
+}
 
 impl Store {
     /// Cancelled once the positions and revisions that were read until now may mean something else.
@@ -13,31 +21,16 @@ impl Store {
 }
 
 impl Shared {
-    /// `known` is from before `stored` was read, so it cannot be the newer one.
-    pub fn check_not_behind(&self, known: &Head, stored: Head) {
-        let (then, now) = (known.newest, stored.newest);
-        if (now.position <= then.position && now != then)
+    /// `known` is from before the sighting, so it cannot be the newer one.
+    pub fn check_history(&self, known: &Head, sighting: Sighting) -> Head {
+        let stored = sighting.head;
+        if !sighting.leads_through(known.newest)
             || stored.revision < known.revision
             || stored.revocation < known.revocation
         {
             self.start_over(stored);
         }
-    }
-
-    /// For a log that went back, and has already grown past what this replica knew.
-    pub async fn check_continues(&self, known: &Head, stored: Head) -> Result<()> {
-        let then = known.newest;
-        if stored.newest.position <= then.position {
-            return Ok(());
-        }
-        let (there, _) = self
-            .read_stored(None, then.position - 1, then.position, 1)
-            .await?;
-        let now = there.first().map_or(stored.floor, |event| event.cursor());
-        if now.position == then.position && now != then {
-            self.start_over(stored);
-        }
-        Ok(())
+        stored
     }
 
     fn start_over(&self, stored: Head) {
@@ -50,5 +43,25 @@ impl Shared {
         std::mem::take(&mut *self.tail.write());
         std::mem::take(&mut *self.revocations.write());
         self.head.send_replace(stored);
+    }
+}
+
+impl Sighting {
+    fn leads_through(&self, then: Cursor) -> bool {
+        let Head { newest, floor, .. } = self.head;
+        match &self.nonce_there {
+            _ if newest.position <= then.position => newest == then,
+            Some(nonce) => nonce.starts_with(&then.tag.to_be_bytes()),
+            None => floor.position != then.position || floor == then,
+        }
+    }
+}
+
+impl FromRow for Sighting {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            head: row.take()?,
+            nonce_there: row.take()?,
+        })
     }
 }

@@ -18,6 +18,7 @@ mod sqlite;
 mod subscription;
 mod subscriptions;
 mod tail;
+mod transaction;
 
 use std::sync::Arc;
 

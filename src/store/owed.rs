@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::database::{Durability, Transaction};
+use super::database::Durability;
 use super::row::{Datum, FromRow, Json, Row, params};
+use super::transaction::Transaction;
 use super::{Edit, Result, Store};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
@@ -225,13 +226,11 @@ impl Store {
     /// Finishes `row`, and in the same step owes what it left over.
     pub async fn finish(&self, row: &Owed, left_over: &[Owed]) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
-        insert(&mut transaction, left_over).await?;
-        transaction
-            .run(
-                "UPDATE owed SET done_at = ?2 WHERE key = ?1",
-                params![&*row.key, self.shared.clock.now()],
-            )
-            .await?;
+        insert(&mut transaction, left_over);
+        transaction.write(
+            "UPDATE owed SET done_at = ?2 WHERE key = ?1",
+            params![&*row.key, self.shared.clock.now()],
+        );
         transaction.commit().await
     }
 
@@ -249,33 +248,28 @@ impl Store {
 
 impl Edit {
     /// Owes a replay in place of the unfinished rows that it covers.
-    pub async fn owe_replay(&mut self, replay: Owed) -> Result<()> {
+    pub fn owe_replay(&mut self, replay: Owed) {
         let covered = "DELETE FROM owed WHERE life = ?1 AND done_at IS NULL AND first_position >= ?2 AND last_position <= ?3";
         self.transaction
-            .run(covered, params![replay.life, replay.first, replay.last])
-            .await?;
-        insert(&mut self.transaction, &[replay]).await
+            .write(covered, params![replay.life, replay.first, replay.last]);
+        insert(&mut self.transaction, &[replay]);
     }
 
     /// Makes all that waits for this life due now.
-    pub async fn hasten(&mut self, life: Life) -> Result<()> {
+    pub fn hasten(&mut self, life: Life) {
         let sql = "UPDATE owed SET next_try_at = ?2 WHERE life = ?1 AND done_at IS NULL";
         self.transaction
-            .run(sql, params![life, self.shared.clock.now()])
-            .await
+            .write(sql, params![life, self.shared.clock.now()]);
     }
 }
 
-pub(super) async fn insert(transaction: &mut Box<dyn Transaction>, rows: &[Owed]) -> Result<()> {
+pub(super) fn insert(transaction: &mut Transaction, rows: &[Owed]) {
     let sql = concat!(
         "INSERT INTO owed (",
         columns!(),
         ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO NOTHING"
     );
-    transaction
-        .run_each(sql, rows.iter().map(Owed::columns).collect())
-        .await
-        .map(drop)
+    transaction.write_each(sql, rows.iter().map(Owed::columns).collect());
 }
 
 impl FromRow for Owed {

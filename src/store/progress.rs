@@ -57,15 +57,13 @@ impl Store {
         {
             return Ok(false);
         }
-        owed::insert(&mut transaction, owed).await?;
+        owed::insert(&mut transaction, owed);
         // Rounded up, so that a watermark errs on the early side.
         let step = (millis(window) / HANDOVERS_PER_WINDOW).max(1);
         let handed_at = (self.shared.clock.now().0 / step + 1) * step;
         let remember = "INSERT INTO handovers (handed_at, position) VALUES (?1, ?2) \
                         ON CONFLICT (handed_at) DO UPDATE SET position = excluded.position";
-        transaction
-            .run(remember, params![handed_at, position])
-            .await?;
+        transaction.write(remember, params![handed_at, position]);
         transaction.commit().await?;
         Ok(true)
     }
@@ -82,8 +80,8 @@ impl Store {
     pub async fn note_attempts(&self, owed: &[Owed], read_at: Timestamp) -> Result<()> {
         let mut transaction = self.shared.database.begin(durability_of(owed)).await?;
         let advance = "UPDATE relay SET attempts_read_at = ?1 WHERE attempts_read_at < ?1";
-        transaction.run(advance, params![read_at]).await?;
-        owed::insert(&mut transaction, owed).await?;
+        transaction.write(advance, params![read_at]);
+        owed::insert(&mut transaction, owed);
         transaction.commit().await
     }
 

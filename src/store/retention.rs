@@ -43,11 +43,9 @@ impl Store {
 
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         let superseded = "DELETE FROM handovers WHERE handed_at < (SELECT MAX(handed_at) FROM handovers WHERE handed_at <= ?1)";
-        transaction.run(superseded, params![now - window]).await?;
+        transaction.write(superseded, params![now - window]);
         let spent = "DELETE FROM revocations WHERE position <= ?1 AND revoked_at < ?2";
-        transaction
-            .run(spent, params![floor.position, now - KEPT_AT_LEAST])
-            .await?;
+        transaction.write(spent, params![floor.position, now - KEPT_AT_LEAST]);
         transaction.commit().await?;
         self.shared.forget_revocations(floor.position);
 

@@ -135,7 +135,7 @@ impl Known {
 }
 
 impl Edit {
-    pub async fn revoke(&mut self, selector: &Selector, reason: &str) -> Result<()> {
+    pub fn revoke(&mut self, selector: &Selector, reason: &str) {
         self.head.revocation += 1;
         let sql = concat!(
             "INSERT INTO revocations (",
@@ -151,7 +151,7 @@ impl Edit {
             Json(&selector.arguments),
             reason,
         ];
-        self.transaction.run(sql, values).await
+        self.transaction.write(sql, values);
     }
 
     pub async fn revocations_since(&mut self, earlier: &Head) -> Result<Vec<Revocation>> {

@@ -11,7 +11,7 @@ use rusqlite_migration::{M, Migrations};
 use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::database::{Database, Durability, Transaction, closed, unavailable};
+use super::database::{Database, Durability, RawTransaction, Statement, closed, unavailable};
 use super::row::{Datum, Row, corrupt};
 use super::{Lease, MIGRATIONS, Result, StoreError};
 
@@ -36,8 +36,6 @@ struct SqliteTransaction {
     writer: Option<OwnedMutexGuard<Option<Writer>>>,
     /// Set until the first statement, which begins the transaction on the same trip.
     to_begin: Option<Durability>,
-    /// These go along with the next trip, since a trip costs more than a small write.
-    writes: Vec<(&'static str, Vec<Vec<Datum>>)>,
 }
 
 impl Sqlite {
@@ -167,12 +165,11 @@ impl Database for Sqlite {
         .await
     }
 
-    async fn begin(&self, durability: Durability) -> Result<Box<dyn Transaction>> {
+    async fn begin_raw(&self, durability: Durability) -> Result<Box<dyn RawTransaction>> {
         let writer = Some(self.writer.clone().lock_owned().await);
         Ok(Box::new(SqliteTransaction {
             writer,
             to_begin: Some(durability),
-            writes: Vec::new(),
         }))
     }
 
@@ -196,30 +193,6 @@ impl Database for Sqlite {
     }
 }
 
-impl SqliteTransaction {
-    async fn with_connection<T: Send + 'static>(
-        &mut self,
-        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let mut guard = self.writer.take().ok_or_else(closed)?;
-        let (to_begin, writes) = (self.to_begin.take(), std::mem::take(&mut self.writes));
-        let (guard, outcome) = blocking(move || {
-            let writer = guard.as_mut().ok_or_else(closed)?;
-            if let Some(durability) = to_begin {
-                writer.begin(durability)?;
-            }
-            for (sql, each) in &writes {
-                execute(&writer.connection, sql, each, usize::MAX)?;
-            }
-            let outcome = work(&writer.connection)?;
-            Ok((guard, outcome))
-        })
-        .await?;
-        self.writer = Some(guard);
-        Ok(outcome)
-    }
-}
-
 impl Writer {
     fn begin(&mut self, durability: Durability) -> Result<()> {
         // A transaction that was dropped is still open. Nobody else could see it meanwhile.
@@ -240,23 +213,29 @@ impl Writer {
 }
 
 #[async_trait]
-impl Transaction for SqliteTransaction {
-    async fn run_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<Vec<Row>> {
-        if each.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.with_connection(move |connection| execute(connection, sql, &each, usize::MAX))
-            .await
+impl RawTransaction for SqliteTransaction {
+    async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>> {
+        let mut guard = self.writer.take().ok_or_else(closed)?;
+        let to_begin = self.to_begin.take();
+        let (guard, rows) = blocking(move || {
+            let writer = guard.as_mut().ok_or_else(closed)?;
+            if let Some(durability) = to_begin {
+                writer.begin(durability)?;
+            }
+            let rows = statements
+                .iter()
+                .map(|Statement { sql, each }| execute(&writer.connection, sql, each, usize::MAX))
+                .collect::<Result<_>>()?;
+            Ok((guard, rows))
+        })
+        .await?;
+        self.writer = Some(guard);
+        Ok(rows)
     }
 
-    async fn write_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<()> {
-        self.writes.push((sql, each));
-        Ok(())
-    }
-
-    async fn commit(mut self: Box<Self>) -> Result<()> {
-        self.with_connection(|connection| Ok(connection.execute_batch("COMMIT")?))
-            .await
+    async fn commit(mut self: Box<Self>, mut last_writes: Vec<Statement>) -> Result<()> {
+        last_writes.push(Statement::once("COMMIT", Vec::new()));
+        self.run(last_writes).await.map(drop)
     }
 }
 
@@ -266,6 +245,9 @@ fn execute(
     each: &[Vec<Datum>],
     max_bytes: usize,
 ) -> Result<Vec<Row>> {
+    if each.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut statement = connection.prepare_cached(sql)?;
     let columns = statement.column_count();
     let (mut found, mut bytes) = (Vec::new(), 0);

@@ -18,6 +18,8 @@ pub struct Subscription {
     pub identity: Identity,
     pub name: String,
     pub arguments: Arguments,
+    /// Of the payload schema that it was made under.
+    pub payload_hash: String,
     pub url: Url,
     pub dialect: Dialect,
     /// In the shared lane, the whole second from which its filter takes publishes. Else it is direct.
@@ -120,6 +122,7 @@ impl Subscription {
             Json(&self.identity.claims),
             &*self.name,
             Json(&self.arguments),
+            &*self.payload_hash,
             self.url.as_str(),
             word(self.dialect),
             self.shared_since,
@@ -142,9 +145,9 @@ impl Subscription {
 
 macro_rules! subscription_columns {
     () => {
-        "life, id, tenant, principal, claims, name, arguments, url, dialect, shared_since, destination_id, \
-         stage, stage_at, created_at, verified_at, expires_at, start_position, floor_position, secret_hash, \
-         filter_hash, end_reason, farewell, revision"
+        "life, id, tenant, principal, claims, name, arguments, payload_hash, url, dialect, shared_since, \
+         destination_id, stage, stage_at, created_at, verified_at, expires_at, start_position, floor_position, \
+         secret_hash, filter_hash, end_reason, farewell, revision"
     };
 }
 pub(super) use subscription_columns;
@@ -173,6 +176,7 @@ impl FromRow for Subscription {
             },
             name: row.take()?,
             arguments: row.take_json()?,
+            payload_hash: row.take()?,
             url: row.take::<String>()?.parse().map_err(corrupt)?,
             dialect: from_word(row.take()?)?,
             shared_since: row.take()?,

@@ -153,15 +153,11 @@ impl Store {
     /// Forgets a tombstone, with whatever was still owed to it.
     pub async fn purge(&self, life: Life) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
-        transaction
-            .run(
-                "DELETE FROM subscriptions WHERE life = ?1 AND stage = 'deleted'",
-                params![life],
-            )
-            .await?;
-        transaction
-            .run("DELETE FROM owed WHERE life = ?1", params![life])
-            .await?;
+        transaction.write(
+            "DELETE FROM subscriptions WHERE life = ?1 AND stage = 'deleted'",
+            params![life],
+        );
+        transaction.write("DELETE FROM owed WHERE life = ?1", params![life]);
         transaction.commit().await
     }
 }

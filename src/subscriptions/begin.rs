@@ -147,7 +147,7 @@ impl Subscriptions {
             lapsed => {
                 if let Some(mut lapsed) = lapsed {
                     lapsed.end("lapsed", now);
-                    edit.save([&lapsed]).await?;
+                    edit.save([&lapsed]);
                 }
                 // A destination made under an old one's id would inherit its queue.
                 let life = Life::random();
@@ -173,6 +173,7 @@ impl Subscriptions {
             identity: (*interest.identity).clone(),
             name: interest.event_type.name.clone(),
             arguments: interest.arguments.clone(),
+            payload_hash: interest.event_type.payload_hash(),
             url: url.clone(),
             dialect: *dialect,
             shared_since: shared_start(latest_start, edit.head(), now).filter(|_| may_share),
@@ -191,7 +192,7 @@ impl Subscriptions {
             destination_id,
             verified_at,
         };
-        edit.save([&row]).await?;
+        edit.save([&row]);
         edit.commit().await?;
         Ok(Some(row))
     }
@@ -227,10 +228,9 @@ impl Subscriptions {
                 row.floor_position,
                 row.start_position,
                 now,
-            ))
-            .await?;
+            ));
         }
-        edit.save([&row]).await?;
+        edit.save([&row]);
         edit.commit().await?;
         Ok(Some(row))
     }

@@ -60,7 +60,7 @@ impl Subscriptions {
             (None, Some(name)) => edit.unended_of_name(name).await?,
             (None, None) => return Ok(0),
         };
-        edit.revoke(selector, reason).await?;
+        edit.revoke(selector, reason);
         rows.retain(|row| {
             selector.selects(row.identity.principal.as_deref(), &row.name, &row.arguments)
         });
@@ -87,10 +87,16 @@ impl Subscriptions {
                 .is_ok_and(|newer| newer.admits_same_as(event_type))
         };
         for event_type in old.types().filter(|event_type| !unchanged(event_type)) {
+            let newer = new.get(&event_type.name).ok();
+            let newer_hash = newer.map(|newer| newer.payload_hash());
             for mut row in edit.unended_of_name(&event_type.name).await? {
+                // A replica that reloaded before this one may have made it.
+                let made_to = newer
+                    .filter(|_| newer_hash.as_ref() == Some(&row.payload_hash))
+                    .unwrap_or(event_type);
                 if event_type.select(&row.identity, &row.arguments).is_ok()
                     && let Err(error) = new.carry_over(
-                        event_type,
+                        made_to,
                         DeliveryMode::Webhook,
                         &row.identity,
                         &row.arguments,
@@ -101,7 +107,7 @@ impl Subscriptions {
                 }
             }
         }
-        edit.save(&ended).await?;
+        edit.save(&ended);
         edit.commit().await?;
         switch();
         self.converge_briefly(tenants_of(&ended)).await;
@@ -113,7 +119,7 @@ impl Subscriptions {
         mut edit: Edit,
         ended: &[Subscription],
     ) -> Result<(), StoreError> {
-        edit.save(ended).await?;
+        edit.save(ended);
         edit.commit().await?;
         self.converge_briefly(tenants_of(ended)).await;
         Ok(())

@@ -86,7 +86,7 @@ impl Subscriptions {
         if Route::of(&row, &self.catalog.borrow()).needs_new_filter(&row) {
             row.filter_hash = None;
         }
-        edit.save([&row]).await?;
+        edit.save([&row]);
         edit.commit().await?;
         Ok(Some(row))
     }
@@ -185,7 +185,7 @@ impl Subscriptions {
         if row.stage == Stage::Suspended {
             let now = self.clock.now();
             row.enter(Stage::Active, now);
-            edit.hasten(life).await?;
+            edit.hasten(life);
             tended = Tended {
                 was_suspended: true,
                 truncated: replay.is_some_and(|start| start.truncated),
@@ -194,11 +194,10 @@ impl Subscriptions {
             // Not the relay's stored position: Outpost may have taken and dropped events past that.
             let newest = edit.head().newest.position;
             if let Some(after) = after.filter(|&after| after < newest) {
-                edit.owe_replay(Owed::replay(&row.tenant, life, after, newest, now))
-                    .await?;
+                edit.owe_replay(Owed::replay(&row.tenant, life, after, newest, now));
             }
         }
-        edit.save([&row]).await?;
+        edit.save([&row]);
         edit.commit().await?;
         Ok(tended)
     }

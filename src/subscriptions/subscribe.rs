@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::Subscriptions;
 use super::locks::Held;
+use super::{Route, Subscriptions};
 use crate::auth::{Ask, Interest};
 use crate::callback;
 use crate::clock::Timestamp;
@@ -75,11 +75,9 @@ impl Subscriptions {
             ttl_ms,
         } = params;
         self.check_may_use_webhooks(&identity)?;
-        let event_type = self.catalog.borrow().get(&name)?.clone();
         if let Some(mode) = delivery.mode.filter(|mode| mode != "webhook") {
             return Err(EventsError::UnsupportedMode(mode.into()));
         }
-        event_type.offers(DeliveryMode::Webhook)?;
         let url = callback::parse_allowed(&delivery.url, self.settings.callbacks.allow_local)?;
         let secret = SigningSecret::parse(delivery.secret.as_deref().unwrap_or_default())?;
         let arguments = Arguments::new(arguments)?;
@@ -93,6 +91,12 @@ impl Subscriptions {
         );
         let tenant = tenant_of(&identity, &url);
         let current = self.live(&tenant, &id).await?;
+        let offered = (self.catalog.borrow().get(&name))
+            .and_then(|known| known.offers(DeliveryMode::Webhook).map(|()| known.clone()));
+        if let (Err(_), Some(row)) = (&offered, &current) {
+            self.check_understood(row)?;
+        }
+        let event_type = offered?;
         let resume = match current.as_ref().map_or(dialect, |row| row.dialect) {
             Dialect::Final => Resume::parse(cursor.as_deref(), max_age_ms)?,
             Dialect::Draft => None,
@@ -135,14 +139,11 @@ impl Subscriptions {
         else {
             return Ok(());
         };
-        let refused = matches!(
-            error,
-            EventsError::Forbidden { .. } | EventsError::NotFound { .. }
-        );
-        // If even its old claims fail, it is this replica's catalog that differs, and that ends nothing.
-        if let Some(row) =
-            current.filter(|row| refused && request.interest.event_type.is_open_to(&row.identity))
-        {
+        let Some(row) = current else {
+            return Err(error);
+        };
+        self.check_understood(row)?;
+        if let EventsError::Forbidden { .. } | EventsError::NotFound { .. } = error {
             self.store
                 .update(row.life, |row| {
                     row.terminate("refused on refresh", &error, self.clock.now())
@@ -151,6 +152,15 @@ impl Subscriptions {
             self.converge_briefly([row.tenant.clone()]).await;
         }
         Err(error)
+    }
+
+    /// A live row that this catalog does not understand belongs to another replica's, or to the last run's.
+    /// A final error would make its client give up.
+    fn check_understood(&self, row: &Subscription) -> Result<(), EventsError> {
+        match Route::of(row, &self.catalog.borrow()).selection {
+            Some(_) => Ok(()),
+            None => Err(EventsError::Unavailable("This subscription's event type")),
+        }
     }
 
     /// When the callback proved its intent. Others who would challenge it wait while the lock is held.

@@ -317,6 +317,22 @@ async fn a_mapping_that_changed_between_two_runs_updates_the_filters() {
 }
 
 #[tokio::test]
+async fn a_refresh_under_the_wrong_file_may_be_tried_again_and_a_new_subscribe_may_not() {
+    let mut app = TestApp::start().await;
+    let arguments = json!({ "currency": "USD" });
+    let [subscribed, _] = webhooks(&app, &arguments).await;
+    let unsubscribed = Receiver::start().await;
+    for (wrong, code) in [(without_orders(), -32023), (changed(CURRENCY, ""), -32602)] {
+        app.write_catalog(&wrong);
+        app.restart().await;
+        let alice = app.agent("alice");
+        let ask = |receiver| alice.try_subscribe("order.created", arguments.clone(), receiver);
+        assert_eq!(ask(&subscribed).await.error(-32603)["retryable"], true);
+        ask(&unsubscribed).await.error(code);
+    }
+}
+
+#[tokio::test]
 async fn a_start_with_the_wrong_file_ends_nothing_and_loses_nothing() {
     for is_mended_by_reload in [false, true] {
         let mut app = TestApp::start().await;

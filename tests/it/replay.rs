@@ -231,7 +231,7 @@ async fn a_replay_that_retention_overtook_sends_a_gap_and_then_what_is_left() {
     let row = store.lives_of(&id).await.unwrap().remove(0);
     let mut edit = store.edit().await.unwrap();
     let replay = Owed::replay(&row.tenant, row.life, 0, 2, app.clock.now());
-    edit.owe_replay(replay).await.unwrap();
+    edit.owe_replay(replay);
     edit.commit().await.unwrap();
 
     let deliveries = receiver.wait_for(2).await;

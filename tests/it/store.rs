@@ -58,6 +58,7 @@ fn subscription(id: &str, clock: &Clock) -> Subscription {
         tenant: "tenant".into(),
         identity: Identity::default(),
         name: "e".into(),
+        payload_hash: "hash".into(),
         arguments: Arguments::default(),
         url: "https://example.com/hook".parse().unwrap(),
         dialect: Dialect::Final,
@@ -80,7 +81,7 @@ fn subscription(id: &str, clock: &Clock) -> Subscription {
 
 async fn save(store: &Store, rows: &[Subscription]) {
     let mut edit = store.edit().await.unwrap();
-    edit.save(rows).await.unwrap();
+    edit.save(rows);
     edit.commit().await.unwrap();
 }
 
@@ -177,12 +178,18 @@ async fn large_events_come_in_small_pages_and_none_is_skipped() {
 async fn an_edit_that_is_dropped_leaves_nothing_for_the_next_to_commit() {
     let Fixture { store, clock, .. } = &empty().await;
     let mut edit = store.edit().await.unwrap();
-    edit.save([&subscription("dropped", clock)]).await.unwrap();
+    let dropped = subscription("dropped", clock);
+    edit.save([&dropped]);
+    assert!(edit.subscription(dropped.life).await.unwrap().is_some());
     drop(edit);
     // Given up at every point of the way, up to just before the commit.
     for micros in (0..3000).step_by(100) {
         let row = subscription("given up", clock);
-        let unfinished = async { store.edit().await?.save([&row]).await };
+        let unfinished = async {
+            let mut edit = store.edit().await?;
+            edit.save([&row]);
+            edit.subscription(row.life).await
+        };
         tokio::time::timeout(Duration::from_micros(micros), unfinished)
             .await
             .ok();
@@ -282,7 +289,7 @@ async fn a_revocation_is_found_after_a_restart_for_whom_it_names() {
         principal: Some("alice".into()),
         ..Selector::default()
     };
-    edit.revoke(&selector, "left\0").await.unwrap();
+    edit.revoke(&selector, "left\0");
     edit.commit().await.unwrap();
     fixture.reopen().await;
     let head = fixture.store.head().await.unwrap();

@@ -38,7 +38,7 @@ pub async fn deploy(orders: Orders, count: usize) -> anyhow::Result<Deployment> 
         .map(|subscriber| row_of(subscriber, &pattern, &catalog))
         .collect::<anyhow::Result<Vec<_>>>()?;
     let mut edit = store.edit().await?;
-    edit.save(&rows).await?;
+    edit.save(&rows);
     edit.commit().await?;
     let live = store.count_live_subscriptions().await?;
     anyhow::ensure!(live == count, "{live} subscriptions are live, not {count}");

@@ -35,6 +35,7 @@ CREATE TABLE subscriptions (
     claims         TEXT NOT NULL,
     name           TEXT NOT NULL,
     arguments      TEXT NOT NULL,
+    payload_hash   TEXT NOT NULL,
     url            TEXT NOT NULL,
     dialect        TEXT NOT NULL,
     shared_since   INTEGER,

@@ -5,6 +5,7 @@ mod connector;
 mod dialect;
 mod leases;
 mod pool;
+mod request;
 mod schema;
 mod tls;
 mod transaction;
@@ -17,13 +18,14 @@ use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::database::{Database, Durability, Transaction};
+use super::database::{Database, Durability, RawTransaction};
 use super::row::{Datum, Row};
 use super::{Lease, Result, StoreError};
 use crate::config::PostgresUrl;
 use connector::Connector;
 use leases::Leases;
 use pool::Pool;
+use request::{Params, Request};
 use transaction::PostgresTransaction;
 
 const READERS: usize = 4;
@@ -89,7 +91,12 @@ impl Database for Postgres {
             let capped = dialect::capped(sql, &statement, max_bytes.saturating_mul(2));
             statement = connection.prepare(&capped).await?;
         }
-        let mut rows = connection.query(&statement, &params).await?;
+        let query = Request::Query(statement, Params::Single(params));
+        let mut rows = connection
+            .send(vec![query])
+            .await?
+            .pop()
+            .unwrap_or_default();
         let mut bytes = 0;
         rows.retain(|row| {
             let has_room = bytes < max_bytes;
@@ -99,7 +106,7 @@ impl Database for Postgres {
         Ok(rows)
     }
 
-    async fn begin(&self, durability: Durability) -> Result<Box<dyn Transaction>> {
+    async fn begin_raw(&self, durability: Durability) -> Result<Box<dyn RawTransaction>> {
         Ok(Box::new(self.transaction(durability).await?))
     }
 

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
 use deadpool_postgres::ClientWrapper;
-use futures_util::TryStreamExt;
 use tokio::sync::watch;
 use tokio_postgres::Statement;
-use tokio_postgres::types::ToSql;
 
-use super::{Connector, FOR_A_STATEMENT, silent, values, within};
+use super::request::{self, Request};
+use super::{Connector, FOR_A_STATEMENT, silent, within};
 use crate::store::database::{closed, unavailable};
 use crate::store::row::Row;
 use crate::store::{Result, StoreError};
@@ -69,8 +68,7 @@ impl Pool {
 
 impl Connection {
     pub async fn execute(&mut self, script: &str) -> Result<()> {
-        let outcome = within(FOR_A_STATEMENT, self.session()?.batch_execute(script)).await;
-        self.settle(outcome)
+        self.send(vec![Request::Script(script)]).await.map(drop)
     }
 
     pub async fn prepare(&mut self, sql: &str) -> Result<Statement> {
@@ -78,19 +76,9 @@ impl Connection {
         self.settle(outcome)
     }
 
-    pub async fn query(
-        &mut self,
-        statement: &Statement,
-        params: &[impl ToSql + Sync],
-    ) -> Result<Vec<Row>> {
-        let session = self.session()?;
-        let rows = async {
-            let rows = session.query_raw(statement, params).await?;
-            rows.and_then(async |row| values::decode(&row))
-                .try_collect()
-                .await
-        };
-        let outcome = within(FOR_A_STATEMENT, rows).await;
+    /// Gives the rows of each request, after one round trip.
+    pub async fn send(&mut self, requests: Vec<Request<'_>>) -> Result<Vec<Vec<Row>>> {
+        let outcome = request::pipeline(self.session()?, requests).await;
         self.settle(outcome)
     }
 

@@ -1,7 +1,7 @@
 //! Making and upgrading the tables. Replicas that start together take turns, as all writers do.
 
 use super::{PostgresTransaction, dialect};
-use crate::store::database::Transaction;
+use crate::store::database::{RawTransaction, Statement};
 use crate::store::row::{Datum, FromRow, Row, params};
 use crate::store::{MIGRATIONS, Result, StoreError};
 
@@ -26,7 +26,7 @@ pub async fn migrate(mut transaction: PostgresTransaction, schema: &str) -> Resu
         .execute(&format!("UPDATE format SET version = {known}"))
         .await?;
     tracing::info!(schema, format = known, "migrated the store");
-    Box::new(transaction).commit().await
+    Box::new(transaction).commit(Vec::new()).await
 }
 
 /// The transaction is never committed, so this also shows the right to make the schema without using it.
@@ -71,5 +71,6 @@ async fn first<T: FromRow>(
     sql: &'static str,
     params: Vec<Datum>,
 ) -> Result<Option<T>> {
-    Ok(Row::decode_all(transaction.run_each(sql, vec![params]).await?)?.pop())
+    let mut rows = transaction.run(vec![Statement::once(sql, params)]).await?;
+    Ok(Row::decode_all(rows.pop().unwrap_or_default())?.pop())
 }

@@ -2,9 +2,10 @@ use async_trait::async_trait;
 use tokio::runtime::Handle;
 
 use super::pool::Connection;
+use super::request::{Params, Request};
 use super::{Connector, dialect, lock_key};
 use crate::store::Result;
-use crate::store::database::{Durability, Transaction, closed};
+use crate::store::database::{Durability, RawTransaction, Statement, closed};
 use crate::store::row::{Datum, Row};
 
 /// Bounds one message, and so the time that it takes.
@@ -41,7 +42,6 @@ impl PostgresTransaction {
         })
     }
 
-    /// Several statements without parameters, in Postgres's own dialect.
     pub async fn execute(&mut self, script: &str) -> Result<()> {
         let mut connection = self.connection.take().ok_or_else(closed)?;
         connection.execute(script).await?;
@@ -51,47 +51,63 @@ impl PostgresTransaction {
 }
 
 #[async_trait]
-impl Transaction for PostgresTransaction {
-    async fn run_each(&mut self, sql: &'static str, each: Vec<Vec<Datum>>) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        if each.is_empty() {
-            return Ok(rows);
-        }
+impl RawTransaction for PostgresTransaction {
+    async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>> {
         let mut connection = self.connection.take().ok_or_else(closed)?;
-        let statement = connection.prepare(&dialect::statement(sql)).await?;
-        if each.len() > 1
-            && let Some(over_arrays) = dialect::over_arrays(sql, &statement)
-        {
-            let statement = connection.prepare(&over_arrays).await?;
-            for arrays in transpose(each) {
-                rows.extend(connection.query(&statement, &arrays).await?);
-            }
-        } else {
-            for params in each {
-                rows.extend(connection.query(&statement, &params).await?);
-            }
+        let (mut requests, mut counts) = (Vec::new(), Vec::new());
+        for statement in statements {
+            let parts = requests_for(statement, &mut connection).await?;
+            counts.push(parts.len());
+            requests.extend(parts);
         }
+        let mut answers = connection.send(requests).await?.into_iter();
         self.connection = Some(connection);
-        Ok(rows)
+        let rows_of = |count| answers.by_ref().take(count).flatten().collect();
+        Ok(counts.into_iter().map(rows_of).collect())
     }
 
-    async fn commit(mut self: Box<Self>) -> Result<()> {
-        end(self.connection.take().ok_or_else(closed)?, &self.commit).await
+    async fn commit(mut self: Box<Self>, last_writes: Vec<Statement>) -> Result<()> {
+        let mut connection = self.connection.take().ok_or_else(closed)?;
+        let mut requests = Vec::new();
+        for statement in last_writes {
+            requests.extend(requests_for(statement, &mut connection).await?);
+        }
+        requests.push(Request::Script(&self.commit));
+        end(connection, requests).await
     }
 }
 
 impl Drop for PostgresTransaction {
     fn drop(&mut self) {
         if let (Some(connection), Ok(runtime)) = (self.connection.take(), Handle::try_current()) {
-            runtime.spawn(end(connection, "ROLLBACK"));
+            runtime.spawn(end(connection, vec![Request::Script("ROLLBACK")]));
         }
     }
 }
 
-async fn end(mut connection: Connection, script: &str) -> Result<()> {
-    connection.execute(script).await?;
+async fn end(mut connection: Connection, requests: Vec<Request<'_>>) -> Result<()> {
+    connection.send(requests).await?;
     connection.is_in_transaction = false;
     Ok(())
+}
+
+async fn requests_for(
+    Statement { sql, each }: Statement,
+    connection: &mut Connection,
+) -> Result<Vec<Request<'static>>> {
+    if each.is_empty() {
+        return Ok(Vec::new());
+    }
+    let single = connection.prepare(&dialect::statement(sql)).await?;
+    if each.len() > 1
+        && let Some(over_arrays) = dialect::over_arrays(sql, &single)
+    {
+        let over_arrays = connection.prepare(&over_arrays).await?;
+        let query = |arrays| Request::Query(over_arrays.clone(), Params::Arrays(arrays));
+        return Ok(transpose(each).map(query).collect());
+    }
+    let query = |params| Request::Query(single.clone(), Params::Single(params));
+    Ok(each.into_iter().map(query).collect())
 }
 
 /// From lists of parameters to an array for each parameter, one statement's worth at a time.

@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 
 use super::*;
+use crate::store::event;
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
@@ -154,4 +155,46 @@ async fn a_replica_that_slept_through_a_restore_serves_none_of_the_lost_events()
         .poll(json!({ "cursor": cursor }))
         .await;
     assert_eq!(event_ids(&polled.result()["events"]), ["new1", "new2"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_replica_whose_first_act_after_a_restore_is_a_write_notices_it() {
+    let url = fresh_url();
+    let store = open(&url).await.unwrap();
+    store.append(vec![event("lost", 0)]).await.unwrap();
+    let history = store.history();
+    // As if another replica had appended twice to a restored log. Nothing announces it.
+    let rewritten = "UPDATE events SET id = 'new1', nonce = decode(repeat('00', 24), 'hex'); \
+        INSERT INTO events SELECT 2, accepted_at, nonce, name, 'new2', occurred_at, NULL, data FROM events; \
+        UPDATE head SET position = 2, tag = 0";
+    behind_its_back(&url, rewritten).await;
+
+    store.append(vec![event("new3", 0)]).await.unwrap();
+    assert!(history.is_cancelled());
+    let newest = store.head().await.unwrap().newest;
+    let page = store.read(None, 0, newest, 9).await.unwrap().unwrap();
+    let ids: Vec<_> = page.events.iter().map(|event| &event.id).collect();
+    assert_eq!(ids, ["new1", "new2", "new3"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_write_that_postgres_refuses_fails_the_commit_that_was_sent_behind_it() {
+    let url = fresh_url();
+    let store = open(&url).await.unwrap();
+    behind_its_back(&url, "ALTER TABLE head ADD CHECK (position < 2)").await;
+    let both = store.append(vec![event("a", 0), event("b", 0)]).await;
+    assert!(both.is_err());
+    assert!(store.event_by_id("e", "a").await.unwrap().is_none());
+    assert!(!store.append(vec![event("a", 0)]).await.unwrap()[0].duplicate);
+}
+
+async fn behind_its_back(url: &str, sql: &str) {
+    let (database, schema) = url.split_once("schema=").unwrap();
+    let client = connect(database.trim_end_matches(['?', '&']))
+        .await
+        .unwrap();
+    let sql = format!("SET search_path = {schema}; {sql}");
+    client.batch_execute(&sql).await.unwrap();
 }

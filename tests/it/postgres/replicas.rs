@@ -222,15 +222,20 @@ async fn replicas_with_different_catalogs_end_none_of_each_others_subscriptions(
         .subscribe("status.set", json!({}), &of_new_type)
         .await;
 
-    // A refresh that the balancer sends to the wrong replica fails, and ends nothing.
-    old.by_the_book("alice")
-        .try_subscribe("order.created", at_least, &of_new)
-        .await
-        .error(-32602);
-    new.by_the_book("alice")
-        .try_subscribe("order.created", min_total, &of_old)
-        .await
-        .error(-32602);
+    // A refresh that the balancer sends to the wrong replica may be tried again, and ends nothing.
+    for (agent, name, arguments, receiver) in [
+        (old.by_the_book("alice"), "order.created", at_least, &of_new),
+        (
+            new.by_the_book("alice"),
+            "order.created",
+            min_total,
+            &of_old,
+        ),
+        (old.draft("alice"), "status.set", json!({}), &of_new_type),
+    ] {
+        let refresh = agent.try_subscribe(name, arguments, receiver).await;
+        assert_eq!(refresh.error(-32603)["retryable"], true);
+    }
     new.publish(order("small", 1, "USD")).await;
     new.publish(order("big", 50, "USD")).await;
     new.publish(json!({ "name": "status.set", "data": { "orderId": "status" } }))
@@ -245,4 +250,25 @@ async fn replicas_with_different_catalogs_end_none_of_each_others_subscriptions(
     assert!(new.shows("subscriptions 3").await);
     app.outpost.drained().await;
     assert_eq!([of_old.orders(), of_new.orders()], [["big"], ["big"]]);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn the_second_replica_to_reload_spares_what_was_made_under_the_new_catalog() {
+    let app = app_on(&fresh_url()).await;
+    let (first, second) = pair(&app).await;
+    let receivers = [Receiver::start().await, Receiver::start().await];
+    let ended_by_reload = async |replica: &Served| {
+        let reply = replica.send("/v1/catalog/reload", json!({})).await;
+        reply.expect(200)["subscriptions_ended"].take()
+    };
+    first.draft("alice").follow_orders(&receivers[0]).await;
+    app.write_catalog(&TestApp::CATALOG.replace("note = ", "remark = "));
+    assert_eq!(ended_by_reload(&first).await, 1);
+
+    first.draft("alice").follow_orders(&receivers[0]).await;
+    second.draft("bob").follow_orders(&receivers[1]).await;
+    assert_eq!(ended_by_reload(&second).await, 1);
+    second.publish(order("o1", 1, "USD")).await;
+    until_it_has(&receivers[0], "o1").await;
 }
