@@ -12,7 +12,7 @@ use super::trial::{ANY_LOOPBACK_PORT, Signing, Trial};
 use crate::config::{OutpostSettings, is_loopback};
 use crate::outpost::{Outpost, OutpostError, Priority};
 
-const WHILE_UNREACHABLE: Duration = Duration::from_secs(5);
+const BETWEEN_TRIES: Duration = Duration::from_secs(5);
 /// Enough for a healthy Outpost to answer before the relay sends it anything, and too short to notice.
 const HEAD_START: Duration = Duration::from_millis(250);
 const TO_CLEAN_UP: Duration = Duration::from_secs(2);
@@ -47,26 +47,31 @@ impl ModeCheck {
     }
 }
 
-/// Fails only when Outpost is known to be in another mode. It waits out an outage, until `stop`.
+/// Fails only when Outpost is known to be in another mode. It waits out outages and failures, until `stop`.
 async fn run(settings: OutpostSettings, stop: CancellationToken) -> anyhow::Result<()> {
     let (Some(url), Some(key)) = (&settings.url, &settings.api_key) else {
         return Ok(());
     };
     let outpost = Outpost::new(url.clone(), key, &settings, Arc::default())?;
     let may_test = settings.test_delivery && is_loopback(url);
-    let mut has_warned = false;
+    let mut last_logged = None;
     let signing = loop {
-        match signing(&outpost, may_test, &stop).await {
+        let error = match signing(&outpost, may_test, &stop).await {
             Ok(signing) => break signing,
-            Err(error) if error.downcast_ref().is_some_and(OutpostError::is_outage) => {
-                if !std::mem::replace(&mut has_warned, true) {
-                    tracing::warn!(%error, "Outpost's webhook mode will be checked when it answers");
-                }
+            Err(error) => error,
+        };
+        match error.downcast_ref() {
+            None | Some(OutpostError::Refused { .. }) => {
+                tracing::warn!(%error, "the check of Outpost's webhook mode failed");
+                break Signing::Unknown;
             }
-            Err(_) => break Signing::Unknown,
+            Some(passing) if last_logged.replace(passing.kind()) != Some(passing.kind()) => {
+                tracing::warn!(%error, "Outpost's webhook mode will be checked when it answers");
+            }
+            Some(_) => {}
         }
         if stop
-            .run_until_cancelled(tokio::time::sleep(WHILE_UNREACHABLE))
+            .run_until_cancelled(tokio::time::sleep(BETWEEN_TRIES))
             .await
             .is_none()
         {

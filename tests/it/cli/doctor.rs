@@ -185,3 +185,14 @@ async fn what_a_killed_test_delivery_leaves_goes_with_the_next() {
     let _served = app.serve().await;
     eventually("the tenant to go", async || left().await.is_empty()).await;
 }
+
+#[tokio::test]
+async fn serve_checks_again_after_outpost_fails_once() {
+    let app = outpost(true, false).prepare().await;
+    app.fault(Rule::new(Fault::Status(500)).on("GET", "/config").times(1));
+    Ran::of(&mut app.serve_command())
+        .await
+        .exits(1)
+        .says("Outpost failed with 500")
+        .says("does not sign as Standard Webhooks");
+}
