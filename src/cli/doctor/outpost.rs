@@ -1,13 +1,15 @@
 //! Asking a managed Outpost how it is set, and trying out a self-hosted one.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::Context;
-use url::Url;
+use url::{Host, Url};
 
 use super::Args;
 use super::finding::{Finding, Report, Status, Variables};
 use super::requirements::{BLOCK_PRIVATE, DESTINATIONS, MODE, Requirements, wrong_mode};
+use crate::callback::address::is_global;
 use crate::catalog::Catalog;
 use crate::cli::trial::{ANY_LOOPBACK_PORT, Signing, Trial};
 use crate::config::{Settings, is_loopback};
@@ -138,10 +140,7 @@ impl Examination<'_> {
                 )
                 .remedy("Pass --bind, and as --callback-url a public URL that leads there"),
         });
-        let was_private = public_url.map_or(
-            bind.is_some_and(|bind| bind.ip().is_loopback()),
-            is_loopback,
-        );
+        let was_private = bind.is_some_and(|bind| is_private(bind, public_url));
         report
             .checks
             .push(self.private_addresses(was_private && signing != Signing::Unknown));
@@ -162,11 +161,11 @@ impl Examination<'_> {
     }
 
     /// Our own address check covers only the challenge. A name can point elsewhere by the time of a delivery.
-    fn private_addresses(&self, delivered_to_loopback: bool) -> Finding {
+    fn private_addresses(&self, delivered_to_private: bool) -> Finding {
         let reached =
-            "Outpost delivered to a loopback address, so a subscriber could aim it at your network";
+            "Outpost delivered to a private address, so a subscriber could aim it at your network";
         let finding = match (
-            delivered_to_loopback,
+            delivered_to_private,
             self.needs.settings.callbacks.allow_local,
         ) {
             (true, false) => Status::Failed.of(PRIVATE, reached),
@@ -180,9 +179,45 @@ impl Examination<'_> {
     }
 }
 
+/// Whether the test delivery is aimed at a private address. A name may resolve otherwise for Outpost, so only `localhost` counts.
+fn is_private(bind: SocketAddr, public_url: Option<&Url>) -> bool {
+    let Some(url) = public_url else {
+        return !is_global(bind.ip());
+    };
+    match url.host() {
+        Some(Host::Ipv4(address)) => !is_global(address.into()),
+        Some(Host::Ipv6(address)) => !is_global(address.into()),
+        _ => is_loopback(url),
+    }
+}
+
 fn changes(findings: &[Finding]) -> Variables {
     findings
         .iter()
         .flat_map(|finding| finding.changes.clone())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_delivery_is_private_wherever_its_address_is_not_global() {
+        for (bind, url, expected) in [
+            ("127.0.0.1:1", None, true),
+            ("172.17.0.1:1", None, true),
+            ("0.0.0.0:1", None, true),
+            ("1.1.1.1:1", None, false),
+            ("0.0.0.0:1", Some("http://10.0.0.5:1"), true),
+            ("0.0.0.0:1", Some("http://[fd00::1]:1"), true),
+            ("0.0.0.0:1", Some("http://localhost:1"), true),
+            ("10.0.0.5:1", Some("http://1.1.1.1:1"), false),
+            ("127.0.0.1:1", Some("https://tunnel.example"), false),
+        ] {
+            let parsed = url.map(|url| url.parse().unwrap());
+            let found = is_private(bind.parse().unwrap(), parsed.as_ref());
+            assert_eq!(found, expected, "{bind} {url:?}");
+        }
+    }
 }
