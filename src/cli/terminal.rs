@@ -89,17 +89,44 @@ pub fn ignore_closed_pipe(outcome: io::Result<()>) -> anyhow::Result<()> {
 /// Escapes what could drive a terminal, break a line or reorder it.
 /// The escapes are JSON's, so one line of JSON keeps its meaning.
 pub fn printable(text: impl Display) -> String {
-    let mut shown = String::new();
-    for character in text.to_string().chars() {
-        if character.is_control()
+    escape(&text.to_string(), |character| {
+        character.is_control()
             || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
+    })
+}
+
+/// As [`printable`], and escapes what looks like a space or like nothing, for text in which that may be the fault.
+pub fn revealed(text: &str) -> String {
+    printable(escape(text, |character| {
+        (character.is_whitespace() && character != ' ')
+            || matches!(
+                character,
+                '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}'
+            )
+    }))
+}
+
+fn escape(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
+    let mut shown = String::new();
+    for character in text.chars() {
+        if is_escaped(character) {
             shown.push_str(&format!("\\u{:04x}", u32::from(character)));
         } else {
             shown.push(character);
         }
     }
     shown
+}
+
+/// One word of a command to paste into a POSIX shell.
+pub fn shell_word(text: impl Display) -> String {
+    let text = text.to_string();
+    let is_plain = |character: char| character.is_alphanumeric() || "._-/:".contains(character);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        text
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }
 
 /// "1 event", "2 events".
@@ -120,6 +147,18 @@ mod tests {
     fn text_cannot_drive_the_terminal() {
         let shown = printable("a\x1b[2J\u{9b}\r\n\u{202e}é😀");
         assert_eq!(shown, r"a\u001b[2J\u009b\u000d\u000a\u202eé😀");
+    }
+
+    #[test]
+    fn a_word_is_quoted_only_where_a_shell_would_change_it() {
+        for (text, word) in [
+            ("a/é.json", "a/é.json"),
+            ("", "''"),
+            ("$(a) b", "'$(a) b'"),
+            ("it's", r"'it'\''s'"),
+        ] {
+            assert_eq!(shell_word(text), word);
+        }
     }
 
     #[test]

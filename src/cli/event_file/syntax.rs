@@ -1,0 +1,128 @@
+//! Splits a text into JSON values, or says where that fails.
+
+use serde_json::value::RawValue;
+
+use crate::cli::terminal::revealed;
+
+const EXCERPT_BYTES: usize = 40;
+/// What may stand between values. Joining files leaves their byte order marks there.
+const BLANK: [char; 5] = [' ', '\t', '\r', '\n', '\u{feff}'];
+
+#[derive(Debug)]
+pub struct Mistake {
+    pub line: usize,
+    pub problem: String,
+}
+
+/// Slices of `text`, in order. An array stands for its items.
+pub fn values(text: &str) -> Result<Vec<&RawValue>, Mistake> {
+    let mut values = Vec::new();
+    let mut rest = text.trim_start_matches(BLANK);
+    while let Some(value) = first_value(rest) {
+        let locate = |error| Mistake::new(&text[..text.len() - rest.len()], rest, error);
+        let value = value.map_err(locate)?;
+        if value.get().starts_with('[') {
+            values.extend(serde_json::from_str::<Vec<&RawValue>>(value.get()).map_err(locate)?);
+        } else {
+            values.push(value);
+        }
+        rest = rest[value.get().len()..].trim_start_matches(BLANK);
+    }
+    Ok(values)
+}
+
+fn first_value(text: &str) -> Option<serde_json::Result<&RawValue>> {
+    serde_json::Deserializer::from_str(text).into_iter().next()
+}
+
+impl Mistake {
+    /// `error` is the parser's for the value that starts `rest`.
+    fn new(before: &str, rest: &str, error: serde_json::Error) -> Self {
+        // The parser reads a record that was cut short on into the next ones, and would blame those.
+        let own_error = json_line(rest).and_then(first_value).and_then(Result::err);
+        let error = own_error.unwrap_or(error);
+        let (index, column) = match (error.line().saturating_sub(1), error.column()) {
+            // Column 0 is the line break that ends the line before.
+            (index, 0) => (index.saturating_sub(1), usize::MAX),
+            place => place,
+        };
+        let message = error.to_string();
+        let cause = match message.rsplit_once(" at line ") {
+            _ if error.is_eof() => "it is cut short",
+            Some((cause, _)) => cause,
+            None => &message,
+        };
+        // The parser says "expected value" alike of a comment, a NaN and a code fence.
+        let near = excerpt(rest.lines().nth(index).unwrap_or_default(), column);
+        Self {
+            line: before.matches('\n').count() + index + 1,
+            problem: format!("not JSON or JSON Lines: {cause}, near: {near}"),
+        }
+    }
+}
+
+/// The first line, if it starts an object and the next line starts another or there is none.
+fn json_line(text: &str) -> Option<&str> {
+    let mut lines = text.lines();
+    let first = lines.next().filter(|line| line.starts_with('{'))?;
+    let next = lines.find(|line| !line.trim_matches(BLANK).is_empty());
+    next.is_none_or(|line| line.trim_start_matches('\u{feff}').starts_with('{'))
+        .then_some(first)
+}
+
+fn excerpt(line: &str, column: usize) -> String {
+    let start = line.floor_char_boundary(column.min(line.len()).saturating_sub(EXCERPT_BYTES / 2));
+    revealed(line[start..line.floor_char_boundary(start + EXCERPT_BYTES)].trim_ascii())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RECORD: &str = r#"{"name":"é\n","data":{"n":-1.5e3,"tags":[true,{"a":null}]}}"#;
+
+    #[test]
+    fn a_record_cut_anywhere_is_blamed_on_its_own_line() {
+        for (cut, _) in RECORD.char_indices().skip(1) {
+            for (ending, following) in [("\n", 0), ("\n", 1), ("\n", 3), ("\r\n\r\n", 2)] {
+                let after = format!("{RECORD}{ending}").repeat(following);
+                let text = format!("{RECORD}\n{}{ending}{after}", &RECORD[..cut]);
+                assert_eq!(values(&text).unwrap_err().line, 2, "{text}");
+            }
+        }
+        let mistake = values("{\"a\":1\n{}").unwrap_err();
+        assert!(mistake.problem.ends_with(r#"cut short, near: {"a":1"#));
+    }
+
+    #[test]
+    fn a_mistake_in_a_value_of_many_lines_is_blamed_where_it_is() {
+        for (text, near) in [
+            ("\n{\n  \"a\": NaN\n}", r#""a": NaN"#),
+            ("\n{\n  \"a\": \"open\n}", r#""a": "open"#),
+            ("[\n{},\n{\"a\":x},\n{}]", r#"{"a":x},"#),
+        ] {
+            let mistake = values(text).unwrap_err();
+            assert_eq!(mistake.line, 3, "{text}");
+            assert!(mistake.problem.ends_with(near), "{mistake:?}");
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_dropped_between_values_and_kept_in_a_string() {
+        let read = values("{}\n\u{feff}[{}]\u{feff}{\"a\":\"\u{feff}\"}\n\u{feff}").unwrap();
+        let read: Vec<_> = read.into_iter().map(RawValue::get).collect();
+        assert_eq!(read, ["{}", "{}", "{\"a\":\"\u{feff}\"}"]);
+    }
+
+    #[test]
+    fn an_invisible_character_shows_in_the_excerpt() {
+        for (text, near) in [
+            ("\u{a0}{}", r"\u00a0{}"),
+            ("{\u{feff}}", r"{\ufeff}"),
+            ("{\u{200b}}", r"{\u200b}"),
+        ] {
+            let mistake = values(text).unwrap_err();
+            assert!(mistake.problem.ends_with(near), "{mistake:?}");
+        }
+    }
+}
