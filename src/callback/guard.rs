@@ -1,10 +1,11 @@
 //! The HTTP client for URLs that agents chose.
 
 use std::net::SocketAddr;
+use std::path::Path;
 
 use anyhow::Context;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Certificate, redirect};
+use reqwest::{Certificate, ClientBuilder, redirect};
 
 use super::address::is_global;
 use crate::config::CallbackSettings;
@@ -29,18 +30,17 @@ pub fn guarded_client(settings: &CallbackSettings) -> anyhow::Result<reqwest::Cl
     if !settings.allow_local {
         builder = builder.dns_resolver(PublicOnly);
     }
-    if let Some(path) = &settings.ca_file {
-        let context = || format!("callbacks.ca_file: {}", path.display());
-        let authorities = Certificate::from_pem_bundle(&std::fs::read(path).with_context(context)?)
-            .with_context(context)?;
-        anyhow::ensure!(
-            !authorities.is_empty(),
-            "{} holds no PEM certificate",
-            context()
-        );
-        builder = builder.tls_certs_merge(authorities);
+    match &settings.ca_file {
+        Some(path) => trusting(builder, path)
+            .with_context(|| format!("callbacks.ca_file: {}", path.display())),
+        None => Ok(builder.build()?),
     }
-    Ok(builder.build()?)
+}
+
+fn trusting(builder: ClientBuilder, ca_file: &Path) -> anyhow::Result<reqwest::Client> {
+    let authorities = Certificate::from_pem_bundle(&std::fs::read(ca_file)?)?;
+    anyhow::ensure!(!authorities.is_empty(), "it holds no PEM certificate");
+    Ok(builder.tls_certs_merge(authorities).build()?)
 }
 
 pub async fn resolve_public(name: &str) -> Result<Vec<SocketAddr>, ResolveError> {

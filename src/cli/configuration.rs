@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
+use crate::callback::guarded_client;
 use crate::catalog::Catalog;
-use crate::config::{ConfigError, Document, Settings, Source};
+use crate::config::{ConfigError, InternalSettings, Settings, Source};
 
 /// What `init` writes, and the other commands look for.
 pub const USUAL_FILE: &str = "mcp-outpost.toml";
@@ -29,21 +30,30 @@ impl ConfigFlag {
         file.map_or(Source::Example, Source::File)
     }
 
-    pub fn settings(&self) -> Result<Settings, ConfigError> {
-        with_environment(&self.source().read()?)
+    pub fn internal(&self) -> Result<InternalSettings, ConfigError> {
+        self.source().read()?.internal_settings(environment())
     }
 
     pub fn load(&self) -> Result<(Settings, Catalog), ConfigError> {
         let document = self.source().read()?;
-        Ok((with_environment(&document)?, Catalog::load(&document)?))
+        let settings = document.settings(environment())?;
+        check_authorities(&settings)?;
+        Ok((settings, Catalog::load(&document)?))
     }
 }
 
-fn with_environment(document: &Document) -> Result<Settings, ConfigError> {
+fn environment() -> impl Iterator<Item = (String, String)> {
     // `env::vars` would panic on any variable that is not Unicode, ours or not.
-    let environment = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    document.settings(environment)
+    std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+}
+
+/// A certificate is parsed only when a client is built with it.
+fn check_authorities(settings: &Settings) -> Result<(), ConfigError> {
+    if settings.callbacks.ca_file.is_some() {
+        guarded_client(&settings.callbacks).map_err(|error| ConfigError(format!("{error:#}")))?;
+    }
+    Ok(())
 }
 
 /// What must not reach production, and what to do about each.

@@ -5,9 +5,10 @@ use futures_util::StreamExt;
 use super::configuration::{ConfigFlag, for_development_only};
 use super::mode_check::ModeCheck;
 use super::signals;
+use super::terminal::{printable, shell_word};
 use crate::app::App;
 use crate::clock::Clock;
-use crate::config::Source;
+use crate::config::{Source, reachable};
 use crate::logging;
 
 const EXAMPLES: &str = "\
@@ -58,8 +59,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 fn announce(app: &App, source: &Source) -> std::io::Result<()> {
     let (mcp, internal) = (
-        format!("http://{}/mcp", app.mcp_address),
-        format!("http://{}", app.internal_address),
+        format!("http://{}/mcp", reachable(app.mcp_address)),
+        format!("http://{}", reachable(app.internal_address)),
     );
     let mut out = std::io::stdout().lock();
     writeln!(
@@ -77,7 +78,7 @@ fn announce(app: &App, source: &Source) -> std::io::Result<()> {
         writeln!(
             out,
             "  {} listen order.created --url {mcp} --arg minTotal=100",
-            program.display()
+            printable(shell_word(program.display()))
         )?;
         writeln!(
             out,

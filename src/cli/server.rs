@@ -1,6 +1,5 @@
 //! The client for a running server's internal API. A SQLite store admits one process, so commands ask it.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -13,6 +12,7 @@ use url::Url;
 use super::configuration::ConfigFlag;
 use super::terminal::printable;
 use super::usage::http_url;
+use crate::config::reachable;
 
 const TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -53,7 +53,7 @@ impl ServerFlags {
         let (base, configured) = match &self.server {
             Some(url) => (url.clone(), None),
             None => {
-                let internal = self.config.settings()?.internal;
+                let internal = self.config.internal()?;
                 let url = format!("http://{}", reachable(internal.listen));
                 (url.parse()?, internal.token)
             }
@@ -64,15 +64,6 @@ impl ServerFlags {
             token: given.or(configured),
             base,
         })
-    }
-}
-
-/// Where this machine reaches a listener, which may be bound to every address.
-pub fn reachable(listen: SocketAddr) -> SocketAddr {
-    match listen {
-        _ if !listen.ip().is_unspecified() => listen,
-        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, listen.port()).into(),
-        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, listen.port()).into(),
     }
 }
 

@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 use url::Url;
 
 use crate::clock::Clock;
+use crate::config::reachable;
 use crate::outpost::{Created, Credentials, DestinationSpec, OutpostError, Publish, Requests};
 use crate::protocol::ids;
 
@@ -67,7 +68,7 @@ impl<'a> Trial<'a> {
         let listener = TcpListener::bind(bind)
             .await
             .with_context(|| format!("cannot listen on {bind}"))?;
-        let own_url = format!("http://{}/", listener.local_addr()?).parse()?;
+        let own_url = format!("http://{}/", reachable(listener.local_addr()?)).parse()?;
         ensure!(
             self.add_destination(public_url.unwrap_or(&own_url)).await?,
             "Outpost allows no destination"

@@ -1,13 +1,14 @@
 //! Settings: one TOML file, overridden by the environment. `config/mcp-outpost.toml` explains each.
 
+mod address;
 mod auth;
 mod rules;
 mod settings;
 mod source;
 mod store_url;
 
+pub use address::{is_loopback, is_tamper_proof, reachable};
 pub use auth::{AuthSettings, OAuthSettings, StaticToken};
-pub use rules::{is_loopback, is_tamper_proof};
 pub use settings::*;
 pub use source::{ConfigError, Document, Source};
 pub use store_url::{PostgresUrl, StoreUrl, Verify};

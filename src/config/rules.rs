@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use axum::http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
-use url::{Host, Url};
+use url::Url;
 
-use super::{ConfigError, Settings};
+use super::{ConfigError, InternalSettings, Settings, is_tamper_proof};
 use crate::protocol::Identity;
 
 const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
@@ -42,12 +42,12 @@ impl Settings {
         )?;
         let located = outpost.url.is_some() || outpost.api_key.is_none();
         require(located, "outpost.url", "is required with outpost.api_key")?;
-        for (key, secret) in [
-            ("internal.token", &internal.token),
-            ("outpost.api_key", &outpost.api_key),
-        ] {
-            require(secret.as_ref().is_none_or(is_token), key, TOKEN_RULE)?;
-        }
+        internal.check_token()?;
+        require(
+            outpost.api_key.as_ref().is_none_or(is_token),
+            "outpost.api_key",
+            TOKEN_RULE,
+        )?;
         for (key, url) in [
             ("server.public_url", &server.public_url),
             ("server.upstream", &server.upstream),
@@ -106,6 +106,11 @@ impl Settings {
             covered,
             "retries.window",
             "must exceed the sum of retries.schedule",
+        )?;
+        require(
+            !(retries.are_left_to_outpost() && retries.schedule.is_empty()),
+            "retries.schedule",
+            "must not be empty, since Outpost then backs off for hours. For no retries, set retries.mode = \"by-status\"",
         )?;
         let cron = tokio_cron_scheduler::Job::new(&grants.sweep, |_, _| {});
         let rule = "must be a cron expression that starts with seconds, such as \"*/30 * * * * *\"";
@@ -172,6 +177,13 @@ impl Settings {
     }
 }
 
+impl InternalSettings {
+    pub(super) fn check_token(&self) -> Result<(), ConfigError> {
+        let usable = self.token.as_ref().is_none_or(is_token);
+        require(usable, "internal.token", TOKEN_RULE)
+    }
+}
+
 const TOKEN_RULE: &str = "must not be empty, or hold spaces or line breaks";
 
 fn is_token(secret: &SecretString) -> bool {
@@ -179,20 +191,6 @@ fn is_token(secret: &SecretString) -> bool {
     !token.is_empty()
         && !token.contains(char::is_whitespace)
         && HeaderValue::from_str(token).is_ok()
-}
-
-/// Whether signing keys fetched from here can be believed.
-pub fn is_tamper_proof(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 fn require(holds: bool, key: &str, rule: &str) -> Result<(), ConfigError> {

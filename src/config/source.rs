@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use config::{Config, File, FileFormat};
 
-use super::Settings;
+use super::{InternalSettings, Settings};
 
 const ENV_PREFIX: &str = "MCP_OUTPOST_";
 const SECTIONS: [&str; 10] = [
@@ -91,20 +91,7 @@ impl Document {
     ) -> Result<Settings, ConfigError> {
         let mut table = self.table.clone();
         table.remove("events");
-        let mut layers =
-            Config::builder().add_source(File::from_str(&table.to_string(), FileFormat::Toml));
-        for (variable, value) in environment {
-            let Some(key) = setting_named_by(&variable)? else {
-                continue;
-            };
-            layers = match value.trim().parse() {
-                Ok(value @ (toml::Value::Array(_) | toml::Value::Table(_))) => layers.add_source(
-                    File::from_str(&format!("{key} = {value}"), FileFormat::Toml),
-                ),
-                _ => layers.set_override(key, value.trim())?,
-            };
-        }
-        let mut settings: Settings = layers.build()?.try_deserialize()?;
+        let mut settings = layered(&table, environment)?;
         settings.store.url.resolve_paths(&self.directory);
         settings.callbacks.ca_file = settings
             .callbacks
@@ -113,6 +100,42 @@ impl Document {
         settings.check()?;
         Ok(settings)
     }
+
+    /// `[internal]` alone, for a client of the server, whose shell may lack the server's secrets.
+    pub fn internal_settings(
+        &self,
+        environment: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<InternalSettings, ConfigError> {
+        let mut table = self.table.clone();
+        table.retain(|section, _| section == "internal");
+        let environment = environment.into_iter().filter(|(variable, _)| {
+            let name = variable.strip_prefix(ENV_PREFIX).unwrap_or_default();
+            name.to_lowercase().starts_with("internal_")
+        });
+        let internal = layered(&table, environment)?.internal;
+        internal.check_token()?;
+        Ok(internal)
+    }
+}
+
+fn layered(
+    table: &toml::Table,
+    environment: impl IntoIterator<Item = (String, String)>,
+) -> Result<Settings, ConfigError> {
+    let mut layers =
+        Config::builder().add_source(File::from_str(&table.to_string(), FileFormat::Toml));
+    for (variable, value) in environment {
+        let Some(key) = setting_named_by(&variable)? else {
+            continue;
+        };
+        layers = match value.trim().parse() {
+            Ok(value @ (toml::Value::Array(_) | toml::Value::Table(_))) => layers.add_source(
+                File::from_str(&format!("{key} = {value}"), FileFormat::Toml),
+            ),
+            _ => layers.set_override(key, value.trim())?,
+        };
+    }
+    Ok(layers.build()?.try_deserialize()?)
 }
 
 /// `MCP_OUTPOST_OUTPOST__API_KEY` names `outpost.api_key`. Others with our prefix pass, because

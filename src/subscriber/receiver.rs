@@ -1,10 +1,6 @@
 //! A webhook endpoint for one secret.
 
-use std::{
-    io,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Arc,
-};
+use std::{io, net::SocketAddr, sync::Arc};
 
 use axum::{
     Json,
@@ -24,6 +20,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
 use super::{Event, RpcError, seen::Seen};
+use crate::config::reachable;
 
 /// How many deliveries may wait unread before the next one's answer is held back.
 const BACKLOG: usize = 256;
@@ -61,8 +58,9 @@ impl Receiver {
     pub async fn bind(address: SocketAddr) -> io::Result<Self> {
         let listener = TcpListener::bind(address).await?;
         let key: [u8; 32] = rand::random();
+        let url = format!("http://{}/events", reachable(listener.local_addr()?));
         let callback = Callback {
-            url: local_url(listener.local_addr()?)?,
+            url: url.parse().map_err(io::Error::other)?,
             secret: format!("whsec_{}", BASE64_STANDARD.encode(key)),
         };
         let (sender, deliveries) = mpsc::channel(BACKLOG);
@@ -107,16 +105,6 @@ impl Receiver {
     pub fn try_next(&mut self) -> Option<Delivery> {
         self.deliveries.try_recv().ok()
     }
-}
-
-fn local_url(mut address: SocketAddr) -> io::Result<Url> {
-    if address.ip().is_unspecified() {
-        address.set_ip(match address {
-            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
-            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
-        });
-    }
-    Url::parse(&format!("http://{address}/events")).map_err(io::Error::other)
 }
 
 #[derive(Deserialize)]

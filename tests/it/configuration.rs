@@ -113,6 +113,16 @@ fn a_mistake_in_the_settings_is_named() {
             "server.upstream",
         ),
         ("[outpost]\nconcurrency = 0", None, "outpost.concurrency"),
+        (
+            "[retries]\nschedule = []",
+            None,
+            "retries.schedule must not be empty",
+        ),
+        (
+            "",
+            Some(("RETRIES__SCHEDULE", "[]")),
+            "retries.schedule must not be empty",
+        ),
         ("[retries]\nwindow = '10m'", None, "retries.window"),
         (
             "[subscriptions]\nmin_ttl = '2h'",
@@ -132,6 +142,12 @@ fn a_mistake_in_the_settings_is_named() {
             "{message}"
         );
     }
+}
+
+#[test]
+fn retries_by_status_may_have_an_empty_schedule() {
+    let read = settings("[retries]\nmode = 'by-status'\nschedule = []", &[]).unwrap();
+    assert_eq!(read.retries.delays().count(), 0);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod listen;
 mod operating;
 mod publish;
 mod reports;
+mod settings;
 
 use tokio::process::Command;
 
@@ -20,9 +21,11 @@ struct Ran {
 
 impl Ran {
     async fn of(command: &mut Command) -> Self {
-        let output = within_patience("the command", command.output())
-            .await
-            .unwrap();
+        Self::awaiting(command.output()).await
+    }
+
+    async fn awaiting(output: impl Future<Output = std::io::Result<std::process::Output>>) -> Self {
+        let output = within_patience("the command", output).await.unwrap();
         Self {
             code: output.status.code(),
             stdout: String::from_utf8(output.stdout).unwrap(),
@@ -44,9 +47,24 @@ impl Ran {
     }
 
     #[track_caller]
+    fn never_says(self, text: &str) -> Self {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        assert!(!all.contains(text), "{text:?} is in:\n{all}");
+        self
+    }
+
+    #[track_caller]
     fn json(self) -> Value {
         serde_json::from_str(&self.stdout).expect(&self.stderr)
     }
+}
+
+#[cfg(unix)]
+async fn press_ctrl_c(child: &tokio::process::Child) {
+    let interrupt = format!("kill -INT {}", child.id().unwrap());
+    Ran::of(Command::new("sh").args(["-c", &interrupt]))
+        .await
+        .exits(0);
 }
 
 /// A command in the app's folder, with the app's settings.

@@ -1,0 +1,72 @@
+//! What each command takes from the configuration.
+
+use super::*;
+
+#[tokio::test]
+async fn a_client_of_the_server_needs_only_the_internal_section() {
+    let app = TestApp::builder()
+        .set("internal.token", "sesame")
+        .start()
+        .await;
+    let listen = app.running().internal_address;
+    app.write_catalog(&format!(
+        "[internal]\nlisten = '{listen}'\n[outpost]\nurl = '{}'",
+        app.outpost.url
+    ));
+    let run = async |name, variable| {
+        let mut command = command(app.directory.path());
+        command.arg(name).env(variable, "sesame");
+        Ran::of(command.env("MCP_OUTPOST_STORE__RETENTION", "")).await
+    };
+    run("subscriptions", "MCP_OUTPOST_INTERNAL__TOKEN")
+        .await
+        .exits(0);
+    run("check", "MCP_OUTPOST_INTERNAL__TOKEN").await.exits(2);
+    run("subscriptions", "MCP_OUTPOST_INTERNAL_TOKEN")
+        .await
+        .exits(2)
+        .says("two underscores");
+}
+
+#[tokio::test]
+async fn a_ca_file_that_will_not_do_is_a_mistake_in_the_configuration() {
+    let app = TestApp::builder()
+        .set("callbacks.ca_file", "ca.pem")
+        .prepare()
+        .await;
+    let save = |text: &str| std::fs::write(app.directory.path().join("ca.pem"), text).unwrap();
+    let is_refused = async || {
+        for name in ["check", "doctor", "serve"] {
+            configured(&app, &[name])
+                .await
+                .exits(2)
+                .says("callbacks.ca_file: ");
+        }
+    };
+    is_refused().await;
+    save("no certificate");
+    is_refused().await;
+    save("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n");
+    is_refused().await;
+    save(&rcgen::generate_simple_self_signed([]).unwrap().cert.pem());
+    configured(&app, &["check"]).await.exits(0);
+}
+
+#[tokio::test]
+async fn serve_on_every_address_prints_a_url_that_it_answers() {
+    let app = TestApp::builder()
+        .set("server.listen", "0.0.0.0:0")
+        .prepare()
+        .await;
+    let served = app.serve().await;
+    assert!(
+        served.mcp_url.starts_with("http://127.0.0.1:"),
+        "{}",
+        served.mcp_url
+    );
+    served
+        .draft("alice")
+        .call("events/list", json!({}))
+        .await
+        .expect(200);
+}
