@@ -11,6 +11,7 @@ mod init;
 mod listen;
 mod migrate;
 mod mode_check;
+mod payload;
 mod publish;
 mod serve;
 mod server;

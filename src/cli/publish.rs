@@ -1,16 +1,22 @@
 //! `publish`: one event from the command line, or a file of them in batches.
 
-use std::path::PathBuf;
+mod failure;
 
-use anyhow::anyhow;
+use std::path::PathBuf;
+use std::pin::pin;
+
+use anyhow::{anyhow, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::Method;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::event_file::{Entry, EventFile};
-use super::server::{Refusal, Server, ServerFlags};
+use super::payload::is_whole_event;
+use super::server::{Failure, Server, ServerFlags};
+use super::signals::stop_requested;
 use super::terminal::{Format, counted};
+use super::usage::usage;
 use crate::api::events::{Accepted, AcceptedBatch};
 use crate::protocol::limits;
 
@@ -40,7 +46,7 @@ pub struct Args {
     /// Only this principal may receive it. Repeat it for several
     #[arg(long = "principal", value_name = "PRINCIPAL", requires = "name")]
     principals: Option<Vec<String>>,
-    /// Leave out the file's first N events, to go on after an error
+    /// Leave out the file's first N events, to go on after an error or Ctrl-C
     #[arg(long, value_name = "N", conflicts_with = "data", default_value_t = 0)]
     skip: usize,
     #[command(flatten)]
@@ -68,14 +74,25 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let server = args.server.connect()?;
     let mut totals = Totals::default();
     if let Some(data) = &args.data {
-        let request = server.request(Method::POST, &["events"]);
-        totals.add(server.send(request.body(args.event(data)?)).await?);
+        totals.add(send_one(&args, &server, data).await?);
     }
     if let Some(path) = &args.file {
         send_file(&args, &server, &EventFile::read(path)?, &mut totals).await?;
     }
     args.format
         .print(&totals, |page, totals| page.line(totals.summary()))
+}
+
+async fn send_one(args: &Args, server: &Server, data: &RawValue) -> anyhow::Result<Accepted> {
+    if args.would_wrap_an_event(data) {
+        return Err(usage(
+            "--data is a whole event, and as a payload would lose its id and principals. \
+             Pass only its data, or send it with --file and no name",
+        ));
+    }
+    let request = server.request(Method::POST, &["events"]);
+    let sent = server.send(request.body(args.event(data)?)).await;
+    sent.map_err(|failure| failure::of_event(&failure, args.id.is_some()))
 }
 
 async fn send_file(
@@ -85,67 +102,68 @@ async fn send_file(
     totals: &mut Totals,
 ) -> anyhow::Result<()> {
     let entries = file.entries()?;
-    let mut left = entries.get(args.skip..).unwrap_or_default();
+    let mut left = args.to_send(file, &entries)?;
+    // Not sooner, or Ctrl-C would not end a wait for standard input.
+    let mut stop = pin!(stop_requested()?);
     let style =
         ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} events, {eta} left")?;
     let progress = ProgressBar::new(left.len() as u64)
         .with_style(style)
         .with_finish(ProgressFinish::AndClear);
     while !left.is_empty() {
-        let (body, count) = args.next_batch(left)?;
-        let request = server
-            .request(Method::POST, &["events", "batch"])
-            .body(body);
-        match server.send::<AcceptedBatch>(request).await {
-            Ok(batch) => batch.events.into_iter().for_each(|event| totals.add(event)),
-            Err(error) => return Err(locate(error, file, left, entries.len() - left.len())),
+        let done = entries.len() - left.len();
+        let (body, count) = args
+            .next_batch(file, left)
+            .map_err(|error| anyhow!("{error}\n{}", failure::published_only(done)))?;
+        let (batch, later) = left.split_at(count);
+        let request = server.request(Method::POST, &["events", "batch"]);
+        let sent = tokio::select! {
+            sent = server.send::<AcceptedBatch>(request.body(body)) => sent,
+            () = &mut stop => Err(Failure {
+                detail: "interrupted".into(),
+                pointer: None,
+                may_have_acted: true,
+            }),
+        };
+        let accepted = sent.map_err(|failure| failure::of_batch(failure, file, batch, done))?;
+        for event in accepted.events {
+            totals.add(event);
         }
         progress.inc(count as u64);
-        left = &left[count..];
+        left = later;
     }
     Ok(())
 }
 
-/// Names the line at fault, and says how to go on without sending anything twice.
-fn locate(error: anyhow::Error, file: &EventFile, batch: &[Entry], done: usize) -> anyhow::Error {
-    let progress = match done {
-        0 => "Nothing was published.".to_owned(),
-        _ => format!(
-            "Only the first {done} were published. To go on from there, pass --skip {done}."
-        ),
-    };
-    let refusal = match error.downcast::<Refusal>() {
-        Ok(refusal) => refusal,
-        Err(error) if done == 0 => return error,
-        Err(error) => {
-            return anyhow!(
-                "{error:#}\nThe first {done} were published, and the next batch may have been. \
-                 To send it again and go on, pass --skip {done}."
+impl Args {
+    fn to_send<'a>(
+        &self,
+        file: &EventFile,
+        entries: &'a [Entry<'a>],
+    ) -> anyhow::Result<&'a [Entry<'a>]> {
+        let Some(left @ [_, ..]) = entries.get(self.skip..) else {
+            return Err(usage(format_args!(
+                "--skip {} leaves nothing to send, since {} holds {}",
+                self.skip,
+                file.label,
+                counted(entries.len(), "event")
+            )));
+        };
+        if let Some(whole) = left.iter().find(|one| self.would_wrap_an_event(one.json)) {
+            bail!(
+                "{}: this is a whole event, and as a payload would lose its id and principals. \
+                 Leave out the name, and give each event its own \"name\" and \"data\"",
+                file.place(whole.line)
             );
         }
-    };
-    // A batch's pointer is the event's index, and then the field.
-    let steps = refusal
-        .pointer
-        .as_deref()
-        .unwrap_or_default()
-        .trim_start_matches('/');
-    let (index, field) = steps.split_at(steps.find('/').unwrap_or(steps.len()));
-    let Some(entry) = index.parse().ok().and_then(|index: usize| batch.get(index)) else {
-        return anyhow!("{refusal}\n{progress}");
-    };
-    let in_event = Refusal {
-        pointer: Some(field.into()),
-        detail: refusal.detail,
-    };
-    anyhow!(
-        "{}, line {}: {in_event}\n{progress}",
-        file.label,
-        entry.line
-    )
-}
+        Ok(left)
+    }
 
-impl Args {
+    fn would_wrap_an_event(&self, json: &RawValue) -> bool {
+        let name = self.name.as_deref();
+        name.is_some_and(|name| is_whole_event(json, name))
+    }
+
     fn event(&self, json: &RawValue) -> serde_json::Result<String> {
         let Some(name) = &self.name else {
             return Ok(json.get().to_owned());
@@ -159,15 +177,15 @@ impl Args {
     }
 
     /// As many as one request may hold, and how many that is.
-    fn next_batch(&self, entries: &[Entry]) -> anyhow::Result<(String, usize)> {
+    fn next_batch(&self, file: &EventFile, entries: &[Entry]) -> anyhow::Result<(String, usize)> {
         let (mut body, mut count) = (String::new(), 0);
         for entry in entries.iter().take(limits::BATCH_EVENTS) {
             let event = self.event(entry.json)?;
             if body.len() + event.len() >= limits::BATCH_BYTES {
                 anyhow::ensure!(
                     count > 0,
-                    "line {}: an event has at most {} bytes",
-                    entry.line,
+                    "{}: an event has at most {} bytes",
+                    file.place(entry.line),
                     limits::ENVELOPE_BYTES
                 );
                 break;

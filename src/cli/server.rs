@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use anyhow::anyhow;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -40,12 +39,21 @@ pub struct Server {
     token: Option<SecretString>,
 }
 
-/// The server's problem document. The request changed nothing.
-#[derive(Debug, Deserialize, thiserror::Error)]
+/// A request that did not succeed.
+#[derive(Debug, thiserror::Error)]
 #[error("{}", printable(self.describe()))]
-pub struct Refusal {
+pub struct Failure {
     pub detail: String,
+    /// The field at fault, where the server names one.
     pub pointer: Option<String>,
+    /// Only a 4xx, or a request that never left, is sure to have changed nothing.
+    pub may_have_acted: bool,
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    detail: String,
+    pointer: Option<String>,
 }
 
 impl ServerFlags {
@@ -81,33 +89,52 @@ impl Server {
         }
     }
 
-    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
         let origin = self.base.origin().ascii_serialization();
-        let response = request.send().await.map_err(|error| {
-            let hint = if error.is_connect() {
-                ". Start `mcp-outpost serve`, or say where it runs with --config or --server"
-            } else {
-                ""
-            };
-            let error = anyhow::Error::from(error);
-            anyhow!("no answer from {origin}: {}{hint}", error.root_cause())
-        })?;
+        let unanswered = |error| Failure::unanswered(&origin, error);
+        let response = request.send().await.map_err(unanswered)?;
         let status = response.status();
-        let body = response.bytes().await?;
-        let stranger =
-            |_| anyhow!("{origin} answered {status}, and not as mcp-outpost's internal port does");
+        let body = response.bytes().await.map_err(unanswered)?;
+        let failure = |detail, pointer| Failure {
+            detail,
+            pointer,
+            may_have_acted: !status.is_client_error(),
+        };
+        let stranger = |_| {
+            let detail =
+                format!("{origin} answered {status}, and not as mcp-outpost's internal port does");
+            failure(detail, None)
+        };
         if status.is_success() {
             return serde_json::from_slice(&body).map_err(stranger);
         }
-        let mut refusal: Refusal = serde_json::from_slice(&body).map_err(stranger)?;
+        let Problem {
+            mut detail,
+            pointer,
+        } = serde_json::from_slice(&body).map_err(stranger)?;
         if status == StatusCode::UNAUTHORIZED {
-            refusal.detail = format!("{origin} wants its internal.token; pass --token or --config");
+            detail = format!("{origin} wants its internal.token; pass --token or --config");
         }
-        Err(refusal.into())
+        Err(failure(detail, pointer))
     }
 }
 
-impl Refusal {
+impl Failure {
+    fn unanswered(origin: &str, error: reqwest::Error) -> Self {
+        let may_have_acted = !(error.is_connect() || error.is_builder());
+        let hint = if error.is_connect() {
+            ". Start `mcp-outpost serve`, or say where it runs with --config or --server"
+        } else {
+            ""
+        };
+        let error = anyhow::Error::from(error);
+        Self {
+            detail: format!("no answer from {origin}: {}{hint}", error.root_cause()),
+            pointer: None,
+            may_have_acted,
+        }
+    }
+
     fn describe(&self) -> String {
         match self.pointer.as_deref() {
             None | Some("") => self.detail.clone(),

@@ -6,6 +6,7 @@ mod init;
 mod listen;
 mod operating;
 mod publish;
+mod publish_failures;
 mod reports;
 mod settings;
 

@@ -130,3 +130,66 @@ async fn a_missing_token_or_server_says_what_to_pass() {
         .exits(1)
         .says("mcp-outpost serve");
 }
+
+#[tokio::test]
+async fn files_that_were_joined_keep_their_line_numbers() {
+    let app = TestApp::start().await;
+    let joined = ["o1", "o2"]
+        .map(|id| format!("\u{feff}{}\r\n", order(id, 1, "USD")))
+        .concat();
+    publish_file(&app, &joined, &[])
+        .await
+        .exits(0)
+        .says("Published 2 events");
+    publish_file(&app, format!("{joined}{{\"name\":\r\n{joined}"), &[])
+        .await
+        .exits(1)
+        .says("events.json, line 3: ")
+        .says("cut short");
+}
+
+#[tokio::test]
+async fn a_whole_event_is_not_taken_for_a_payload() {
+    let app = TestApp::start().await;
+    let mut whole = order("o1", 1, "USD");
+    whole["principals"] = json!(["alice"]);
+    let payload = whole["data"].to_string();
+    publish_file(&app, format!("{payload}\n{whole}"), &["order.created"])
+        .await
+        .exits(1)
+        .says("line 2: this is a whole event");
+    ask(
+        &app,
+        &["publish", "order.created", "--data", &whole.to_string()],
+    )
+    .await
+    .exits(2)
+    .says("a whole event");
+    publish_file(&app, payload, &["order.created"])
+        .await
+        .exits(0);
+    let accepted = r#"events_accepted_total{event="order.created"}"#;
+    assert_eq!(app.metric(accepted).await, 1.0);
+}
+
+#[tokio::test]
+async fn a_skip_that_leaves_nothing_is_a_mistake() {
+    let app = TestApp::start().await;
+    for skip in ["1", "2"] {
+        publish_file(&app, order("o1", 1, "USD").to_string(), &["--skip", skip])
+            .await
+            .exits(2)
+            .says("events.json holds 1 event");
+    }
+}
+
+#[tokio::test]
+async fn an_event_too_large_for_any_batch_says_how_to_go_on() {
+    let app = TestApp::start().await;
+    let huge = json!({ "data": "x".repeat(mcp_outpost::protocol::limits::BATCH_BYTES) });
+    publish_file(&app, format!("{}\n{huge}", order("o1", 1, "USD")), &[])
+        .await
+        .exits(1)
+        .says("events.json, line 2: an event has at most")
+        .says("--skip 1.");
+}
