@@ -10,9 +10,10 @@ use anyhow::{Context, anyhow, ensure};
 use self::draft::Draft;
 use super::configuration::USUAL_FILE;
 use super::event_file::EventFile;
-use super::terminal::{Page, printable};
+use super::terminal::{Page, printable, shell_word};
 use crate::catalog::Catalog;
 use crate::config::Source;
+use crate::protocol::json;
 
 const EXAMPLES: &str = r#"Examples:
   mcp-outpost init
@@ -32,17 +33,18 @@ pub struct Args {
     /// The event type, for a sample that holds only payloads
     #[arg(long, requires = "sample")]
     name: Option<String>,
-    /// The file to write. Payload schemas go beside it
-    #[arg(long, short, value_name = "FILE", default_value = USUAL_FILE)]
-    config: PathBuf,
+    /// The file to write. Payload schemas go beside it [default: ./mcp-outpost.toml]
+    #[arg(long, short, value_name = "FILE", env = "MCP_OUTPOST_CONFIG")]
+    config: Option<PathBuf>,
     /// Replace files that exist
     #[arg(long)]
     force: bool,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let drafts = match &args.sample {
-        Some(path) => Draft::all_in(&EventFile::read(path)?, args.name.as_deref())?,
+    let sample = args.sample.as_deref().map(EventFile::read).transpose()?;
+    let drafts = match &sample {
+        Some(sample) => Draft::all_in(sample, args.name.as_deref())?,
         None => Vec::new(),
     };
     let configuration = configuration(&drafts);
@@ -71,7 +73,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         )
     })?;
 
-    let files = files(&args.config);
+    let files = files(args.config.as_deref().unwrap_or(Path::new(USUAL_FILE)));
     write(&files, args.force)?;
     let mut page = Page::default();
     for (path, _) in &files {
@@ -80,7 +82,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     page.blank();
     page.line("Read its [[events]] at the end, and above all the audience. Then, each in a terminal of its own:");
     page.blank();
-    page.indented(&next_steps(args, &drafts));
+    page.indented(&next_steps(args, sample.as_ref(), &drafts)?);
     page.print()
 }
 
@@ -113,21 +115,32 @@ fn write(files: &[(PathBuf, String)], may_replace: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn next_steps(args: &Args, drafts: &[Draft]) -> String {
-    let config = if args.config == Path::new(USUAL_FILE) {
-        String::new()
-    } else {
-        format!(" --config {}", args.config.display())
+fn next_steps(args: &Args, sample: Option<&EventFile>, drafts: &[Draft]) -> anyhow::Result<String> {
+    let config = match &args.config {
+        Some(path) => format!(" --config {}", shell_word(path.display())),
+        None => String::new(),
     };
     let name = drafts.first().map_or("order.created", |draft| &draft.name);
-    let event = match (&args.sample, &args.name) {
-        (Some(sample), Some(name)) => format!("{name} --file {}", sample.display()),
-        (Some(sample), None) => format!("--file {}", sample.display()),
-        (None, _) => {
-            format!(r#"{name} --data '{{"orderId":"ord_1","total":150,"currency":"USD"}}'"#)
-        }
+    let publish = match &args.name {
+        Some(name) => format!("mcp-outpost publish{config} {name}"),
+        None => format!("mcp-outpost publish{config}"),
     };
-    format!(
-        "mcp-outpost serve{config}\nmcp-outpost listen {name}\nmcp-outpost publish{config} {event}"
-    )
+    let publish = match args.sample.as_deref().zip(sample) {
+        Some((path, _)) if path.is_file() => {
+            format!("{publish} --file {}", shell_word(path.display()))
+        }
+        // A pipe cannot be read again, so the command carries its first event.
+        Some((_, piped)) => {
+            let entries = piped.entries()?;
+            let first = entries.first().map(|entry| json::compact(entry.json.get()));
+            let first = shell_word(first.unwrap_or_default());
+            format!("printf %s {first} | {publish} --file -")
+        }
+        None => format!(
+            r#"{publish} {name} --data '{{"orderId":"ord_1","total":150,"currency":"USD"}}'"#
+        ),
+    };
+    Ok(format!(
+        "mcp-outpost serve{config}\nmcp-outpost listen {name}\n{publish}"
+    ))
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::schema;
 use crate::cli::event_file::EventFile;
+use crate::cli::payload::is_whole_event;
 
 const MOST_ARGUMENTS: usize = 8;
 
@@ -20,7 +21,7 @@ impl Draft {
     pub fn all_in(file: &EventFile, given_name: Option<&str>) -> anyhow::Result<Vec<Self>> {
         let mut events = IndexMap::<String, Vec<Value>>::new();
         for entry in file.entries()? {
-            let place = || format!("{}, line {}", file.label, entry.line);
+            let place = || file.place(entry.line);
             let sample: Value = serde_json::from_str(entry.json.get()).with_context(place)?;
             let name_key = if sample.get("specversion").is_some() {
                 "type"
@@ -31,7 +32,7 @@ impl Draft {
                 .as_str()
                 .filter(|_| sample["data"].is_object());
             let (name, event) = match (given_name, own_name.map(str::to_owned)) {
-                (Some(given), Some(own)) if given == own => {
+                (Some(given), _) if is_whole_event(entry.json, given) => {
                     bail!("{}: this is a whole event, so leave out --name", place())
                 }
                 (Some(given), _) => (given.to_owned(), serde_json::json!({ "data": sample })),

@@ -99,3 +99,36 @@ async fn init_replaces_a_file_only_when_forced_and_check_exits_2_on_a_mistake() 
     run(&["init", "--force"]).await.exits(0);
     run(&["check"]).await.exits(0).says("\"minTotal\": {");
 }
+
+#[tokio::test]
+async fn init_writes_where_the_environment_says_and_quotes_its_paths() {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("my sample.json"), TICKET).unwrap();
+    let mut init = command(directory.path());
+    init.args(["init", "--sample", "my sample.json"])
+        .env("MCP_OUTPOST_CONFIG", "my app.toml");
+    Ran::of(&mut init)
+        .await
+        .exits(0)
+        .says("mcp-outpost publish --config 'my app.toml' --file 'my sample.json'");
+    assert!(directory.path().join("my app.toml").exists());
+}
+
+#[tokio::test]
+async fn a_sample_from_standard_input_is_carried_by_the_command_that_publishes_it() {
+    let directory = tempfile::tempdir().unwrap();
+    let sample = directory.path().join("sample.json");
+    std::fs::write(&sample, TICKET).unwrap();
+    let mut init = command(directory.path());
+    init.args(["init", "--sample", "-"])
+        .stdin(std::fs::File::open(sample).unwrap());
+    Ran::of(&mut init).await.exits(0).says(&format!(
+        "printf %s '{TICKET}' | mcp-outpost publish --file -"
+    ));
+}
+
+#[tokio::test]
+async fn a_whole_event_is_not_drafted_as_a_payload() {
+    let (_, ran) = init_with(TICKET, &["--name", "ticket.closed"]).await;
+    ran.exits(1).says("leave out --name");
+}
