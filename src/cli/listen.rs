@@ -16,7 +16,7 @@ use url::Url;
 
 use self::output::Output;
 use super::signals::stop_requested;
-use super::terminal::{ignore_closed_pipe, printable, status};
+use super::terminal::{ignore_closed_pipe, printable, shell_word, status};
 use super::usage::{http_url, object, usage};
 use crate::subscriber::{
     Client, ClientError, ErrorKind, Follower, Mode, Receiver, Subscription, Update,
@@ -88,24 +88,46 @@ enum Dialect {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut stop = Box::pin(stop_requested()?);
     let mut output = Output::new(args.json);
-    let prepared = tokio::select! {
+    let mut followers = tokio::select! {
         () = &mut stop => return Ok(()),
-        prepared = prepare(&args, &output) => prepared?,
+        prepared = prepare(&args, &output) => prepared?.into_iter(),
     };
-    let Some((mut follower, mode)) = prepared else {
+    let Some(mut follower) = followers.next() else {
         return Ok(());
     };
 
-    let outcome = tokio::select! {
-        () = &mut stop => Ok(Ok(())),
-        outcome = print_events(&mut follower, &args, mode, &mut output) => outcome,
+    let outcome = loop {
+        let outcome = tokio::select! {
+            () = &mut stop => Ok(Ok(())),
+            outcome = print_events(&mut follower, &args, &mut output) => outcome,
+        };
+        match (outcome, followers.next()) {
+            // Once it has started, a change of mode could lose events unseen.
+            (Err(error), Some(next))
+                if !follower.has_started() && is_about_the_callback(&follower, &error) =>
+            {
+                status(format_args!(
+                    "Trying {}, since the webhook was refused: {error}",
+                    next.mode()
+                ));
+                follower = next;
+            }
+            (outcome, _) => break outcome,
+        }
     };
     // The cursor is past every event that was handed to us, printed or not.
     if let Some(cursor) = follower.cursor().filter(|_| !output.is_behind()) {
-        status(format_args!("To resume from here, pass --cursor {cursor}"));
+        status(format_args!(
+            "To resume from here, pass --cursor {}",
+            shell_word(cursor)
+        ));
+        if follower.cursor_lags() {
+            status("That cursor lags behind what was printed, so events may repeat");
+        }
     }
     // After a refusal or a termination, the server holds nothing to clean up.
-    let printed = outcome.map_err(|error| explain(&error, mode))?;
+    let printed = outcome.map_err(|error| explain(&follower, &error))?;
+    let mode = follower.mode();
     match tokio::time::timeout(UNSUBSCRIBE_TIMEOUT, follower.stop()).await {
         Ok(Ok(())) if mode == Mode::Webhook => status("Unsubscribed"),
         Ok(Ok(())) => {}
@@ -115,8 +137,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     ignore_closed_pipe(printed)
 }
 
-/// Returns the follower to run, or nothing if the event types were all that was asked for.
-async fn prepare(args: &Args, output: &Output) -> anyhow::Result<Option<(Follower, Mode)>> {
+/// Returns the followers to try, in order, or none if the event types were all that was asked for.
+async fn prepare(args: &Args, output: &Output) -> anyhow::Result<Vec<Follower>> {
     let listing = async {
         let client = Client::connect(args.url.clone(), args.token.clone()).await?;
         let client = match args.dialect {
@@ -135,24 +157,29 @@ async fn prepare(args: &Args, output: &Output) -> anyhow::Result<Option<(Followe
     })?;
     let Some(name) = &args.name else {
         ignore_closed_pipe(output.event_types(&event_types).await)?;
-        return Ok(None);
+        return Ok(Vec::new());
     };
 
     let event_type = plan::event_type(&event_types, name).map_err(usage)?;
-    let mode = plan::mode(args, event_type).map_err(usage)?;
+    let modes = plan::modes(args, event_type).map_err(usage)?;
     let given = args.arguments.clone().unwrap_or_default();
     let typed = arguments::merge(given, &args.pairs, &event_type.input_schema).map_err(usage)?;
     let subscription = Subscription {
         cursor: args.cursor.clone(),
         ttl: args.ttl,
+        events_wanted: args.count,
         ..Subscription::new(name, typed)
     };
-    let follower = match mode {
-        Mode::Webhook => Follower::webhook(client, subscription, receiver(args).await?),
-        Mode::Push => Follower::push(client, subscription),
-        Mode::Poll => Follower::poll(client, subscription),
-    };
-    Ok(Some((follower, mode)))
+    let mut followers = Vec::new();
+    for mode in modes {
+        let (client, subscription) = (client.clone(), subscription.clone());
+        followers.push(match mode {
+            Mode::Webhook => Follower::webhook(client, subscription, receiver(args).await?),
+            Mode::Push => Follower::push(client, subscription),
+            Mode::Poll => Follower::poll(client, subscription),
+        });
+    }
+    Ok(followers)
 }
 
 async fn receiver(args: &Args) -> anyhow::Result<Receiver> {
@@ -170,10 +197,10 @@ async fn receiver(args: &Args) -> anyhow::Result<Receiver> {
 async fn print_events(
     follower: &mut Follower,
     args: &Args,
-    mode: Mode,
     output: &mut Output,
 ) -> Result<std::io::Result<()>, ClientError> {
     let name = args.name.as_deref().unwrap_or_default();
+    let mode = follower.mode();
     let mut printed = 0;
     while args.count.is_none_or(|count| printed < count.get()) {
         match follower.next().await? {
@@ -196,16 +223,19 @@ async fn print_events(
     Ok(Ok(()))
 }
 
-fn explain(error: &ClientError, mode: Mode) -> anyhow::Error {
-    let about_the_callback = match error {
-        ClientError::Rpc(refusal) => {
+fn is_about_the_callback(follower: &Follower, error: &ClientError) -> bool {
+    match error {
+        ClientError::Rpc(refusal) if follower.mode() == Mode::Webhook => {
             refusal.kind() == Some(ErrorKind::CallbackEndpoint)
                 || refusal.to_string().contains("https")
                 || refusal.data["reason"] == "callback_address_not_allowed"
         }
         _ => false,
-    };
-    let hint = if mode == Mode::Webhook && about_the_callback {
+    }
+}
+
+fn explain(follower: &Follower, error: &ClientError) -> anyhow::Error {
+    let hint = if is_about_the_callback(follower, error) {
         "\nPass a --callback-url that the server accepts and can reach, or try another --mode."
     } else {
         ""

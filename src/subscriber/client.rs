@@ -20,6 +20,8 @@ use super::{
 
 /// The largest integer that every JSON reader takes exactly.
 const MAX_TTL_MS: u128 = (1 << 53) - 1;
+/// Keeps a large count from asking for one huge reply.
+const LARGEST_PAGE: u64 = 100;
 
 /// A connection to an MCP Events server. Clones share it.
 #[derive(Clone)]
@@ -106,7 +108,10 @@ impl Client {
     }
 
     pub async fn poll(&self, subscription: &Subscription) -> Result<Batch, ClientError> {
-        let params = json!({"cursor": subscription.cursor});
+        let mut params = json!({"cursor": subscription.cursor});
+        if let Some(wanted) = subscription.events_wanted {
+            params["maxEvents"] = json!(wanted.get().min(LARGEST_PAGE));
+        }
         let reply = self.send("events/poll", subscription, params);
         in_time(async { reply.await?.result().await }).await
     }

@@ -1,6 +1,6 @@
 //! What a subscriber asks for and is told. Reading is lenient, since servers differ in what they leave out.
 
-use std::{fmt, time::Duration};
+use std::{fmt, num::NonZeroU64, time::Duration};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,8 @@ pub struct Subscription {
     pub cursor: Option<String>,
     /// The lifetime to suggest for a webhook. `None` leaves it to the server.
     pub ttl: Option<Duration>,
+    /// How many more events will be read. A poll asks for no more, since its cursor is past its whole page.
+    pub events_wanted: Option<NonZeroU64>,
 }
 
 impl Subscription {
@@ -42,6 +44,7 @@ impl Subscription {
             arguments,
             cursor: None,
             ttl: None,
+            events_wanted: None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Picks the event type and the mode from what the server offers.
+//! Picks the event type and the modes from what the server offers.
 
 use super::Args;
 use crate::config::is_loopback;
@@ -15,20 +15,23 @@ pub fn event_type<'a>(offered: &'a [EventType], name: &str) -> Result<&'a EventT
     })
 }
 
-pub fn mode(args: &Args, event_type: &EventType) -> Result<Mode, String> {
+/// The modes to try, in order. There is at least one.
+pub fn modes(args: &Args, event_type: &EventType) -> Result<Vec<Mode>, String> {
     let EventType { name, delivery, .. } = event_type;
     let wanted = match &args.mode {
         Some(mode) => std::slice::from_ref(mode),
         None => &[Mode::Webhook, Mode::Push, Mode::Poll],
     };
     let reachable = is_loopback(&args.url) || args.callback_url.is_some();
-    let mut offered = wanted.iter().filter(|mode| event_type.offers(**mode));
-    match (offered.next(), offered.next()) {
-        (None, _) => Err(format!("{name} comes only by {}", delivery.join(", "))),
-        (Some(Mode::Webhook), other) if !reachable => other.copied().ok_or_else(|| {
-            "a webhook from a server on another machine needs --callback-url and --bind".into()
-        }),
-        (Some(mode), _) => Ok(*mode),
+    let mut modes = wanted.to_vec();
+    modes.retain(|mode| event_type.offers(*mode));
+    match modes[..] {
+        [] => Err(format!("{name} comes only by {}", delivery.join(", "))),
+        [Mode::Webhook] if !reachable => {
+            Err("a webhook from a server on another machine needs --callback-url and --bind".into())
+        }
+        [Mode::Webhook, ref others @ ..] if !reachable => Ok(others.to_vec()),
+        _ => Ok(modes),
     }
 }
 
@@ -49,7 +52,7 @@ mod tests {
         let words = ["listen", "tick"].into_iter();
         let command = Command::parse_from(words.chain(flags.split_whitespace()));
         let offered = json!({"name": "tick", "delivery": delivery});
-        mode(&command.args, &serde_json::from_value(offered).unwrap())
+        modes(&command.args, &serde_json::from_value(offered).unwrap()).map(|modes| modes[0])
     }
 
     const ALL: &[&str] = &["poll", "push", "webhook"];

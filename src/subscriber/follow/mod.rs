@@ -8,7 +8,7 @@ mod webhook;
 use std::time::Duration;
 
 use self::{poll::Poll, progress::Progress, push::Push, webhook::Webhook};
-use super::{Client, ClientError, Event, Grant, Receiver, Subscription};
+use super::{Client, ClientError, Event, Grant, Mode, Receiver, Subscription};
 
 #[derive(Debug)]
 pub enum Update {
@@ -78,6 +78,28 @@ impl Follower {
     /// Where to resume so as to miss nothing that `next` has yet to return.
     pub fn cursor(&self) -> Option<&str> {
         self.progress.subscription().cursor.as_deref()
+    }
+
+    /// Whether resuming from [`Follower::cursor`] may repeat events that `next` has returned.
+    pub fn cursor_lags(&self) -> bool {
+        match self.source {
+            Source::Webhook(_) => true,
+            Source::Push(_) => false,
+            Source::Poll(_) => self.progress.has_unread(),
+        }
+    }
+
+    /// Whether the server has ever taken the subscription.
+    pub fn has_started(&self) -> bool {
+        self.progress.has_started()
+    }
+
+    pub fn mode(&self) -> Mode {
+        match self.source {
+            Source::Webhook(_) => Mode::Webhook,
+            Source::Push(_) => Mode::Push,
+            Source::Poll(_) => Mode::Poll,
+        }
     }
 
     /// Ends the subscription. Only a webhook has anything to tell the server.

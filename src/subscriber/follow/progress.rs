@@ -1,6 +1,6 @@
 //! What all modes keep: the cursor, the news that waits to be read, and the backoff.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, num::NonZeroU64, time::Duration};
 
 use super::Update;
 use crate::subscriber::{ClientError, Event, Grant, Subscription, seen::Seen};
@@ -41,6 +41,14 @@ impl Progress {
         &self.subscription
     }
 
+    pub fn has_started(&self) -> bool {
+        self.started
+    }
+
+    pub fn has_unread(&self) -> bool {
+        !self.queue.is_empty()
+    }
+
     pub fn take(&mut self) -> Option<Result<Update, ClientError>> {
         let mut taken = None;
         while let Some(queued) = self.queue.pop_front() {
@@ -69,6 +77,8 @@ impl Progress {
         let cursor = event.cursor.clone();
         if self.seen.insert(&event.event_id) {
             self.report(Update::Event(event));
+            let wanted = &mut self.subscription.events_wanted;
+            *wanted = wanted.and_then(|wanted| NonZeroU64::new(wanted.get() - 1));
         }
         self.advance(cursor);
     }

@@ -5,18 +5,18 @@ use tokio::process::Child;
 
 use super::*;
 
+fn listen_command(app: &TestApp, flags: &[&str]) -> Command {
+    let mut command = command(app.directory.path());
+    command
+        .args(["listen", "order.created", "--token", "alice-token"])
+        .args(["--url", &app.mcp_url()])
+        .args(flags);
+    command
+}
+
 /// Returns once it has subscribed.
 async fn listen(app: &TestApp, flags: &[&str]) -> Child {
-    let mut child = command(app.directory.path())
-        .args([
-            "listen",
-            "order.created",
-            "--token",
-            "alice-token",
-            "--url",
-            &app.mcp_url(),
-        ])
-        .args(flags)
+    let mut child = listen_command(app, flags)
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
@@ -67,10 +67,7 @@ async fn ctrl_c_unsubscribes_and_exits_0() {
     let app = TestApp::start().await;
     let child = listen(&app, &[]).await;
     app.outpost.destination(&app.tenant("alice")).await;
-    let interrupt = format!("kill -INT {}", child.id().unwrap());
-    Ran::of(Command::new("sh").args(["-c", &interrupt]))
-        .await
-        .exits(0);
+    press_ctrl_c(&child).await;
     let output = within_patience("listen to stop", child.wait_with_output())
         .await
         .unwrap();
@@ -103,4 +100,56 @@ async fn a_revocation_ends_it_with_the_reason_and_exit_1() {
         String::from_utf8_lossy(&output.stderr).contains("Closed"),
         "{output:?}"
     );
+}
+
+#[tokio::test]
+async fn a_count_that_ends_inside_a_page_resumes_with_the_next_event() {
+    let app = TestApp::start().await;
+    let start = app.agent("alice").cursor_now().await;
+    app.publish_all((0..110).map(|n| order(&format!("o{n}"), 1, "USD")))
+        .await;
+    for mode in ["poll", "push"] {
+        let mut cursor = start.as_str().unwrap().to_owned();
+        for (count, first) in [("2", "  o0  "), ("103", "  o2  "), ("1", "  o105  ")] {
+            let flags = ["--mode", mode, "--count", count, "--cursor", &cursor];
+            let ran = Ran::of(&mut listen_command(&app, &flags)).await;
+            let ran = ran.exits(0).never_says("may repeat");
+            assert!(
+                ran.stdout.lines().next().unwrap().contains(first),
+                "{mode}: {}",
+                ran.stdout
+            );
+            cursor = ran.stderr.split_once("--cursor ").unwrap().1.trim().into();
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_webhooks_cursor_is_said_to_lag() {
+    let app = TestApp::start().await;
+    let child = listen(&app, &["--count", "1"]).await;
+    app.publish(order("o1", 1, "USD")).await;
+    let ran = Ran::awaiting(child.wait_with_output()).await;
+    ran.exits(0).says("--cursor ").says("events may repeat");
+}
+
+#[tokio::test]
+async fn a_refused_callback_falls_back_to_push_unless_a_webhook_was_asked_for() {
+    let app = TestApp::builder()
+        .set("callbacks.allow_local", false)
+        .start()
+        .await;
+    let cursor = app.agent("alice").cursor_now().await;
+    app.publish(order("o1", 1, "USD")).await;
+    let flags = ["--count", "1", "--cursor", cursor.as_str().unwrap()];
+    Ran::of(&mut listen_command(&app, &flags))
+        .await
+        .exits(0)
+        .says("the webhook was refused")
+        .says("by push")
+        .says("  o1  ");
+    Ran::of(&mut listen_command(&app, &["--mode", "webhook"]))
+        .await
+        .exits(1)
+        .says("--callback-url");
 }
