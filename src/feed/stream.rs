@@ -1,11 +1,12 @@
 //! `events/stream`. A stream only ever reads the log at its own cursor, when its reader asks for more.
 //! So catching up and being live are one thing with no seam, and a slow reader costs nothing but its cursor.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::Instant;
+use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::reader::Reader;
@@ -27,6 +28,8 @@ pub struct EventStream {
     caller: Caller,
     reader: Reader,
     heartbeat: Duration,
+    /// Kept between waits, since putting a timer off costs far less than setting a new one.
+    alarm: Pin<Box<Sleep>>,
     heads: watch::Receiver<Head>,
     catalog: LiveCatalog,
     stopping: CancellationToken,
@@ -79,6 +82,7 @@ impl Feed {
             _slot: self.take_slot(&caller)?,
             feed: self.clone(),
             heartbeat: suggested.clamp(SHORTEST_HEARTBEAT, LONGEST_HEARTBEAT),
+            alarm: Box::pin(sleep(Duration::ZERO)),
             heads: self.services.store.watch_head(),
             stopping: self.services.stopping.child_token(),
             is_confirmed: false,
@@ -152,12 +156,13 @@ impl EventStream {
             .fold(self.admitted_at + ANSWER_LASTS, Ord::min);
         let wake_at =
             heartbeat_due.min(Instant::now() + next_check.since(self.feed.services.clock.now()));
+        self.alarm.as_mut().reset(wake_at);
         tokio::select! {
             biased;
             _ = self.heads.changed() => {}
             Ok(()) = self.catalog.changed() => self.catalog.mark_changed(),
             () = self.stopping.cancelled() => {}
-            () = tokio::time::sleep_until(wake_at) => {}
+            () = &mut self.alarm => {}
         }
     }
 

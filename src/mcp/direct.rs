@@ -50,7 +50,8 @@ impl Endpoint {
         let dialect = asker.dialect;
         Ok(sse::respond(
             Frames::new(message.id()),
-            stream,
+            // Boxed, because each step moves it.
+            Box::new(stream),
             move |mut frames, mut stream| async move {
                 let step = stream.next().await;
                 let goes_on = write_step(&mut frames, &stream, step, dialect);

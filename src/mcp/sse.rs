@@ -10,6 +10,8 @@ use serde_json::Value;
 
 use super::reply::Success;
 
+const USUAL_FRAME_BYTES: usize = 2048;
+
 /// Frames that have been written and not yet sent.
 pub struct Frames {
     request_id: Value,
@@ -71,6 +73,7 @@ impl Frames {
 
 /// Compact JSON has no line break, so a payload cannot end its frame early.
 fn write(pending: &mut Vec<u8>, message: &impl Serialize) {
+    pending.reserve(USUAL_FRAME_BYTES);
     pending.extend_from_slice(b"data: ");
     serde_json::to_writer(&mut *pending, message).ok();
     pending.extend_from_slice(b"\n\n");
