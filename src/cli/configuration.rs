@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use crate::callback::guarded_client;
 use crate::catalog::Catalog;
-use crate::config::{ConfigError, InternalSettings, Settings, Source};
+use crate::config::{ConfigError, InternalSettings, Settings, Source, StoreUrl};
+use crate::store::postgres_tls;
 
 /// What `init` writes, and the other commands look for.
 pub const USUAL_FILE: &str = "mcp-outpost.toml";
@@ -52,6 +53,11 @@ fn environment() -> impl Iterator<Item = (String, String)> {
 fn check_authorities(settings: &Settings) -> Result<(), ConfigError> {
     if settings.callbacks.ca_file.is_some() {
         guarded_client(&settings.callbacks).map_err(|error| ConfigError(format!("{error:#}")))?;
+    }
+    if let StoreUrl::Postgres(url) = &settings.store.url
+        && url.root_certificates.is_some()
+    {
+        postgres_tls(url).map_err(|error| ConfigError(format!("store.url: {error}")))?;
     }
     Ok(())
 }

@@ -34,6 +34,7 @@ pub use head::Head;
 pub use lease::Lease;
 pub use log::{Page, Start};
 pub use owed::{Owed, Task};
+pub use postgres::tls::connector as postgres_tls;
 pub use progress::RelayClaim;
 pub use revocations::{Revocation, Selector};
 pub use subscription::{Farewell, Stage, Subscription};

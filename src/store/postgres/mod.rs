@@ -7,7 +7,7 @@ mod leases;
 mod pool;
 mod request;
 mod schema;
-mod tls;
+pub mod tls;
 mod transaction;
 mod values;
 

@@ -53,6 +53,22 @@ async fn a_ca_file_that_will_not_do_is_a_mistake_in_the_configuration() {
 }
 
 #[tokio::test]
+async fn a_missing_authority_for_postgres_is_a_mistake_in_the_configuration() {
+    let url = "postgres://127.0.0.1/events?sslmode=verify-full&sslrootcert=missing.pem";
+    let directory = tempfile::tempdir().unwrap();
+    let mut check = command(directory.path());
+    check.arg("check").envs([
+        ("MCP_OUTPOST_STORE__URL", url),
+        ("MCP_OUTPOST_OUTPOST__URL", "http://127.0.0.1:3333/api/v1"),
+        ("MCP_OUTPOST_OUTPOST__API_KEY", "key"),
+    ]);
+    Ran::of(&mut check)
+        .await
+        .exits(2)
+        .says("store.url: cannot use sslrootcert");
+}
+
+#[tokio::test]
 async fn serve_on_every_address_prints_a_url_that_it_answers() {
     let app = TestApp::builder()
         .set("server.listen", "0.0.0.0:0")
