@@ -1,17 +1,18 @@
 //! The text of a file that a person saved.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
 pub fn read(path: &Path) -> io::Result<String> {
-    decode(&std::fs::read(path)?)
+    decode(&std::fs::read(path)?).map(String::from)
 }
 
 /// UTF-8, or whatever a byte order mark names: Windows PowerShell's `>` writes UTF-16.
-pub fn decode(bytes: &[u8]) -> io::Result<String> {
+pub fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if !is_malformed && !text.contains('\0') {
-        return Ok(text.into_owned());
+        return Ok(text);
     }
     let is_sound = |line: &&str| !line.contains([char::REPLACEMENT_CHARACTER, '\0']);
     let line = text.lines().take_while(is_sound).count() + 1;

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::Json;
@@ -9,10 +10,11 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::problem::{MEDIA_TYPE, Problem};
-use super::{Api, intake};
+use super::{Api, batch, intake};
 use crate::http::read_body;
 use crate::protocol::limits;
 use crate::store::{AppendError, Appended, NewEvent};
+use crate::text;
 
 /// An event. A structured CloudEvent is accepted too, with `type` as the name and `time` as the timestamp.
 // Only describes the body: `intake` reads it, without rebuilding `data`.
@@ -62,7 +64,7 @@ pub async fn publish(
     )
     .await?;
     let catalog = services.catalog.borrow().clone();
-    let event = intake::read_event(&body, &catalog, services.clock.now())?;
+    let event = intake::read_event(&as_text(&body)?, &catalog, services.clock.now())?;
     let mut accepted = api.append(vec![event], |problem, _| problem).await?;
     Ok((StatusCode::ACCEPTED, Json(accepted.pop())))
 }
@@ -88,9 +90,10 @@ pub async fn publish_batch(
     let (catalog, now) = (services.catalog.borrow().clone(), services.clock.now());
     // Checking megabytes takes long enough to hold up other requests on the same thread.
     let checked = tokio::task::spawn_blocking(move || {
-        let entries = intake::split_batch(&body)?.into_iter().enumerate();
+        let body = as_text(&body)?;
+        let entries = batch::split(&body)?.into_iter().enumerate();
         let read = entries.map(|(index, (event, line))| {
-            match intake::read_event(event.get().as_bytes(), &catalog, now) {
+            match intake::read_event(event.get(), &catalog, now) {
                 Ok(event) => Ok((event, line)),
                 Err(problem) => Err(problem.in_batch(index, line)),
             }
@@ -104,6 +107,11 @@ pub async fn publish_batch(
         })
         .await?;
     Ok((StatusCode::ACCEPTED, Json(AcceptedBatch { events })))
+}
+
+/// A body is often a file, sent as it was saved.
+fn as_text(body: &[u8]) -> Result<Cow<'_, str>, Problem> {
+    text::decode(body).map_err(|error| Problem::new(StatusCode::BAD_REQUEST, error.to_string()))
 }
 
 impl Api {

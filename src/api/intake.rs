@@ -1,10 +1,10 @@
-//! From a publisher's bytes to events that may be stored.
+//! From a publisher's text to events that may be stored.
 
 use std::borrow::Cow;
 
 use chrono::{DateTime, FixedOffset, SecondsFormat};
 use indexmap::IndexMap;
-use serde::de::{DeserializeOwned, Deserializer, SeqAccess, Visitor};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -14,7 +14,7 @@ use crate::clock::Timestamp;
 use crate::protocol::{Identity, json, limits};
 use crate::store::NewEvent;
 
-const FIELDS: [&str; 5] = ["name", "id", "timestamp", "data", "principals"];
+pub const FIELDS: [&str; 5] = ["name", "id", "timestamp", "data", "principals"];
 const NAMES_SUGGESTED: usize = 20;
 /// An envelope without its name, id and data: keys, the longest timestamp, and a cursor.
 const ENVELOPE_FRAME: usize =
@@ -22,79 +22,11 @@ const ENVELOPE_FRAME: usize =
 /// The quoted `eventId` of the draft dialect, which stands in for a shorter one of the publisher's.
 const DERIVED_ID: usize = 38;
 
-/// One event of a batch, with its line when the batch is JSON Lines.
-pub type Entry<'a> = (&'a RawValue, Option<usize>);
-
 /// The members of one published object, not yet parsed.
 struct Members<'a>(IndexMap<String, &'a RawValue>);
 
-/// A JSON array, or JSON values one after another.
-pub fn split_batch(body: &[u8]) -> Result<Vec<Entry<'_>>, Problem> {
-    let body = json::without_bom(body);
-    let mut entries = Vec::new();
-    if body.trim_ascii_start().starts_with(b"[") {
-        let read = |body| {
-            let mut array = serde_json::Deserializer::from_slice(body);
-            let events = array.deserialize_seq(BoundedBatch)?;
-            array.end().map(|()| events)
-        };
-        let events = read(body).map_err(|error| {
-            if error.is_data() {
-                return too_many_events();
-            }
-            Problem::not_json(&error)
-        })?;
-        entries.extend(events.into_iter().map(|event| (event, None)));
-    } else {
-        let mut events = serde_json::Deserializer::from_slice(body).into_iter::<&RawValue>();
-        let (mut line, mut counted) = (1, 0);
-        while entries.len() <= limits::BATCH_EVENTS
-            && let Some(event) = events.next()
-        {
-            let event = event.map_err(|error| Problem::not_json(&error))?;
-            let start = events.byte_offset() - event.get().len();
-            line += memchr::memchr_iter(b'\n', &body[counted..start]).count();
-            counted = start;
-            entries.push((event, Some(line)));
-        }
-    }
-    if entries.len() > limits::BATCH_EVENTS {
-        return Err(too_many_events());
-    }
-    Ok(entries)
-}
-
-fn too_many_events() -> Problem {
-    Problem::too_large(format!(
-        "a batch holds at most {} events",
-        limits::BATCH_EVENTS
-    ))
-}
-
-/// Reads an array, and gives up at one event too many. Millions of tiny ones fit in a request.
-struct BoundedBatch;
-
-impl<'a> Visitor<'a> for BoundedBatch {
-    type Value = Vec<&'a RawValue>;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an array of events")
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<Self::Value, A::Error> {
-        let mut events = Vec::new();
-        while let Some(event) = array.next_element()? {
-            if events.len() == limits::BATCH_EVENTS {
-                return Err(serde::de::Error::invalid_length(events.len() + 1, &self));
-            }
-            events.push(event);
-        }
-        Ok(events)
-    }
-}
-
 /// Reads one event, in our own form or as a structured CloudEvent.
-pub fn read_event(text: &[u8], catalog: &Catalog, now: Timestamp) -> Result<NewEvent, Problem> {
+pub fn read_event(text: &str, catalog: &Catalog, now: Timestamp) -> Result<NewEvent, Problem> {
     let members = Members::parse(text)?;
     let is_cloud_event = members.0.contains_key("specversion");
     let (name_key, time_key) = if is_cloud_event {
@@ -150,21 +82,20 @@ pub fn read_event(text: &[u8], catalog: &Catalog, now: Timestamp) -> Result<NewE
 }
 
 impl<'a> Members<'a> {
-    fn parse(text: &'a [u8]) -> Result<Self, Problem> {
+    fn parse(text: &'a str) -> Result<Self, Problem> {
         if text.len() > limits::EVENT_REQUEST_BYTES {
             return Err(Problem::too_large(format!(
                 "an event has at most {} bytes, in a batch too",
                 limits::EVENT_REQUEST_BYTES
             )));
         }
-        let text = json::without_bom(text);
-        if json::depth(text) > limits::JSON_DEPTH {
+        if json::depth(text.as_bytes()) > limits::JSON_DEPTH {
             return Err(Problem::too_large(format!(
                 "JSON may nest at most {} deep",
                 limits::JSON_DEPTH
             )));
         }
-        serde_json::from_slice(text).map(Self).map_err(|error| {
+        serde_json::from_str(text).map(Self).map_err(|error| {
             if error.is_data() {
                 return Problem::invalid(
                     "",

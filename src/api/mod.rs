@@ -2,11 +2,12 @@
 
 mod access;
 pub mod attempts;
+mod batch;
 mod catalog;
 pub mod events;
 pub mod explanation;
 mod health;
-mod intake;
+pub mod intake;
 mod limit;
 pub mod parked;
 mod problem;

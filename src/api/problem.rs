@@ -1,5 +1,7 @@
 //! The one place where errors become HTTP: problem documents, as in RFC 9457.
 
+use std::fmt;
+
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::http::StatusCode;
@@ -9,6 +11,7 @@ use utoipa::ToSchema;
 
 use crate::http::BodyError;
 use crate::outpost::OutpostError;
+use crate::protocol::json_lines::Mistake;
 use crate::store::StoreError;
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
@@ -73,6 +76,15 @@ pub fn pointer_to(name: &str) -> String {
     format!("/{}", name.replace('~', "~0").replace('/', "~1"))
 }
 
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.pointer {
+            Some(pointer) => write!(f, "{pointer}: {}", self.detail),
+            None => f.write_str(&self.detail),
+        }
+    }
+}
+
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or_default();
@@ -94,6 +106,12 @@ impl IntoResponse for Problem {
 impl From<BodyError> for Problem {
     fn from(error: BodyError) -> Self {
         Self::new(error.status(), error.to_string())
+    }
+}
+
+impl From<Mistake> for Problem {
+    fn from(mistake: Mistake) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, mistake.to_string()).on_line(Some(mistake.line))
     }
 }
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Number, Value, json};
 
 use super::FieldPath;
+use crate::protocol::Event;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
@@ -58,8 +59,8 @@ pub enum Scalar {
 }
 
 impl Condition {
-    pub fn holds(&self, payload: &Value) -> bool {
-        self.field.any(payload, |value| self.test.passes(value))
+    pub fn holds(&self, event: &Event) -> bool {
+        self.field.any(event, |value| self.test.passes(value))
     }
 
     /// The same test, as a filter on an envelope's payload.

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::protocol::Event;
+
 /// With what surrounds it in a filter, this stays within the 16 levels that Outpost allows.
 const MAX_STEPS: usize = 8;
 
@@ -26,8 +28,12 @@ impl FieldPath {
     }
 
     /// Whether any value at this path passes `test`.
-    pub fn any<'a>(&self, payload: &'a Value, mut test: impl FnMut(&'a Value) -> bool) -> bool {
-        any_at(payload, &self.0, &mut test)
+    pub fn any<'a>(&self, event: &'a Event, mut test: impl FnMut(&'a Value) -> bool) -> bool {
+        let Some((first, rest)) = self.0.split_first() else {
+            return false;
+        };
+        let field = event.field(first);
+        field.is_some_and(|field| any_at(field, rest, &mut test))
     }
 
     /// `payload` without this field. All else keeps its order and spelling.

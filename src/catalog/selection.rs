@@ -41,7 +41,7 @@ impl Selection {
         }
         self.conditions
             .iter()
-            .find(|condition| !condition.holds(event.payload()))
+            .find(|condition| !condition.holds(event))
             .map(Obstacle::Fails)
     }
 

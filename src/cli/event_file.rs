@@ -1,13 +1,13 @@
 //! A file of events: one JSON value, an array of them, or JSON Lines.
 
-mod syntax;
-
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
 use serde_json::value::RawValue;
 
+use super::terminal::revealed;
+use crate::protocol::json_lines;
 use crate::text;
 
 pub struct EventFile {
@@ -28,7 +28,10 @@ impl EventFile {
         let (label, text) = if path == Path::new("-") {
             let mut bytes = Vec::new();
             std::io::stdin().read_to_end(&mut bytes)?;
-            ("standard input".to_owned(), text::decode(&bytes))
+            (
+                "standard input".to_owned(),
+                text::decode(&bytes).map(String::from),
+            )
         } else {
             (path.display().to_string(), text::read(path))
         };
@@ -38,24 +41,44 @@ impl EventFile {
 
     /// An empty file is an error, because that is what a failed export leaves.
     pub fn entries(&self) -> anyhow::Result<Vec<Entry<'_>>> {
-        let values = syntax::values(&self.text)
-            .map_err(|mistake| anyhow!("{}: {}", self.place(mistake.line), mistake.problem))?;
-        ensure!(!values.is_empty(), "{} holds no event", self.label);
-        let (mut line, mut counted) = (1, 0);
-        let locate = |json| {
-            // Each value is a slice of the text.
-            let start = RawValue::get(json).as_ptr().addr() - self.text.as_ptr().addr();
-            line += self.text[counted..start].matches('\n').count();
-            counted = start;
-            let is_object = self.text[start..].starts_with('{');
-            ensure!(is_object, "{}: expected a JSON object", self.place(line));
-            Ok(Entry { json, line })
-        };
-        values.into_iter().map(locate).collect()
+        let mut line_of = json_lines::line_finder(&self.text);
+        let mut entries = Vec::new();
+        for value in json_lines::values(&self.text) {
+            let value = value.map_err(|mistake| {
+                let place = self.place(mistake.line);
+                anyhow!("{place}: {}", revealed(&mistake.to_string()))
+            })?;
+            // An array stands for its items.
+            for json in serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]) {
+                let (line, is_object) = (line_of(json), json.get().starts_with('{'));
+                ensure!(is_object, "{}: expected a JSON object", self.place(line));
+                entries.push(Entry { json, line });
+            }
+        }
+        ensure!(!entries.is_empty(), "{} holds no event", self.label);
+        Ok(entries)
     }
 
     /// A line, as messages name it.
     pub fn place(&self, line: usize) -> String {
         format!("{}, line {line}", self.label)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_invisible_character_shows_in_the_excerpt() {
+        for (text, near) in [
+            ("\u{a0}{}", r"\u00a0{}"),
+            ("{\u{feff}}", r"{\ufeff}"),
+            ("{\u{200b}}", r"{\u200b}"),
+        ] {
+            let (label, text) = ("file".into(), text.into());
+            let error = EventFile { label, text }.entries().err().unwrap();
+            assert!(error.to_string().ends_with(near), "{error}");
+        }
     }
 }

@@ -59,7 +59,7 @@ fn describe(page: &mut Page, explanation: &Explanation) {
         let arguments = fate
             .arguments
             .as_ref()
-            .map(|given| format!("  {}", given.to_value()));
+            .map(|given| format!("  {}", given.to_json()));
         page.blank();
         page.line(format_args!(
             "{}  {principal}{}",

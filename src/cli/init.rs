@@ -6,12 +6,15 @@ mod schema;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
+use serde_json::Value;
 
 use self::draft::Draft;
 use super::configuration::USUAL_FILE;
-use super::event_file::EventFile;
+use super::event_file::{Entry, EventFile};
 use super::terminal::{Page, printable, shell_word};
+use crate::api::intake;
 use crate::catalog::Catalog;
+use crate::clock::Timestamp;
 use crate::config::Source;
 use crate::protocol::json;
 
@@ -66,12 +69,15 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let scratch = tempfile::tempdir()?;
     let rehearsed = scratch.path().join(USUAL_FILE);
     write(&files(&rehearsed), false)?;
-    Catalog::load(&Source::File(rehearsed).read()?).map_err(|mistake| {
+    let catalog = Catalog::load(&Source::File(rehearsed).read()?).map_err(|mistake| {
         anyhow!(
             "the sample makes no valid event type: {}",
             printable(mistake)
         )
     })?;
+    if let Some(sample) = &sample {
+        check_publishable(sample, args.name.as_deref(), &catalog)?;
+    }
 
     let files = files(args.config.as_deref().unwrap_or(Path::new(USUAL_FILE)));
     write(&files, args.force)?;
@@ -84,6 +90,23 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     page.blank();
     page.indented(&next_steps(args, sample.as_ref(), &drafts)?);
     page.print()
+}
+
+/// The next steps publish the sample, so what would be refused then is refused now.
+fn check_publishable(
+    sample: &EventFile,
+    name: Option<&str>,
+    catalog: &Catalog,
+) -> anyhow::Result<()> {
+    for Entry { json, line } in sample.entries()? {
+        let event = match name.map(Value::from) {
+            Some(name) => format!(r#"{{"name":{name},"data":{json}}}"#),
+            None => json.to_string(),
+        };
+        intake::read_event(&event, catalog, Timestamp(0))
+            .map_err(|problem| anyhow!("{}: {}", sample.place(line), printable(problem)))?;
+    }
+    Ok(())
 }
 
 /// The reference configuration, with the drafts in place of its example.

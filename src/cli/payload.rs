@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 
-const EVENT_FIELDS: [&str; 5] = ["name", "id", "timestamp", "data", "principals"];
+use crate::api::intake::FIELDS;
 
 /// Wrapped as the `data` of a `name`, a whole event would lose its `id`, and its `principals`, which narrow its audience.
 pub fn is_whole_event(json: &RawValue, name: &str) -> bool {
@@ -18,7 +18,7 @@ pub fn is_whole_event(json: &RawValue, name: &str) -> bool {
             .is_some_and(|raw| raw.get().starts_with(bracket))
     };
     // A payload may have a `name` and `data` of its own, among other fields.
-    let has_only_event_fields = members.keys().all(|key| EVENT_FIELDS.contains(&&**key));
+    let has_only_event_fields = members.keys().all(|key| FIELDS.contains(&&**key));
     opens("data", '{')
         && (members.contains_key("specversion")
             || text("name").is_some_and(|own| own == name || has_only_event_fields)

@@ -117,7 +117,7 @@ fn describe(page: &mut Page, listed: &SubscriptionPage) {
             .into(),
             one.expires_at.to_whole_seconds(),
             one.callback.clone(),
-            one.arguments.to_value().to_string(),
+            one.arguments.to_json(),
         ]
     });
     page.table(

@@ -44,10 +44,6 @@ impl Arguments {
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
-
-    pub fn to_value(&self) -> Value {
-        Value::Object(self.0.clone())
-    }
 }
 
 fn has_inexact_integer(value: &Value) -> bool {

@@ -1,11 +1,10 @@
 use std::borrow::Cow;
-use std::sync::OnceLock;
 
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Cursor, Position, RpcError};
+use super::{Cursor, Fields, Position, RpcError};
 use crate::clock::Timestamp;
 
 /// Random bytes stored with an event. The first eight are its cursor's tag; the rest never leave us.
@@ -25,7 +24,7 @@ pub struct Event {
     pub data: Box<RawValue>,
     /// Sorted. When present, nobody else receives the event.
     pub principals: Option<Vec<String>>,
-    pub parsed: OnceLock<Value>,
+    pub fields: Fields,
 }
 
 impl Event {
@@ -52,10 +51,9 @@ impl Event {
         self.data.get().len() + listed.sum::<usize>()
     }
 
-    /// Parsed on first use, since many events meet no condition at all.
-    pub fn payload(&self) -> &Value {
-        self.parsed
-            .get_or_init(|| serde_json::from_str(self.data.get()).unwrap_or_default())
+    /// A member of the payload.
+    pub fn field(&self, name: &str) -> Option<&Value> {
+        self.fields.get(self.data.get(), name)
     }
 }
 

@@ -1,6 +1,9 @@
 //! JSON as text. A payload is never rebuilt from a parsed value, which would respell its numbers.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::value::RawValue;
 
 /// Drops a UTF-8 byte order mark, which editors on Windows put before JSON.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
@@ -21,6 +24,12 @@ pub fn compact(json: &str) -> Cow<'_, str> {
     }
 }
 
+/// Where `value` lies in the text that it was borrowed from.
+pub fn span(text: &str, value: &RawValue) -> Range<usize> {
+    let start = value.get().as_ptr().addr() - text.as_ptr().addr();
+    start..start + value.get().len()
+}
+
 /// How deeply arrays and objects nest.
 pub fn depth(json: &[u8]) -> usize {
     let (mut open, mut deepest) = (0_usize, 0);
@@ -37,9 +46,11 @@ pub fn depth(json: &[u8]) -> usize {
 
 /// The length of compact JSON once Outpost has turned five characters into six-byte escapes.
 pub fn length_as_sent(json: &str) -> usize {
-    let growth = |c: char| json.matches(c).count() * (6 - c.len_utf8());
-    let escaped = ['<', '>', '&', '\u{2028}', '\u{2029}'];
-    json.len() + escaped.into_iter().map(growth).sum::<usize>()
+    let markup = memchr::memchr3_iter(b'<', b'>', b'&', json.as_bytes()).count();
+    let separators = memchr::memmem::find_iter(json.as_bytes(), b"\xe2\x80")
+        .filter(|&start| json[start..].starts_with(['\u{2028}', '\u{2029}']))
+        .count();
+    json.len() + markup * 5 + separators * 3
 }
 
 fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> {
@@ -79,6 +90,6 @@ mod tests {
 
     #[test]
     fn length_counts_what_outpost_escapes() {
-        assert_eq!(length_as_sent("\"<\u{2028}é\""), 2 + 6 + 6 + 2);
+        assert_eq!(length_as_sent("\"<\u{2028}é…\""), 2 + 6 + 6 + 2 + 3);
     }
 }

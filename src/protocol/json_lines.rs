@@ -2,33 +2,39 @@
 
 use serde_json::value::RawValue;
 
-use crate::cli::terminal::revealed;
+use super::json;
 
 const EXCERPT_BYTES: usize = 40;
 /// What may stand between values. Joining files leaves their byte order marks there.
 const BLANK: [char; 5] = [' ', '\t', '\r', '\n', '\u{feff}'];
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("not JSON or JSON Lines: {cause}, near: {near}")]
 pub struct Mistake {
     pub line: usize,
-    pub problem: String,
+    cause: String,
+    near: String,
 }
 
-/// Slices of `text`, in order. An array stands for its items.
-pub fn values(text: &str) -> Result<Vec<&RawValue>, Mistake> {
-    let mut values = Vec::new();
-    let mut rest = text.trim_start_matches(BLANK);
-    while let Some(value) = first_value(rest) {
-        let locate = |error| Mistake::new(&text[..text.len() - rest.len()], rest, error);
-        let value = value.map_err(locate)?;
-        if value.get().starts_with('[') {
-            values.extend(serde_json::from_str::<Vec<&RawValue>>(value.get()).map_err(locate)?);
-        } else {
-            values.push(value);
-        }
-        rest = rest[value.get().len()..].trim_start_matches(BLANK);
+/// Slices of `text`, in order, up to the first mistake.
+pub fn values(text: &str) -> impl Iterator<Item = Result<&RawValue, Mistake>> {
+    let mut unread = text;
+    std::iter::from_fn(move || {
+        let rest = std::mem::take(&mut unread).trim_start_matches(BLANK);
+        let value = first_value(rest)?.inspect(|value| unread = &rest[value.get().len()..]);
+        Some(value.map_err(|error| Mistake::new(&text[..text.len() - rest.len()], rest, error)))
+    })
+}
+
+/// Gives the line on which each value starts. They must be slices of `text`, and come in order.
+pub fn line_finder(text: &str) -> impl FnMut(&RawValue) -> usize {
+    let (mut line, mut counted) = (1, 0);
+    move |value| {
+        let start = json::span(text, value).start;
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count();
+        counted = start;
+        line
     }
-    Ok(values)
 }
 
 fn first_value(text: &str) -> Option<serde_json::Result<&RawValue>> {
@@ -52,11 +58,11 @@ impl Mistake {
             Some((cause, _)) => cause,
             None => &message,
         };
-        // The parser says "expected value" alike of a comment, a NaN and a code fence.
-        let near = excerpt(rest.lines().nth(index).unwrap_or_default(), column);
         Self {
             line: before.matches('\n').count() + index + 1,
-            problem: format!("not JSON or JSON Lines: {cause}, near: {near}"),
+            cause: cause.into(),
+            // The parser says "expected value" alike of a comment, a NaN and a code fence.
+            near: excerpt(rest.lines().nth(index).unwrap_or_default(), column).into(),
         }
     }
 }
@@ -70,9 +76,9 @@ fn json_line(text: &str) -> Option<&str> {
         .then_some(first)
 }
 
-fn excerpt(line: &str, column: usize) -> String {
+fn excerpt(line: &str, column: usize) -> &str {
     let start = line.floor_char_boundary(column.min(line.len()).saturating_sub(EXCERPT_BYTES / 2));
-    revealed(line[start..line.floor_char_boundary(start + EXCERPT_BYTES)].trim_ascii())
+    line[start..line.floor_char_boundary(start + EXCERPT_BYTES)].trim_ascii()
 }
 
 #[cfg(test)]
@@ -81,17 +87,21 @@ mod tests {
 
     const RECORD: &str = r#"{"name":"é\n","data":{"n":-1.5e3,"tags":[true,{"a":null}]}}"#;
 
+    fn mistake_in(text: &str) -> Mistake {
+        values(text).find_map(Result::err).unwrap()
+    }
+
     #[test]
     fn a_record_cut_anywhere_is_blamed_on_its_own_line() {
         for (cut, _) in RECORD.char_indices().skip(1) {
             for (ending, following) in [("\n", 0), ("\n", 1), ("\n", 3), ("\r\n\r\n", 2)] {
                 let after = format!("{RECORD}{ending}").repeat(following);
                 let text = format!("{RECORD}\n{}{ending}{after}", &RECORD[..cut]);
-                assert_eq!(values(&text).unwrap_err().line, 2, "{text}");
+                assert_eq!(mistake_in(&text).line, 2, "{text}");
             }
         }
-        let mistake = values("{\"a\":1\n{}").unwrap_err();
-        assert!(mistake.problem.ends_with(r#"cut short, near: {"a":1"#));
+        let mistake = mistake_in("{\"a\":1\n{}").to_string();
+        assert!(mistake.ends_with(r#"cut short, near: {"a":1"#));
     }
 
     #[test]
@@ -101,28 +111,15 @@ mod tests {
             ("\n{\n  \"a\": \"open\n}", r#""a": "open"#),
             ("[\n{},\n{\"a\":x},\n{}]", r#"{"a":x},"#),
         ] {
-            let mistake = values(text).unwrap_err();
-            assert_eq!(mistake.line, 3, "{text}");
-            assert!(mistake.problem.ends_with(near), "{mistake:?}");
+            let mistake = mistake_in(text);
+            assert_eq!((mistake.line, &*mistake.near), (3, near), "{text}");
         }
     }
 
     #[test]
     fn a_byte_order_mark_is_dropped_between_values_and_kept_in_a_string() {
-        let read = values("{}\n\u{feff}[{}]\u{feff}{\"a\":\"\u{feff}\"}\n\u{feff}").unwrap();
-        let read: Vec<_> = read.into_iter().map(RawValue::get).collect();
-        assert_eq!(read, ["{}", "{}", "{\"a\":\"\u{feff}\"}"]);
-    }
-
-    #[test]
-    fn an_invisible_character_shows_in_the_excerpt() {
-        for (text, near) in [
-            ("\u{a0}{}", r"\u00a0{}"),
-            ("{\u{feff}}", r"{\ufeff}"),
-            ("{\u{200b}}", r"{\u200b}"),
-        ] {
-            let mistake = values(text).unwrap_err();
-            assert!(mistake.problem.ends_with(near), "{mistake:?}");
-        }
+        let read = values("{}\n\u{feff}[{}]\u{feff}{\"a\":\"\u{feff}\"}\n\u{feff}");
+        let read: Vec<_> = read.map(|value| value.unwrap().get()).collect();
+        assert_eq!(read, ["{}", "[{}]", "{\"a\":\"\u{feff}\"}"]);
     }
 }

@@ -5,9 +5,11 @@ mod cursor;
 mod dialect;
 mod error;
 mod event;
+mod fields;
 mod identity;
 pub mod ids;
 pub mod json;
+pub mod json_lines;
 pub mod limits;
 mod params;
 mod results;
@@ -18,6 +20,7 @@ pub use cursor::{Cursor, Position};
 pub use dialect::{ClientSignals, Dialect};
 pub use error::{CallbackFailure, EventsError, RpcError};
 pub use event::{Control, Event, Nonce, Occurrence};
+pub use fields::Fields;
 pub use identity::Identity;
 pub use params::{
     DeliveryMode, ListParams, Millis, PollParams, Resume, StreamParams, SubscribeParams,

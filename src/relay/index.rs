@@ -114,7 +114,7 @@ impl Index {
         } else {
             keys.push(self.key(Shelf::Rest { name }));
             for field in self.fields.get(name).into_iter().flatten() {
-                field.any(event.payload(), |found| {
+                field.any(event, |found| {
                     let values = found
                         .as_array()
                         .map_or(std::slice::from_ref(found), Vec::as_slice);

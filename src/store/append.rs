@@ -1,7 +1,7 @@
 //! Appending to the log. Requests that arrive during one commit share the next, and so its fsync.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
@@ -11,7 +11,7 @@ use super::log::event_columns;
 use super::row::{Datum, Json, Row, params};
 use super::transaction::Transaction;
 use super::{Result, Shared, Store, StoreError, head};
-use crate::protocol::Event;
+use crate::protocol::{Event, Fields};
 
 pub const QUEUED_REQUESTS: usize = 1024;
 const GROUP_EVENTS: usize = 4096;
@@ -136,7 +136,7 @@ async fn commit_group(
                     accepted_at,
                     nonce: rand::random(),
                     timestamp: timestamp.unwrap_or_else(|| default_timestamp.clone()),
-                    parsed: OnceLock::new(),
+                    fields: Fields::default(),
                     name,
                     id,
                     data,

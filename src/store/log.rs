@@ -1,13 +1,13 @@
 //! Reading the log, and finding the place in it that a client's cursor means.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
 use super::row::{FromRow, Json, Row, corrupt, params};
 use super::{Head, Result, Shared, Store, tail};
 use crate::clock::Timestamp;
-use crate::protocol::{Cursor, Event, Position, Resume};
+use crate::protocol::{Cursor, Event, Fields, Position, Resume};
 
 /// A page ends with the event that takes it past this size.
 const PAGE_BYTES: usize = 512 * 1024;
@@ -289,7 +289,7 @@ impl FromRow for Event {
             timestamp: row.take()?,
             principals: row.take::<Option<_>>()?.map(|Json(principals)| principals),
             data: RawValue::from_string(row.take()?).map_err(corrupt)?,
-            parsed: OnceLock::new(),
+            fields: Fields::default(),
         })
     }
 }

@@ -170,7 +170,7 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> [bool; 3] {
         timestamp: String::new(),
         data: serde_json::value::to_raw_value(&data).unwrap(),
         principals: None,
-        parsed: Default::default(),
+        fields: Default::default(),
     };
     let subject = |id, envelope| json!({ "id": id, "topic": "e", "time": "1970-01-01T00:00:00Z", "metadata": {}, "data": envelope });
     let shared = mock_outpost::filter::matches(

@@ -159,7 +159,7 @@ async fn a_batch_reads_alike_as_an_array_and_as_lines_that_windows_saved() {
     assert_eq!(
         app.post(
             "/v1/events/batch",
-            format!("\u{feff}\r\n{one}\r\n\r\n{two}\r\n{one}\r\n")
+            format!("\u{feff}\r\n{one}\r\n\r\n\u{feff}{two}\r\n{one}\r\n")
         )
         .await
         .expect(202),
@@ -174,6 +174,12 @@ async fn a_batch_reads_alike_as_an_array_and_as_lines_that_windows_saved() {
         .expect(202),
         outcomes(true)
     );
+    let utf16 = format!("\u{feff}{one}\r\n{two}\r\n{one}");
+    let utf16 = Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes));
+    let request = http()
+        .post(app.internal_url("/v1/events/batch"))
+        .body(utf16);
+    assert_eq!(Reply::of(request).await.expect(202), outcomes(true));
     assert_eq!(
         app.post("/v1/events/batch", "[]").await.expect(202),
         json!({ "events": [] })
@@ -196,7 +202,7 @@ async fn a_batch_is_all_or_nothing_and_names_the_line() {
         (&json!("/1/data/orderId"), &json!(3))
     );
     assert_eq!(
-        app.post("/v1/events/batch", format!("{good}\n{{oops}}\n"))
+        app.post("/v1/events/batch", format!("{good}\n{{\"name\":\n{good}\n"))
             .await
             .problem(400)["line"],
         2

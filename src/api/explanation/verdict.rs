@@ -161,7 +161,7 @@ impl Evidence<'_> {
 
     fn found(&self, condition: &Condition) -> String {
         let mut values = Vec::new();
-        condition.field.any(self.event.payload(), |value| {
+        condition.field.any(self.event, |value| {
             values.push(value.to_string());
             values.len() == VALUES_SHOWN
         });

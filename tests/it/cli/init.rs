@@ -132,3 +132,11 @@ async fn a_whole_event_is_not_drafted_as_a_payload() {
     let (_, ran) = init_with(TICKET, &["--name", "ticket.closed"]).await;
     ran.exits(1).says("leave out --name");
 }
+
+#[tokio::test]
+async fn a_sample_that_could_not_be_published_is_refused_at_its_line() {
+    let misspelt = r#"{"name":"ticket.opened","principal":["alice"],"data":{}}"#;
+    let (directory, ran) = init_with(&format!("{TICKET}\n{misspelt}"), &[]).await;
+    ran.exits(1).says("line 2: /principal: unknown field");
+    assert!(!directory.path().join("mcp-outpost.toml").exists());
+}
