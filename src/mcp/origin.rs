@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::middleware::Next;
 use axum::response::Response;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::Url;
 
-use super::reply::Refusal;
+use super::reply::{Refusal, Refused};
 use crate::config::{ServerSettings, Settings, is_loopback};
 use crate::http::addressed_to;
 use crate::protocol::RpcError;
@@ -36,7 +36,14 @@ pub async fn check(
             ));
         }
     }
-    Ok(next.run(request).await)
+    let origin = request.headers().get(ORIGIN).cloned();
+    let mut response = next.run(request).await;
+    // A refusal on the way to an upstream has not passed through `cors`.
+    if let (Some(origin), Some(Refused)) = (origin, response.extensions().get()) {
+        let headers = response.headers_mut();
+        headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    }
+    Ok(response)
 }
 
 /// Lets a page read our answers. `check` has already turned away the origins that may not.

@@ -1,8 +1,8 @@
 //! JSON-RPC replies that we write ourselves.
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,6 +29,10 @@ pub struct Refusal {
     header: Option<(&'static str, String)>,
     body: Box<Failure>,
 }
+
+/// Marks a response as a [`Refusal`] of ours, and not an upstream's.
+#[derive(Clone)]
+pub struct Refused;
 
 impl<'a, T> Success<'a, T> {
     pub fn new(id: &'a Value, result: T) -> Self {
@@ -85,7 +89,8 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status, AppendHeaders(self.header), Json(self.body)).into_response()
+        let headers = AppendHeaders(self.header);
+        (self.status, headers, Extension(Refused), Json(self.body)).into_response()
     }
 }
 

@@ -394,6 +394,18 @@ async fn a_dead_upstream_is_a_clear_error_and_events_go_on() {
 }
 
 #[tokio::test]
+async fn a_page_passes_its_preflight_and_reads_the_error_while_the_upstream_is_down() {
+    let (app, _unheard) = start_before_nothing().await;
+    let page = "http://localhost:5173";
+    for (method, status) in [(Method::OPTIONS, 200), (Method::POST, 502)] {
+        let request = http().request(method, app.mcp_url());
+        let reply = Reply::of(request.header("origin", page)).await;
+        assert_eq!(reply.status, status);
+        assert_eq!(reply.header("access-control-allow-origin"), page);
+    }
+}
+
+#[tokio::test]
 async fn discovery_in_an_outage_offers_what_the_upstream_last_did() {
     let (app, mut upstream) = start().await;
     let theirs = json!({ "capabilities": { "prompts": {} }, "supportedVersions": ["theirs"] });

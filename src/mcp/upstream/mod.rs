@@ -83,6 +83,7 @@ impl Upstream {
             "initialize" => upstream.initialize(&parts, body).await,
             "subscriptions/listen" => upstream.pass_endless(&parts, body).await,
             _ if parts.method == Method::GET => upstream.pass_endless(&parts, body).await,
+            _ if parts.method == Method::OPTIONS => Ok(upstream.preflight(parts, ours).await),
             _ => upstream.pass(&parts, body).await,
         }
         .map_err(|unreachable| unreachable.refusal().answering(&id))
@@ -110,6 +111,14 @@ impl Upstream {
             url.set_query(Some(&query.join("&")));
         }
         self.link.send(url, parts, body).await
+    }
+
+    /// A page must pass this before it can ask for events, which go on while the upstream is down.
+    async fn preflight(&self, parts: Parts, ours: Next) -> Response {
+        match self.in_time(self.pass(&parts, Bytes::new())).await {
+            Ok(theirs) => theirs,
+            Err(_) => answer(ours, parts, Body::empty()).await,
+        }
     }
 
     /// A stream that only its client would end must not hold up a shutdown.
