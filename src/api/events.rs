@@ -1,4 +1,3 @@
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::Json;
@@ -10,11 +9,10 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::problem::{MEDIA_TYPE, Problem};
-use super::{Api, batch, intake};
+use super::{Api, as_text, batch, intake};
 use crate::http::read_body;
 use crate::protocol::limits;
 use crate::store::{AppendError, Appended, NewEvent};
-use crate::text;
 
 /// An event. A structured CloudEvent is accepted too, with `type` as the name and `time` as the timestamp.
 // Only describes the body: `intake` reads it, without rebuilding `data`.
@@ -107,11 +105,6 @@ pub async fn publish_batch(
         })
         .await?;
     Ok((StatusCode::ACCEPTED, Json(AcceptedBatch { events })))
-}
-
-/// A body is often a file, sent as it was saved.
-fn as_text(body: &[u8]) -> Result<Cow<'_, str>, Problem> {
-    text::decode(body).map_err(|error| Problem::new(StatusCode::BAD_REQUEST, error.to_string()))
 }
 
 impl Api {

@@ -96,7 +96,7 @@ impl<'a> Members<'a> {
             )));
         }
         serde_json::from_str(text).map(Self).map_err(|error| {
-            if error.is_data() {
+            if error.is_data() && !text.trim_start().starts_with('{') {
                 return Problem::invalid(
                     "",
                     "an event is one JSON object; several go to /v1/events/batch",

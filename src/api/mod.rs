@@ -14,6 +14,7 @@ mod problem;
 pub mod revocations;
 pub mod subscriptions;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::http::StatusCode;
@@ -27,6 +28,7 @@ use utoipa_axum::routes;
 use crate::reload::Reloader;
 use crate::services::Services;
 use crate::subscriptions::Subscriptions;
+use crate::text;
 use problem::Problem;
 
 pub struct Api {
@@ -79,4 +81,9 @@ pub fn router(api: Api) -> Router {
             )
         })
         .with_state(api)
+}
+
+/// A body is often a file, sent as it was saved.
+fn as_text(body: &[u8]) -> Result<Cow<'_, str>, Problem> {
+    text::decode(body).map_err(|error| Problem::new(StatusCode::BAD_REQUEST, error.to_string()))
 }

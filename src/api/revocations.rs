@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::Api;
 use super::problem::{MEDIA_TYPE, Problem, pointer_to};
+use super::{Api, as_text};
 use crate::http::read_body;
-use crate::protocol::{Arguments, Identity, json, limits};
+use crate::protocol::{Arguments, Identity, limits};
 use crate::store::Selector;
 
 const REASON_BYTES: usize = 512;
@@ -62,8 +62,8 @@ pub async fn revoke(State(api): State<Arc<Api>>, body: Body) -> Result<Json<Revo
 }
 
 fn read(body: &[u8]) -> Result<(Selector, String), Problem> {
-    let body: Value = serde_json::from_slice(json::without_bom(body))
-        .map_err(|error| Problem::not_json(&error))?;
+    let body: Value =
+        serde_json::from_str(&as_text(body)?).map_err(|error| Problem::not_json(&error))?;
     let Some(fields) = body.as_object() else {
         return Err(Problem::invalid("", "must be an object"));
     };

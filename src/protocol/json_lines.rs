@@ -67,12 +67,14 @@ impl Mistake {
     }
 }
 
-/// The first line, if it starts an object and the next line starts another or there is none.
+/// The first line, if it starts an object and the next line is a record of its own or there is none.
 fn json_line(text: &str) -> Option<&str> {
     let mut lines = text.lines();
     let first = lines.next().filter(|line| line.starts_with('{'))?;
     let next = lines.find(|line| !line.trim_matches(BLANK).is_empty());
-    next.is_none_or(|line| line.trim_start_matches('\u{feff}').starts_with('{'))
+    let is_record =
+        |line: &str| line.starts_with('{') && serde_json::from_str::<&RawValue>(line).is_ok();
+    next.is_none_or(|line| is_record(line.trim_start_matches('\u{feff}')))
         .then_some(first)
 }
 
@@ -109,6 +111,7 @@ mod tests {
         for (text, near) in [
             ("\n{\n  \"a\": NaN\n}", r#""a": NaN"#),
             ("\n{\n  \"a\": \"open\n}", r#""a": "open"#),
+            ("{\"a\":[\n{},\n{\"a\":x}]}", r#"{"a":x}]}"#),
             ("[\n{},\n{\"a\":x},\n{}]", r#"{"a":x},"#),
         ] {
             let mistake = mistake_in(text);

@@ -202,7 +202,7 @@ fn tell_duplicates(
 /// A publisher that tries again may write its keys in another order.
 fn same_json(one: &RawValue, other: &RawValue) -> bool {
     let parse = |json: &RawValue| serde_json::from_str::<serde_json::Value>(json.get()).ok();
-    one.get() == other.get() || parse(one) == parse(other)
+    one.get() == other.get() || parse(one).is_some_and(|one| Some(one) == parse(other))
 }
 
 fn columns_of(event: &Event) -> Vec<Datum> {

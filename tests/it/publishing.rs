@@ -54,6 +54,18 @@ async fn the_same_id_again_is_a_duplicate_and_with_other_data_a_conflict() {
 }
 
 #[tokio::test]
+async fn the_key_that_the_json_parser_reserves_is_refused_in_any_spelling() {
+    let app = TestApp::start().await;
+    let nested = json!({ "$serde_json::private::RawValue": 1 });
+    let data = json!({ "orderId": "o1", "total": 1, "currency": "USD", "more": nested });
+    let event = order_with("data", data).to_string();
+    for body in [event.replace('$', "\\u0024"), event] {
+        app.post("/v1/events", body).await.problem(400);
+    }
+    assert_eq!(stored(&app).await, 0);
+}
+
+#[tokio::test]
 async fn events_without_an_id_are_never_duplicates() {
     let app = TestApp::start().await;
     let event = order_with("id", Value::Null);
