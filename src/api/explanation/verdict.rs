@@ -113,6 +113,12 @@ impl Evidence<'_> {
                 (Outcome::Parked, "the catalog does not fit the subscription")
             }
             Some(Owed {
+                task: Task::Parked, ..
+            }) if row.stage == Stage::Suspended => (
+                Outcome::Parked,
+                "it matched, and its destination is disabled or gone until the agent refreshes",
+            ),
+            Some(Owed {
                 task: Task::Parked,
                 reason,
                 ..
