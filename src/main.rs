@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-/// Checking a payload makes many small allocations, and another thread frees what is stored.
+/// An event is allocated on one thread and freed on another, which the system's allocator is slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
