@@ -6,6 +6,7 @@ mod condition;
 mod declaration;
 mod event_type;
 pub mod filter;
+mod fit;
 mod path;
 mod schema;
 mod selection;
@@ -18,7 +19,6 @@ pub use audience::Audience;
 pub use condition::{Condition, Origin, Scalar, Test};
 pub use event_type::EventType;
 pub use path::FieldPath;
-pub use schema::Mismatch;
 pub use selection::{Obstacle, Selection};
 
 use crate::config::{ConfigError, Document};

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::configuration::{ConfigFlag, for_development_only};
+use super::configuration::ConfigFlag;
+use super::development::for_development_only;
 use super::terminal::{Format, Page, counted};
 use crate::catalog::{Audience, Catalog};
 use crate::config::Source;

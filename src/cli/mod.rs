@@ -4,6 +4,7 @@ mod check;
 mod configuration;
 mod deliveries;
 mod demo;
+mod development;
 mod doctor;
 mod event_file;
 mod explain;

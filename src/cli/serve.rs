@@ -2,7 +2,8 @@ use std::io::Write;
 
 use futures_util::StreamExt;
 
-use super::configuration::{ConfigFlag, for_development_only};
+use super::configuration::ConfigFlag;
+use super::development::for_development_only;
 use super::mode_check::ModeCheck;
 use super::signals;
 use super::terminal::{printable, shell_word};

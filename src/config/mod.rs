@@ -8,7 +8,7 @@ mod source;
 mod store_url;
 
 pub use address::{is_loopback, is_tamper_proof, reachable};
-pub use auth::{AuthSettings, OAuthSettings, StaticToken};
+pub use auth::{AuthSettings, OAuthSettings};
 pub use settings::*;
 pub use source::{ConfigError, Document, Source};
 pub use store_url::{PostgresUrl, StoreUrl, Verify};

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 pub use poll::Polled;
-pub use recent::RecentParams;
 pub use slots::Slot;
 pub use stream::{EventStream, Step};
 

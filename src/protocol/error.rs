@@ -136,7 +136,7 @@ impl RpcError {
     pub const PARSE: i32 = -32700;
     pub const INVALID_REQUEST: i32 = -32600;
     pub const METHOD_NOT_FOUND: i32 = -32601;
-    pub const INVALID_PARAMS: i32 = -32602;
+    const INVALID_PARAMS: i32 = -32602;
     pub const INTERNAL: i32 = -32603;
     pub const HEADER_MISMATCH: i32 = -32020;
 

@@ -3,6 +3,7 @@
 mod backlog;
 mod dispatch;
 mod envelope;
+mod failures;
 mod handover;
 mod index;
 mod member;

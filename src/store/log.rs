@@ -1,13 +1,12 @@
-//! Reading the log, and finding the place in it that a client's cursor means.
+//! Reading the log.
 
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
 use super::row::{FromRow, Json, Row, corrupt, params};
-use super::{Head, Result, Shared, Store, tail};
-use crate::clock::Timestamp;
-use crate::protocol::{Cursor, Event, Fields, Position, Resume};
+use super::{Result, Shared, Store, tail};
+use crate::protocol::{Cursor, Event, Fields, Position};
 
 /// A page ends with the event that takes it past this size.
 const PAGE_BYTES: usize = 512 * 1024;
@@ -24,14 +23,6 @@ pub struct Page {
     pub events: Vec<Arc<Event>>,
     /// How far the page looked, which may be past its last event.
     pub through: Cursor,
-}
-
-/// Where reading begins.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Start {
-    pub after: Cursor,
-    /// That is later than the client asked for.
-    pub truncated: bool,
 }
 
 impl Store {
@@ -140,90 +131,11 @@ impl Store {
         });
         Ok(fitting.last().map_or(0, |(oldest, _)| oldest - 1))
     }
-
-    /// The cursor at `position`, or at the nearer end of the log when it lies outside.
-    pub async fn cursor_at(&self, head: &Head, position: Position) -> Result<Cursor> {
-        if position >= head.newest.position {
-            return Ok(head.newest);
-        }
-        if position <= head.floor.position {
-            return Ok(head.floor);
-        }
-        Ok(self
-            .event_at(position)
-            .await?
-            .map_or(head.floor, |event| event.cursor()))
-    }
-
-    /// Where to begin for a client that may not see the events up to `hidden_through`.
-    pub async fn start(
-        &self,
-        head: &Head,
-        resume: Option<Resume>,
-        hidden_through: Position,
-    ) -> Result<Start> {
-        let Some(Resume { cursor, max_age }) = resume else {
-            return Ok(Start {
-                after: head.newest,
-                truncated: false,
-            });
-        };
-        let ours = self.cursor_at(head, cursor.position).await? == cursor;
-        // A cursor that is too old, or from another store or its future, still says when the client left off.
-        let mut after = if ours {
-            cursor
-        } else {
-            self.last_before(head, head.floor, cursor.accepted_at)
-                .await?
-        };
-        if let Some(max_age) = max_age {
-            after = self
-                .last_before(head, after, self.shared.clock.now() - max_age)
-                .await?;
-        }
-        if hidden_through > after.position {
-            after = self.cursor_at(head, hidden_through).await?;
-        }
-        Ok(Start {
-            after,
-            truncated: after != cursor,
-        })
-    }
-
-    /// The newest place that was accepted before `time`, but not one before `from`.
-    pub(super) async fn last_before(
-        &self,
-        head: &Head,
-        from: Cursor,
-        time: Timestamp,
-    ) -> Result<Cursor> {
-        if head.newest.accepted_at < time {
-            return Ok(head.newest);
-        }
-        let (mut before, mut not_before) = (from, head.newest.position);
-        let mut searched = before.position;
-        while before.accepted_at < time && searched + 1 < not_before {
-            let middle = searched.midpoint(not_before);
-            let cursor = self.cursor_at(head, middle).await?;
-            if cursor.accepted_at >= time {
-                not_before = middle;
-            } else {
-                // Retention may have taken `middle` meanwhile, and then the cursor is an older one.
-                searched = middle;
-                before = if cursor.position == middle {
-                    cursor
-                } else {
-                    before
-                };
-            }
-        }
-        Ok(before)
-    }
 }
 
 impl Shared {
     /// The events, and whether a limit cut them short.
-    pub async fn read_stored(
+    async fn read_stored(
         &self,
         name: Option<&str>,
         after: Position,

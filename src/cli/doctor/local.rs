@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::finding::{Finding, Status};
 use crate::auth::fetch_keys;
-use crate::cli::configuration::for_development_only;
+use crate::cli::development::for_development_only;
 use crate::cli::terminal::counted;
 use crate::config::Settings;
 use crate::store::Store;

@@ -8,7 +8,7 @@ use crate::config::Settings;
 use crate::outpost::ProjectConfig;
 
 pub const MODE: &str = "webhook mode";
-pub const RETRIES: &str = "retry schedule";
+const RETRIES: &str = "retry schedule";
 pub const DESTINATIONS: &str = "destination limit";
 pub const BLOCK_PRIVATE: &str = "DESTINATIONS_BLOCK_PRIVATE_ADDRESSES";
 const DEFAULT_MAX_DESTINATIONS: usize = 20;
