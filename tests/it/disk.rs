@@ -103,7 +103,7 @@ async fn a_disk_that_takes_no_write_is_not_ready_promises_nothing_and_still_deli
 /// Publishes during an outage, of which one event in 200 is for the subscriber, and then lets it drain.
 async fn outlast_a_backlog(count: usize) {
     let (app, receiver) = (on_a_file().await, Receiver::start().await);
-    let served = app.serve_under_memory_cap().await;
+    let served = app.serve().await;
     served
         .draft("alice")
         .subscribe("order.created", json!({ "minTotal": 199 }), &receiver)
@@ -131,6 +131,7 @@ async fn outlast_a_backlog(count: usize) {
         at_rest / MIB,
         served.peak_memory() / MIB
     );
+    assert!(served.peak_memory() < MEMORY_CAP);
 }
 
 #[tokio::test]

@@ -14,6 +14,7 @@ impl TestApp {
         // Stacks count, so the number of cores must not.
         command.env("TOKIO_WORKER_THREADS", "2");
         // The allocator would reserve a gigabyte of addresses, which count even while unused.
+        // Without that reserve it uses up addresses as it goes, so this suits short tests only.
         command.env("MIMALLOC_ARENA_RESERVE", "0");
         let served = Served::start(command, self.directory.path()).await;
         served.limit("data", MEMORY_CAP).await;
