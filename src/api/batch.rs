@@ -11,51 +11,46 @@ pub type Entry<'a> = (&'a RawValue, Option<usize>);
 
 /// A JSON array, or JSON values one after another.
 pub fn split(body: &str) -> Result<Vec<Entry<'_>>, Problem> {
-    if body.trim_ascii_start().starts_with('[') {
+    let mut entries = Vec::new();
+    let read = if body.trim_ascii_start().starts_with('[') {
         let mut array = serde_json::Deserializer::from_str(body);
-        let events = array.deserialize_seq(BoundedBatch);
-        return match events.and_then(|events| array.end().map(|()| events)) {
-            Ok(events) => Ok(events.into_iter().map(|event| (event, None)).collect()),
-            Err(error) if error.is_data() => Err(too_many_events()),
-            Err(error) => Err(Problem::not_json(&error)),
-        };
-    }
-    let mut line_of = json_lines::line_finder(body);
-    let entries = json_lines::values(body)
-        .take(limits::BATCH_EVENTS + 1)
-        .map(|event| event.map(|event| (event, Some(line_of(event)))))
-        .collect::<Result<Vec<_>, _>>()?;
+        let read = array.deserialize_seq(BoundedBatch(&mut entries));
+        read.and_then(|()| array.end())
+            .map_err(|error| Problem::not_json(&error))
+    } else {
+        let mut line_of = json_lines::line_finder(body);
+        for event in json_lines::values(body).take(limits::BATCH_EVENTS + 1) {
+            let event = event?;
+            entries.push((event, Some(line_of(event))));
+        }
+        Ok(())
+    };
+    // First, since an array that was left unfinished reads as a mistake.
     if entries.len() > limits::BATCH_EVENTS {
-        return Err(too_many_events());
+        return Err(Problem::too_large(format!(
+            "a batch holds at most {} events",
+            limits::BATCH_EVENTS
+        )));
     }
-    Ok(entries)
+    read.map(|()| entries)
 }
 
-fn too_many_events() -> Problem {
-    Problem::too_large(format!(
-        "a batch holds at most {} events",
-        limits::BATCH_EVENTS
-    ))
-}
+/// Reads an array, and stops at one event too many. Millions of tiny ones fit in a request.
+struct BoundedBatch<'a, 'list>(&'list mut Vec<Entry<'a>>);
 
-/// Reads an array, and gives up at one event too many. Millions of tiny ones fit in a request.
-struct BoundedBatch;
-
-impl<'a> Visitor<'a> for BoundedBatch {
-    type Value = Vec<&'a RawValue>;
+impl<'a> Visitor<'a> for BoundedBatch<'a, '_> {
+    type Value = ();
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("an array of events")
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<Self::Value, A::Error> {
-        let mut events = Vec::new();
-        while let Some(event) = array.next_element()? {
-            if events.len() == limits::BATCH_EVENTS {
-                return Err(serde::de::Error::invalid_length(events.len() + 1, &self));
-            }
-            events.push(event);
+    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<(), A::Error> {
+        while self.0.len() <= limits::BATCH_EVENTS
+            && let Some(event) = array.next_element()?
+        {
+            self.0.push((event, None));
         }
-        Ok(events)
+        Ok(())
     }
 }

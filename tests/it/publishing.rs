@@ -60,7 +60,9 @@ async fn the_key_that_the_json_parser_reserves_is_refused_in_any_spelling() {
     let data = json!({ "orderId": "o1", "total": 1, "currency": "USD", "more": nested });
     let event = order_with("data", data).to_string();
     for body in [event.replace('$', "\\u0024"), event] {
+        let batch = format!("[{body}]");
         app.post("/v1/events", body).await.problem(400);
+        app.post("/v1/events/batch", batch).await.problem(400);
     }
     assert_eq!(stored(&app).await, 0);
 }
