@@ -3,23 +3,37 @@
 use std::sync::Arc;
 
 use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::http::header::AUTHORIZATION;
 use axum::{Extension, Json};
 use serde_json::{Map, Value, json};
 use utoipa::openapi::OpenApi;
 
-use super::Api;
 use super::problem::Problem;
+use super::{Api, access};
 use crate::catalog::{Audience, Bundle, Catalog, EventType};
 
 const SCHEMAS: &str = "#/components/schemas/";
 /// A schema for each of the catalog's types is made from this one.
 const UNTYPED: &str = "PublishedEvent";
 const TYPED: &str = "CatalogEvent";
+const WITHOUT_CATALOG: &str =
+    "The internal API. For the event types too, send internal.token as a bearer token.";
 
 pub async fn show(
     State(api): State<Arc<Api>>,
     Extension(routes): Extension<Arc<OpenApi>>,
+    headers: HeaderMap,
 ) -> Result<Json<Value>, Problem> {
+    // The routes are the same on every server. The catalog is this one's own.
+    if let Err(refusal) = access::operator(&api.services.settings.internal, &headers) {
+        if headers.contains_key(AUTHORIZATION) {
+            return Err(refusal);
+        }
+        let mut document = json!(routes);
+        document["info"]["description"] = WITHOUT_CATALOG.into();
+        return Ok(Json(document));
+    }
     // The document is still of use while the store is away.
     let catalog = &api.services.catalog;
     let catalog = catalog.latest().await.unwrap_or_else(|_| catalog.loaded());

@@ -15,7 +15,7 @@ pub use claims::Identified;
 pub use credentials::{Credentials, Holder};
 pub use error::SignInError;
 pub use hook::Hook;
-pub use oauth::{Introspection, KeySet};
+pub use oauth::{Introspection, KeySet, ServerMetadata, USER_EDITED_CLAIMS, okta_user_id};
 pub use operator::Operator;
 pub use permissions::{Ask, Interest, Permissions};
 pub use sign_in::{Authenticator, Caller};

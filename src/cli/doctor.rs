@@ -1,5 +1,6 @@
 //! `doctor`: checks all that the configuration points at, and says how to mend it.
 
+mod claims;
 mod finding;
 mod local;
 mod outpost;
@@ -7,6 +8,7 @@ mod provider;
 mod requirements;
 mod sources;
 mod token;
+mod upstream;
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -31,7 +33,7 @@ It can run beside the server, and never makes or changes the store. A self-hoste
 on a throwaway tenant, because only a delivery shows its webhook mode.
 Exit codes: 0 no check failed, 1 one did, 2 a mistake in the configuration.";
 
-/// Check the store, Outpost, the issuer and the sources, and say how to mend each
+/// Check the store, Outpost, the issuer, the upstream and the sources, and say how to mend each
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -66,7 +68,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         outpost::examine(&args, &settings, &catalog, &mut report).await?;
         report
             .checks
-            .extend(provider::examine(&settings.auth).await?);
+            .extend(provider::examine(&settings, &catalog).await?);
+        report.checks.extend(upstream::examine(&settings).await?);
         report
             .checks
             .extend(sources::examine(&settings, &catalog).await);

@@ -21,10 +21,14 @@ pub struct OAuthSettings {
     /// Where clients sign in, if that is not `issuer`.
     authorization_server: Option<String>,
     pub tenants: Option<Tenants>,
+    /// Whether Entra's guests count as members of the tenant that invited them.
+    #[serde(default)]
+    pub allow_guests: bool,
     /// `server.public_url` when absent.
     pub audience: Option<OneOrMore>,
     audience_claim: Option<OneOrMore>,
-    principal_claim: Option<String>,
+    /// When absent, `sub`, or `uid` in Okta's tokens.
+    pub principal_claim: Option<String>,
     pub jwks_url: Option<Url>,
     /// What clients are told to ask for.
     #[serde(default)]
@@ -53,14 +57,32 @@ pub enum Tenants {
 }
 
 impl OAuthSettings {
-    /// The issuer as clients and discovery can reach it.
-    pub fn authorization_server(&self) -> String {
-        let tenant = match &self.tenants {
-            Some(Tenants::Only(tenants)) if tenants.len() == 1 => &tenants[0],
-            _ => EVERY_TENANT,
-        };
-        let of_issuer = || self.issuer.replace(TENANT_PLACEHOLDER, tenant);
-        self.authorization_server.clone().unwrap_or_else(of_issuer)
+    /// Where clients are told to sign in. They refuse a server whose metadata has another name, as `common` does.
+    pub fn authorization_servers(&self) -> Vec<String> {
+        match (&self.authorization_server, &self.tenants) {
+            (None, Some(Tenants::Only(tenants))) => {
+                tenants.iter().map(|one| self.issuer_of(one)).collect()
+            }
+            (None, _) if !self.issuer.contains("://") => Vec::new(),
+            _ => vec![self.key_server()],
+        }
+    }
+
+    /// Whose metadata says where the keys are.
+    pub fn key_server(&self) -> String {
+        match (&self.authorization_server, &self.tenants) {
+            (Some(server), _) => server.clone(),
+            (None, Some(Tenants::Only(tenants))) if tenants.len() == 1 => {
+                self.issuer_of(&tenants[0])
+            }
+            _ => self.issuer_of(EVERY_TENANT),
+        }
+    }
+
+    /// Entra writes a tenant's id in lower case, and its portal does not always.
+    fn issuer_of(&self, tenant: &str) -> String {
+        self.issuer
+            .replace(TENANT_PLACEHOLDER, &tenant.to_lowercase())
     }
 
     pub fn audience_claims(&self) -> Vec<&str> {
@@ -68,10 +90,6 @@ impl OAuthSettings {
             Some(OneOrMore(names)) => names.iter().map(String::as_str).collect(),
             None => vec!["aud"],
         }
-    }
-
-    pub fn principal_claim(&self) -> &str {
-        self.principal_claim.as_deref().unwrap_or("sub")
     }
 
     pub fn required_scopes(&self) -> &[String] {
@@ -100,7 +118,8 @@ impl OAuthSettings {
 
         let rule = "must be an https URL, or http on loopback";
         let is_safe = |url: &str| url.parse().is_ok_and(|url| is_tamper_proof(&url));
-        let is_bare_name = self.jwks_url.is_some() && !self.issuer.contains("://");
+        let has_keys_elsewhere = self.jwks_url.is_some() || self.authorization_server.is_some();
+        let is_bare_name = has_keys_elsewhere && !self.issuer.contains("://");
         check(is_bare_name || is_safe(&self.issuer), "issuer", rule)?;
         let introspection = self.introspection.as_ref().map(|one| one.url.as_str());
         for (key, url) in [
@@ -120,7 +139,7 @@ impl OAuthSettings {
             let rule = "must list one scope per entry, with no spaces or quotes";
             check(scopes.iter().all(is_scope), key, rule)?;
         }
-        let is_named = !self.principal_claim().is_empty();
+        let is_named = self.principal_claim.as_deref() != Some("");
         check(is_named, "principal_claim", "must not be empty")
     }
 }

@@ -1,6 +1,7 @@
 //! HTTP with bounds on it, for both directions.
 
 mod budget;
+mod challenge;
 mod client;
 mod encoding;
 mod listener;
@@ -8,6 +9,7 @@ mod request;
 mod server;
 
 pub use budget::{BodyBudget, Share};
+pub use challenge::challenge_parameter;
 pub use client::{client, client_for, read_json};
 pub use encoding::{is_compressed, read_unpacked};
 pub use listener::{ConnectionCaps, Listener};

@@ -19,4 +19,5 @@ mod upstream;
 
 pub use endpoint::router;
 pub use events::Events;
+pub use sign_in::METADATA_PATH;
 pub use upstream::Upstream;

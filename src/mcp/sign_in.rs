@@ -20,11 +20,15 @@ pub async fn resource_metadata(
     let oauth = settings.auth.oauth.as_ref().ok_or(StatusCode::NOT_FOUND)?;
     let mut metadata = json!({
         "resource": settings.server.resource,
-        "authorization_servers": [oauth.authorization_server()],
         "bearer_methods_supported": ["header"],
     });
-    if !oauth.scopes.is_empty() {
-        metadata["scopes_supported"] = json!(oauth.scopes);
+    for (name, values) in [
+        ("authorization_servers", &oauth.authorization_servers()),
+        ("scopes_supported", &oauth.scopes),
+    ] {
+        if !values.is_empty() {
+            metadata[name] = json!(values);
+        }
     }
     Ok(Json(metadata))
 }

@@ -112,10 +112,15 @@ pub async fn with_security_schemes(response: Response) -> Result<Response, Refus
     let Ok(mut reply) = serde_json::from_slice::<Value>(&body) else {
         return Ok(Response::from_parts(parts, body.into()));
     };
-    if let Some(Value::Object(tool)) = reply.pointer_mut("/result/tools/0")
-        && let Some(meta) = tool.get("_meta")
-    {
-        tool.insert(SCHEMES.into(), meta[SCHEMES].clone());
+    if let Some(tool) = reply.pointer_mut("/result/tools/0") {
+        repeat_security_schemes(tool);
     }
     Ok(Response::from_parts(parts, Body::from(reply.to_string())))
+}
+
+pub fn repeat_security_schemes(tool: &mut Value) {
+    let schemes = tool.get("_meta").and_then(|meta| meta.get(SCHEMES));
+    if let Some(schemes) = schemes.cloned() {
+        tool[SCHEMES] = schemes;
+    }
 }

@@ -1,26 +1,18 @@
 //! The keys that an issuer publishes, found by discovery.
 
-use std::time::Duration;
-
 use anyhow::{Context, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{DecodingKey, Header};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use super::Claims;
+use super::discovery::{ServerMetadata, get};
+use super::jwk::{is_for_signatures, public_key};
 use super::policy::issuer_of_tenant;
 use crate::auth::SignInError;
-use crate::config::{OAuthSettings, is_tamper_proof};
-use crate::http;
+use crate::config::OAuthSettings;
 
-const TIMEOUT: Duration = Duration::from_secs(5);
-const DOCUMENT_BYTES: usize = 1024 * 1024;
-const SMALLEST_MODULUS_BYTES: usize = 256;
 pub const UNSUPPORTED: &str =
     "The token is signed with an algorithm or a key that this server does not support";
 
@@ -45,7 +37,7 @@ pub struct UnusableKey {
 }
 
 impl KeySet {
-    pub const SUPPORTED: &str = "Have the provider sign with RSA of at least 2048 bits (RS or PS), ES256, ES384 or EdDSA on Ed25519";
+    pub const SUPPORTED: &str = "Have the provider sign with RSA of 2048 to 8192 bits (RS or PS), ES256, ES384 or EdDSA on Ed25519";
 
     pub async fn fetch(settings: &OAuthSettings) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
@@ -58,7 +50,7 @@ impl KeySet {
         };
         let mut set = Self::default();
         let listed = get::<Listed>(&url).await?.keys;
-        for jwk in listed.iter().filter(|jwk| jwk["use"] != "enc") {
+        for jwk in listed.iter().filter(|jwk| is_for_signatures(jwk)) {
             let text = |member: &str| jwk[member].as_str().map(str::to_owned);
             match public_key(jwk) {
                 Some(public) => set.usable.push(Key {
@@ -116,38 +108,9 @@ impl std::fmt::Display for UnusableKey {
     }
 }
 
-/// The library also takes keys by which it then verifies nothing, and shared secrets.
-fn public_key(jwk: &Value) -> Option<DecodingKey> {
-    let is_supported = match (jwk["kty"].as_str()?, jwk["crv"].as_str()) {
-        ("RSA", _) => {
-            URL_SAFE_NO_PAD.decode(jwk["n"].as_str()?).ok()?.len() >= SMALLEST_MODULUS_BYTES
-        }
-        ("EC", Some("P-256" | "P-384")) | ("OKP", Some("Ed25519")) => true,
-        _ => false,
-    };
-    let jwk = Jwk::deserialize(jwk).ok().filter(|_| is_supported)?;
-    DecodingKey::from_jwk(&jwk).ok()
-}
-
-/// By OpenID Connect's document, or else by that of RFC 8414.
 async fn discover(settings: &OAuthSettings) -> anyhow::Result<Url> {
-    #[derive(Deserialize)]
-    struct Metadata {
-        issuer: String,
-        jwks_uri: Url,
-    }
-    let server = settings.authorization_server();
-    let base: Url = server.parse()?;
-    let path = base.path().trim_end_matches('/');
-    let metadata: Metadata =
-        match get(&base.join(&format!("{path}/.well-known/openid-configuration"))?).await {
-            Ok(metadata) => metadata,
-            Err(first) => {
-                get(&base.join(&format!("/.well-known/oauth-authorization-server{path}"))?)
-                    .await
-                    .map_err(|_| first)?
-            }
-        };
+    let server = settings.key_server();
+    let metadata = ServerMetadata::fetch(&server).await?;
     ensure!(
         [&settings.issuer, &server]
             .iter()
@@ -158,17 +121,6 @@ async fn discover(settings: &OAuthSettings) -> anyhow::Result<Url> {
         "the provider calls itself {:?}; set auth.oauth.issuer to exactly that",
         metadata.issuer
     );
-    Ok(metadata.jwks_uri)
-}
-
-async fn get<T: DeserializeOwned>(url: &Url) -> anyhow::Result<T> {
-    ensure!(is_tamper_proof(url), "{url} is not https");
-    let client = http::client_for(url)
-        .timeout(TIMEOUT)
-        .https_only(url.scheme() == "https")
-        .build()?;
-    let response = client.get(url.clone()).send().await?.error_for_status()?;
-    http::read_json(response, DOCUMENT_BYTES)
-        .await
-        .with_context(|| format!("cannot read {url}"))
+    let url = metadata.jwks_uri;
+    url.with_context(|| format!("the metadata of {server} has no jwks_uri"))
 }

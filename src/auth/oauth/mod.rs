@@ -1,8 +1,12 @@
 //! Access tokens from the operator's identity provider: JWTs, and opaque ones by introspection.
 
+mod audience;
+mod discovery;
 mod introspection;
+mod jwk;
 mod key_set;
 mod keys;
+mod kind;
 mod policy;
 
 use std::sync::Arc;
@@ -12,11 +16,13 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jsonwebtoken::{AlgorithmFamily, Header, Validation};
 use serde_json::{Map, Value};
 
+pub use discovery::ServerMetadata;
 pub use introspection::Introspection;
 pub use key_set::KeySet;
-pub use policy::expired;
+pub use policy::{USER_EDITED_CLAIMS, expired, okta_user_id};
 
 use super::{Holder, SignInError};
+use crate::catalog::claim;
 use crate::clock::Clock;
 use crate::config::Settings;
 use keys::Keys;
@@ -69,6 +75,7 @@ impl OAuth {
                 format!("it is signed with {:?}", header.alg),
             ));
         }
+        kind::check_header(header)?;
         if let Some(claims) = signed_claims(token, header, &*self.keys.known().await) {
             return self.policy.accept(claims);
         }
@@ -105,4 +112,16 @@ fn signed_claims(token: &str, header: &Header, keys: &KeySet) -> Option<Claims> 
         let decoded = jsonwebtoken::decode(token, &key.public, &validation).ok()?;
         Some(decoded.claims).filter(|claims| key.may_sign(claims))
     })
+}
+
+fn find<'a>(claims: &'a Claims, name: &str) -> Vec<&'a Value> {
+    claim::find(name, |top| claims.get(top))
+}
+
+/// A string, or those of a list.
+fn texts(json: &Value) -> impl Iterator<Item = &str> {
+    let items = json
+        .as_array()
+        .map_or(std::slice::from_ref(json), Vec::as_slice);
+    items.iter().filter_map(Value::as_str)
 }

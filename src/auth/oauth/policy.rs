@@ -2,23 +2,24 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::Claims;
+use super::audience::Audience;
+use super::{Claims, find, kind, texts};
 use crate::auth::{Holder, SignInError};
-use crate::catalog::claim;
 use crate::clock::{Clock, Timestamp};
-use crate::config::{OAuthSettings, OneOrMore, ServerSettings, TENANT_PLACEHOLDER, Tenants};
+use crate::config::{OAuthSettings, ServerSettings, TENANT_PLACEHOLDER, Tenants};
 use crate::protocol::Identity;
 
 /// The provider's clock may be ahead of ours. Expiry has no such allowance, since a stream ends on it.
 const NOT_BEFORE_ALLOWANCE: Duration = Duration::from_mins(1);
-const INCOMPLETE: &str = "The token lacks iss, aud or exp";
+pub(super) const INCOMPLETE: &str = "The token lacks iss, aud or exp";
+/// Supabase and Clerk let a user write these.
+pub const USER_EDITED_CLAIMS: [&str; 2] = ["user_metadata", "unsafe_metadata"];
 
 pub struct Policy {
     settings: OAuthSettings,
-    audiences: Vec<String>,
+    audience: Audience,
     clock: Clock,
 }
 
@@ -28,29 +29,22 @@ impl Policy {
         server: &ServerSettings,
         clock: Clock,
     ) -> anyhow::Result<Self> {
-        let audiences = match &settings.audience {
-            Some(OneOrMore(audiences)) => audiences.clone(),
-            None => {
-                let resource = server.public_url.as_ref();
-                let resource = resource.context("auth.oauth needs server.public_url")?;
-                let spellings = [resource.as_str(), resource.as_str().trim_end_matches('/')];
-                let spellings = spellings.into_iter().map(String::from);
-                let mut spellings = Vec::from_iter(spellings.chain(server.resource.clone()));
-                spellings.dedup();
-                spellings
-            }
-        };
         Ok(Self {
             settings: settings.clone(),
-            audiences,
+            audience: Audience::new(settings, server)?,
             clock,
         })
     }
 
-    pub fn accept(&self, claims: Claims) -> Result<Holder, SignInError> {
+    pub fn accept(&self, mut claims: Claims) -> Result<Holder, SignInError> {
+        remove_unverified(&mut claims);
         let tenant = self.check_issuer(&claims)?;
-        check_kind(&claims)?;
-        self.check_audience(&claims)?;
+        kind::check_is_bearer_access_token(&claims)?;
+        kind::check_is_not_anonymous(&claims)?;
+        if !self.settings.allow_guests {
+            kind::check_is_not_guest(&claims)?;
+        }
+        self.audience.check(&claims)?;
         let expires_at = Some(self.check_times(&claims)?);
         self.check_scopes(&claims)?;
         let identity = Identity {
@@ -95,31 +89,6 @@ impl Policy {
         })
     }
 
-    fn check_audience(&self, claims: &Claims) -> Result<(), SignInError> {
-        let names = self.settings.audience_claims();
-        let found = Vec::from_iter(names.iter().flat_map(|name| find(claims, name)));
-        let is_ours = |named: &str| self.audiences.iter().any(|ours| ours == named);
-        if found.iter().copied().flat_map(texts).any(is_ours) {
-            return Ok(());
-        }
-        let names = names.join(" or ");
-        Err(match found.first() {
-            Some(named) => SignInError::invalid(
-                "The token is for another audience",
-                format!(
-                    "its {names} is {named}, and auth.oauth.audience is {}",
-                    json!(self.audiences)
-                ),
-            ),
-            None => SignInError::invalid(
-                INCOMPLETE,
-                format!(
-                    "it has no {names}. If another claim says whom it is for, such as client_id, name that in auth.oauth.audience_claim"
-                ),
-            ),
-        })
-    }
-
     /// By our own clock. Gives the expiry.
     fn check_times(&self, claims: &Claims) -> Result<Timestamp, SignInError> {
         let time = |seconds: &Value| Some(Timestamp((seconds.as_f64()? * 1000.0) as i64));
@@ -157,7 +126,8 @@ impl Policy {
     }
 
     fn principal(&self, claims: &Claims, tenant: Option<&str>) -> Result<String, SignInError> {
-        let name = self.settings.principal_claim();
+        let usual = okta_user_id(claims).map_or("sub", |_| "uid");
+        let name = self.settings.principal_claim.as_deref().unwrap_or(usual);
         let value = match find(claims, name)[..] {
             [Value::String(text)] if !text.is_empty() => Some(text.clone()),
             [Value::Number(number)] if !number.is_f64() => Some(number.to_string()),
@@ -192,29 +162,21 @@ pub fn issuer_of_tenant(issuer: &str, claims: &Claims) -> String {
     }
 }
 
-/// Cognito's ID tokens have the keys and the issuer of its access tokens, and a refresh token introspects as active.
-fn check_kind(claims: &Claims) -> Result<(), SignInError> {
-    for name in ["token_use", "token_type"] {
-        let kind = claims.get(name).and_then(Value::as_str);
-        if let Some(kind @ ("id" | "id_token" | "refresh" | "refresh_token")) = kind {
-            let detail = format!("its {name} is {kind:?}");
-            return Err(SignInError::invalid(
-                "The token is not an access token",
-                detail,
-            ));
+/// Okta's `sub` is a login, which can pass to another person. Its `uid` cannot, and always starts so.
+pub fn okta_user_id(claims: &Claims) -> Option<&str> {
+    let id = claims.get("uid")?.as_str()?;
+    id.starts_with("00u").then_some(id)
+}
+
+/// What the holder could have typed in must decide nothing, in an audience or in a hook.
+fn remove_unverified(claims: &mut Claims) {
+    for name in USER_EDITED_CLAIMS {
+        claims.shift_remove(name);
+    }
+    for name in ["email", "phone_number"] {
+        let verified = claims.get(&format!("{name}_verified"));
+        if verified.is_some_and(|verified| kind::says(verified, "false")) {
+            claims.shift_remove(name);
         }
     }
-    Ok(())
-}
-
-fn find<'a>(claims: &'a Claims, name: &str) -> Vec<&'a Value> {
-    claim::find(name, |top| claims.get(top))
-}
-
-/// A string, or those of a list.
-fn texts(json: &Value) -> impl Iterator<Item = &str> {
-    let items = json
-        .as_array()
-        .map_or(std::slice::from_ref(json), Vec::as_slice);
-    items.iter().filter_map(Value::as_str)
 }

@@ -42,6 +42,11 @@ pub async fn explain(
     };
     let mut findings = vec![accepted(&holder)];
     let auth = &settings.auth;
+    if let Some(oauth) = &auth.oauth {
+        findings.extend(super::claims::examine(auth, oauth, catalog));
+    }
+    findings.extend(super::claims::of_okta_login(&holder.identity));
+    findings.extend(super::upstream::with_token(settings, &authorization).await?);
     let identity = match Hook::new(auth.claims_url.as_ref(), auth.hook_timeout)? {
         Some(hook) => hook.add_claims(&holder.identity).await,
         None => Ok((*holder.identity).clone()),
@@ -137,7 +142,7 @@ fn event_types(identity: &Identity, catalog: &Catalog) -> impl Iterator<Item = F
         })
 }
 
-fn some_of(items: impl IntoIterator<Item = String>) -> String {
+pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     let items = Vec::from_iter(items);
     match items.split_at_checked(MOST_SHOWN) {
         _ if items.is_empty() => "none".into(),

@@ -1,14 +1,17 @@
 //! One URL has one protected-resource document. It is the upstream's if that has one, so that its clients
-//! sign in as they always did, and otherwise ours.
+//! sign in as they always did, and otherwise ours. Either way it has our scopes.
 
 use axum::extract::Request;
+use axum::http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH};
+use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use url::Url;
 
-use super::Upstream;
+use super::link::Unreachable;
+use super::{Upstream, rewrite, scopes};
 use crate::mcp::sign_in::METADATA_PATH;
 
 impl Upstream {
@@ -18,7 +21,7 @@ impl Upstream {
         let Some(url) = self.metadata_url(parts.uri.path()).filter(|_| is_read) else {
             return ours.run(Request::from_parts(parts, body)).await;
         };
-        let asked = self.in_time(self.link.send(url, &parts, Bytes::new()));
+        let asked = self.in_time(self.their_metadata(url, &parts));
         let theirs = asked
             .await
             .unwrap_or_else(|unreachable| unreachable.refusal().into_response());
@@ -33,6 +36,20 @@ impl Upstream {
             return theirs;
         }
         response
+    }
+
+    async fn their_metadata(&self, url: Url, parts: &Parts) -> Result<Response, Unreachable> {
+        let ours = self.scopes().to_vec();
+        if ours.is_empty() {
+            return self.link.send(url, parts, Bytes::new()).await;
+        }
+        // A copy that the client holds may be from before we added them.
+        let mut parts = rewrite::uncompressed(parts);
+        parts.headers.remove(IF_NONE_MATCH);
+        parts.headers.remove(IF_MODIFIED_SINCE);
+        let theirs = self.link.send(url, &parts, Bytes::new()).await?;
+        let edit = move |document: &[u8]| scopes::add_to_metadata(document, &ours);
+        rewrite::messages(theirs, edit, self.deadline()).await
     }
 
     /// Only for the paths that name this endpoint. The rest of the upstream's host may be private.

@@ -8,6 +8,7 @@ mod headers;
 mod link;
 mod metadata;
 mod rewrite;
+mod scopes;
 mod tools;
 
 use std::collections::HashMap;
@@ -115,6 +116,11 @@ impl Upstream {
         self.services.settings.server.upstream_get_events
     }
 
+    fn scopes(&self) -> &[String] {
+        let oauth = self.services.settings.auth.oauth.as_ref();
+        oauth.map_or(&[], |oauth| &oauth.scopes)
+    }
+
     fn is_our_tool(&self, call: &Heading) -> bool {
         self.offers_tool() && call.param("name").is_some_and(|name| name == tool::NAME)
     }
@@ -140,7 +146,9 @@ impl Upstream {
             let query: Vec<_> = self.url.query().into_iter().chain([theirs]).collect();
             url.set_query(Some(&query.join("&")));
         }
-        self.link.send(url, parts, body).await
+        let mut response = self.link.send(url, parts, body).await?;
+        scopes::add_to_challenges(response.headers_mut(), self.scopes());
+        Ok(response)
     }
 
     /// A page must pass this before it can ask for events, which go on while the upstream is down.

@@ -14,8 +14,9 @@ use tokio::time::timeout_at;
 
 use super::link::{Unreachable, is_from_a_gateway};
 use super::{Heading, Upstream, answer, rewrite};
+use crate::catalog::Catalog;
 use crate::mcp::{tool, transport};
-use crate::protocol::RpcError;
+use crate::protocol::{Identity, RpcError};
 
 /// Its members stay text, since a parsed schema would have its numbers respelled.
 type RawObject = IndexMap<String, Box<RawValue>>;
@@ -55,7 +56,7 @@ impl Upstream {
         let deadline = self.deadline();
         let our_list = async {
             let asked = is_first.then(|| OurList::ask(ours, parts.clone(), body.clone()))?;
-            timeout_at(deadline, asked).await.ok()?
+            timeout_at(deadline, asked).await.ok()
         };
         let theirs = self.in_time(async {
             let parts = rewrite::uncompressed(&parts);
@@ -69,8 +70,10 @@ impl Upstream {
         };
         let tool = match our_list {
             // A 2025-era list has no `ttlMs`, so that client would go on without the upstream's tools.
-            Some(list) if is_down && is_modern => return Ok(list.response),
-            list => list.map(|list| list.tool),
+            Some(Ok(list)) if is_down && is_modern => return Ok(list.response),
+            Some(Ok(list)) => Some(list.tool),
+            Some(Err(StatusCode::FORBIDDEN)) => self.tool_without_event_types(),
+            _ => None,
         };
         let edit = PageEdit {
             id: heading.id.clone(),
@@ -82,14 +85,26 @@ impl Upstream {
         self.in_time(rewrite::messages(theirs?, edit, self.deadline()))
             .await
     }
+
+    /// For a token that lacks our scopes. ChatGPT asks for them only once a tool declares them.
+    fn tool_without_event_types(&self) -> Option<Box<RawValue>> {
+        let auth = &self.services.settings.auth;
+        let tool = tool::describe(&Catalog::default(), auth, &Identity::default()).ok()?;
+        let mut tool = json!(tool);
+        tool::repeat_security_schemes(&mut tool);
+        to_raw_value(&tool).ok()
+    }
 }
 
 impl OurList {
-    async fn ask(ours: Next, parts: Parts, body: Bytes) -> Option<Self> {
+    /// The error is the status of an answer that has no tool.
+    async fn ask(ours: Next, parts: Parts, body: Bytes) -> Result<Self, StatusCode> {
         let (head, body) = answer(ours, parts, body.into()).await.into_parts();
-        let body = axum::body::to_bytes(body, usize::MAX).await.ok()?;
-        Some(Self {
-            tool: tools(&result(&body)?)?.pop()?,
+        let body = axum::body::to_bytes(body, usize::MAX).await;
+        let body = body.map_err(|_| head.status)?;
+        let tool = result(&body).and_then(|result| tools(&result)?.pop());
+        Ok(Self {
+            tool: tool.ok_or(head.status)?,
             response: Response::from_parts(head, body.into()),
         })
     }

@@ -3,5 +3,6 @@
 mod cloud_events;
 mod compression;
 mod error_locations;
+mod openapi;
 mod publishing;
 mod spellings;

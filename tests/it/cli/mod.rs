@@ -1,6 +1,7 @@
 //! The commands, run as a user runs them.
 
 mod doctor;
+mod doctor_sign_in;
 mod explain;
 mod init;
 mod listen;

@@ -1,5 +1,6 @@
 //! An OAuth issuer on loopback. It signs by hand, so it shares no JWT code with the server.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use aws_lc_rs::rand::SystemRandom;
@@ -30,6 +31,8 @@ pub struct Issuer {
 pub struct Provider {
     pub discovery_path: &'static str,
     pub discovery: Value,
+    /// Further documents, by path.
+    pub documents: HashMap<String, Value>,
     pub keys: Vec<Value>,
     pub is_down: bool,
     pub key_fetches: usize,
@@ -54,6 +57,7 @@ impl Issuer {
         let state = Arc::new(Mutex::new(Provider {
             discovery_path: "/realm/.well-known/openid-configuration",
             discovery: json!({ "issuer": url, "jwks_uri": format!("{url}/keys") }),
+            documents: HashMap::new(),
             keys: vec![key.jwk()],
             is_down: false,
             key_fetches: 0,
@@ -70,6 +74,21 @@ impl Issuer {
 
     pub fn provider(&self) -> parking_lot::MutexGuard<'_, Provider> {
         self.state.lock()
+    }
+
+    pub fn origin(&self) -> &str {
+        self.url.trim_end_matches("/realm")
+    }
+
+    /// Publishes metadata for `server`, a URL on this origin, in which it calls itself `name`.
+    pub fn describe(&self, server: &str, name: &str) {
+        let path = server.strip_prefix(self.origin()).unwrap();
+        let path = format!(
+            "{}/.well-known/openid-configuration",
+            path.trim_end_matches('/')
+        );
+        let document = json!({ "issuer": name, "jwks_uri": format!("{}/keys", self.url) });
+        self.provider().documents.insert(path, document);
     }
 
     /// Good for ten minutes by the app's clock. `more` is laid over them, and a null removes one.
@@ -112,7 +131,7 @@ async fn answer(
             Ok(Json(json!({ "keys": provider.keys })))
         }
         path if path == provider.discovery_path => Ok(Json(provider.discovery.clone())),
-        _ => Err(StatusCode::NOT_FOUND),
+        path => (provider.documents.get(path).cloned().map(Json)).ok_or(StatusCode::NOT_FOUND),
     }
 }
 

@@ -3,6 +3,7 @@
 mod commands;
 mod links;
 mod modules;
+mod providers;
 mod toml;
 
 use std::path::{Path, PathBuf};

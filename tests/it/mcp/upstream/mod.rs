@@ -1,5 +1,6 @@
 //! `server.upstream`. The test plays the upstream; real ones are in `tests/interop/`.
 
+mod scopes;
 mod tools;
 
 use reqwest::{Method, RequestBuilder, Response};
