@@ -1,4 +1,4 @@
-//! Starting the server on a store from `tests/data/format-1`.
+//! Starting the server on a store from `tests/data`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::path::Path;
 use mcp_outpost::clock::{Clock, Timestamp};
 use reqwest::Method;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -22,17 +23,12 @@ pub enum Database {
     Postgres,
 }
 
-/// What the released server gave out, and what it went on to deliver.
+/// The part of `given.json` that every recording has.
 #[derive(Deserialize)]
-pub struct Given {
+struct Cast {
     recorded_at: Timestamp,
     tokens: String,
-    pub subscribers: BTreeMap<String, Subscriber>,
-    publish_to_retry: Value,
-    pub listed: Vec<Value>,
-    pub accepted: Vec<Box<RawValue>>,
-    pub trimmed: Value,
-    pub polls: Vec<Poll>,
+    subscribers: BTreeMap<String, Subscriber>,
 }
 
 #[derive(Deserialize)]
@@ -57,60 +53,66 @@ pub struct Poll {
     pub truncated: bool,
     pub cursor: Value,
     pub events: Vec<Box<RawValue>>,
+    /// What open windows went on to give.
+    #[serde(default)]
+    pub later: Vec<Box<RawValue>>,
 }
 
-pub struct Upgraded {
+pub struct Upgraded<Given> {
     pub app: TestApp,
     pub given: Given,
+    pub subscribers: BTreeMap<String, Subscriber>,
     pub receivers: BTreeMap<String, Receiver>,
+    format: usize,
     _outpost_data: TempDir,
 }
 
-impl Upgraded {
-    /// With the catalog that the store was last run with.
-    pub async fn start(database: Database) -> Self {
-        let (receivers, [store, outpost, given]) = read_with_own_receivers(database).await;
-        let mut given: Given = serde_json::from_str(&given).unwrap();
+impl<Given: DeserializeOwned> Upgraded<Given> {
+    /// Everything but the server, with the catalog that the store was last run with.
+    pub async fn prepare(format: usize, database: Database) -> Self {
+        let (receivers, [store, outpost, given]) = read_with_own_receivers(format, database).await;
+        let cast: Cast = serde_json::from_str(&given).unwrap();
         let outpost_data = TempDir::new().unwrap();
         let outpost_file = outpost_data.path().join("outpost.jsonl");
         std::fs::write(&outpost_file, outpost).unwrap();
-        let catalog = read("catalog.toml");
+        let catalog = read(format, "catalog.toml");
         let lines = catalog.lines().filter(|line| !line.starts_with("branch"));
 
         let mut app = TestApp::builder()
             .mock_with(|options| options.data = Some(outpost_file))
             .catalog(lines.collect::<Vec<_>>().join("\n"))
-            .set("auth.tokens", &given.tokens)
+            .set("auth.tokens", &cast.tokens)
             .set("auth.anonymous", true)
             .set("retries.mode", "by-status")
             // So long that only the recorded retry falls due.
             .set("retries.schedule", "['10m']")
             .prepare()
             .await;
-        let url = database.load(&store, app.directory.path()).await;
+        let url = database.load(format, &store, app.directory.path()).await;
         app.settings.insert("store.url".into(), url);
-        // Past the longest pause of any owed row, and within every grant and the retry window.
-        app.clock = Clock::starting_at(given.recorded_at + 6 * MINUTE);
-
-        // The stand-in's file holds no attempts, so the one that failed is made again.
-        let failed = &given.publish_to_retry;
-        receivers["retry"].answer_next([503]);
-        app.outpost
-            .call(Method::POST, "/publish", Some(failed.clone()))
-            .await
-            .expect(202);
-        app.outpost.drained().await;
-        let (event, id) = (&failed["data"]["data"]["ref"], &failed["id"]);
-        let owed = &mut given.subscribers.get_mut("retry").unwrap().owed;
-        owed.insert(text(event).into(), text(id).into());
-
-        app.start_again().await;
+        // Past the longest pause of any job, and within every grant and the retry window.
+        app.clock = Clock::starting_at(cast.recorded_at + 6 * MINUTE);
         Self {
             app,
-            given,
+            given: serde_json::from_str(&given).unwrap(),
+            subscribers: cast.subscribers,
             receivers,
+            format,
             _outpost_data: outpost_data,
         }
+    }
+
+    /// The stand-in's file holds no attempts, so those that failed are made again.
+    pub async fn fail_again(&self, publishes: &[Value]) {
+        let answer = |status| (self.receivers.values()).for_each(|one| one.answer_always(status));
+        answer(503);
+        for publish in publishes {
+            let published =
+                (self.app.outpost).call(Method::POST, "/publish", Some(publish.clone()));
+            published.await.expect(202);
+        }
+        self.app.outpost.drained().await;
+        answer(200);
     }
 
     pub fn agent(&self, name: Option<&str>) -> Agent {
@@ -120,13 +122,8 @@ impl Upgraded {
         )
     }
 
-    pub fn is_live(&self, label: &str) -> bool {
-        let id = &self.given.subscribers[label].id;
-        self.given.listed.iter().any(|listed| listed["id"] == *id)
-    }
-
     pub async fn refresh(&self, label: &str) -> Value {
-        let subscriber = &self.given.subscribers[label];
+        let subscriber = &self.subscribers[label];
         let mut agent = self.agent(subscriber.agent.as_deref());
         if subscriber.is_final {
             agent = agent.by_the_book();
@@ -141,10 +138,28 @@ impl Upgraded {
     }
 
     pub async fn reload_with_the_catalog_that_fits(&self) {
-        self.app
-            .reload_with(&read("catalog.toml"))
-            .await
-            .expect(200);
+        let catalog = read(self.format, "catalog.toml");
+        self.app.reload_with(&catalog).await.expect(200);
+    }
+
+    /// Since the upgrade.
+    pub fn arrived(&self, label: &str) -> Vec<Received> {
+        let mut attempts = self.receivers[label].deliveries();
+        attempts.retain(|one| one.status == 200);
+        attempts
+    }
+
+    pub async fn until_it_has(&self, label: &str, wanted: &str) {
+        eventually(&format!("{wanted} at {label}"), async || {
+            self.arrived(label).iter().any(|one| subject(one) == wanted)
+        })
+        .await;
+    }
+
+    pub async fn until_it_has_what_was_owed(&self, label: &str) {
+        for owed in self.subscribers[label].owed.keys() {
+            self.until_it_has(label, owed).await;
+        }
     }
 }
 
@@ -158,7 +173,7 @@ impl Database {
     }
 
     /// Gives the `store.url`.
-    async fn load(self, dump: &str, directory: &Path) -> String {
+    async fn load(self, format: usize, dump: &str, directory: &Path) -> String {
         match self {
             Self::Sqlite => {
                 let connection = rusqlite::Connection::open(directory.join("store.db")).unwrap();
@@ -173,7 +188,7 @@ impl Database {
                 let (server, schema) = url.rsplit_once("schema=").unwrap();
                 let client = connect(server.trim_end_matches(['?', '&'])).await.unwrap();
                 client
-                    .batch_execute(&dump.replace("format_1", schema))
+                    .batch_execute(&dump.replace(&format!("format_{format}"), schema))
                     .await
                     .unwrap();
                 url
@@ -183,7 +198,7 @@ impl Database {
 }
 
 impl Subscriber {
-    /// Format 1's rule, written out so that a change to the server's cannot pass unseen.
+    /// The released rule, written out so that a change to the server's cannot pass unseen.
     fn id_at(&self, url: &str) -> String {
         let mut key = json!({ "principal": self.principal, "url": url, "name": self.name, "arguments": self.arguments });
         if self.principal.is_none() {
@@ -199,10 +214,13 @@ impl Subscriber {
 /// The store, the stand-in's data and what was given out, as if recorded with these receivers.
 ///
 /// A subscription's id and an anonymous tenant are hashes over the callback's URL, so they are replaced with it.
-async fn read_with_own_receivers(database: Database) -> (BTreeMap<String, Receiver>, [String; 3]) {
+async fn read_with_own_receivers(
+    format: usize,
+    database: Database,
+) -> (BTreeMap<String, Receiver>, [String; 3]) {
     let mut files = ["store.sql", "outpost.jsonl", "given.json"]
-        .map(|name| read(&format!("{}/{name}", database.folder())));
-    let recorded: Given = serde_json::from_str(&files[2]).unwrap();
+        .map(|name| read(format, &format!("{}/{name}", database.folder())));
+    let recorded: Cast = serde_json::from_str(&files[2]).unwrap();
     let anonymous_tenant = |url: &str| format!("mcpanon_{}", &sha256(url)[..24]);
     let origin = |url: &str| url.strip_suffix("/hook").unwrap().to_owned();
     let mut receivers = BTreeMap::new();
@@ -223,8 +241,8 @@ async fn read_with_own_receivers(database: Database) -> (BTreeMap<String, Receiv
     (receivers, files)
 }
 
-fn read(name: &str) -> String {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1");
+fn read(format: usize, name: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/data/format-{format}"));
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
@@ -234,4 +252,29 @@ fn sha256(bytes: impl AsRef<[u8]>) -> String {
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap()
+}
+
+/// An event's `ref`, that of a summary's newest event, or a control envelope's `type`.
+pub fn subject(delivery: &Received) -> &str {
+    let (body, data) = (&delivery.body, &delivery.body["data"]);
+    let newest = data["events"].as_array().and_then(|all| all.last());
+    text(body.get("type").unwrap_or(&newest.unwrap_or(data)["ref"]))
+}
+
+/// Each event of a poll's result, byte for byte.
+pub fn events_as_sent(reply: &Reply) -> Vec<String> {
+    #[derive(Deserialize)]
+    struct Answer {
+        result: Page,
+    }
+    #[derive(Deserialize)]
+    struct Page {
+        events: Vec<Box<RawValue>>,
+    }
+    let answer: Answer = serde_json::from_str(&reply.text).expect(&reply.text);
+    spelling(&answer.result.events)
+}
+
+pub fn spelling(events: &[Box<RawValue>]) -> Vec<String> {
+    events.iter().map(ToString::to_string).collect()
 }
