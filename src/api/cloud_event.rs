@@ -17,6 +17,7 @@ use crate::protocol::json::pointer_to;
 pub struct BinaryMode {
     specversion: String,
     r#type: Option<String>,
+    source: Option<String>,
     id: Option<String>,
     time: Option<String>,
     principals: Option<Vec<String>>,
@@ -42,6 +43,7 @@ impl BinaryMode {
         Ok(Some(Self {
             specversion: one("specversion")?.unwrap_or_default(),
             r#type: one("type")?,
+            source: one("source")?,
             id: one("id")?,
             time: one("time")?,
             principals: Some(attribute(headers, "principals")?).filter(|all| !all.is_empty()),

@@ -40,6 +40,7 @@ pub struct PublishedEvent {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Accepted {
+    /// With a suffix, where another source has used the id for another event.
     pub id: String,
     /// The log had it already, and it is not delivered again.
     pub duplicate: bool,

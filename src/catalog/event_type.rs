@@ -25,7 +25,7 @@ pub struct EventType {
     /// One for all the types and revisions that have it.
     pub payload: Arc<Schema>,
     /// What `keep` and `clip` do to a payload.
-    pub trim: Option<Trim>,
+    pub trim: Option<Arc<Trim>>,
     /// `None` for a type that is published.
     pub derivation: Option<Derivation>,
     pub(super) arguments: Vec<Argument>,
@@ -102,7 +102,7 @@ impl EventType {
             name,
             audience,
             delivery,
-            trim: Trim::of(&declaration),
+            trim: Trim::of(&declaration).map(Arc::new),
             tested: OnceLock::new(),
             array_fields: OnceLock::new(),
             derivation,

@@ -9,7 +9,7 @@ use super::key::key_of;
 use super::window::{Fold, Source};
 use crate::catalog::Trim;
 use crate::catalog::derived::{COUNT, EVENTS};
-use crate::ingest::envelope_bytes;
+use crate::protocol::limits::envelope_bytes;
 use crate::protocol::{Event, json, limits};
 use crate::store::{DerivedEvent, Lineage, Order, Series, Span, Store, StoreError, WindowKey};
 

@@ -2,21 +2,15 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Cause, Position, Refusal};
 use crate::catalog::{Audience, Catalog, EventType, Mismatch};
 use crate::clock::Timestamp;
 use crate::protocol::{Event, json, limits};
-use crate::store::{Head, NewEvent};
+use crate::store::{Head, NewEvent, Origin};
 use crate::words::closest;
 
-/// An envelope without its name, id and data: keys, the longest timestamp, and a cursor.
-const ENVELOPE_FRAME: usize =
-    r#"{"eventId":,"name":"","timestamp":"","data":,"cursor":""}"#.len() + 30 + 35;
-/// The quoted `eventId` of the draft dialect, which stands in for a shorter one of the publisher's.
-const DERIVED_ID: usize = 38;
 /// How much of the whole payloads of one commit waits in memory, in case the catalog changes under it.
 pub(super) const WHOLE_BYTES: usize = 64 * 1024;
 
@@ -30,6 +24,7 @@ pub struct Offered<'a> {
     /// Sorted.
     pub principals: Option<Vec<String>>,
     pub data: Cow<'a, RawValue>,
+    pub origin: Origin,
 }
 
 /// An event that one catalog accepts, trimmed as that catalog says.
@@ -107,6 +102,8 @@ impl Offered<'_> {
             id: self.id,
             timestamp: self.timestamp,
             principals: self.principals,
+            origin: self.origin,
+            trim: event_type.trim.clone(),
             data,
         };
         check_envelope(&event)?;
@@ -120,15 +117,15 @@ impl Checked {
         self
     }
 
-    /// For an event that was checked by `old` just before `new` replaced it.
-    pub(super) fn again(self, old: &Catalog, new: &Catalog) -> Result<Self, Refusal> {
+    /// For an event that was checked just before `new` replaced the catalog.
+    pub(super) fn again(self, new: &Catalog) -> Result<Self, Refusal> {
         let Self { event, notes } = self;
         let check = || {
             let event_type = type_named(&event.name, "/name", new)?;
-            let was = old.get(&event.name).ok().and_then(|old| old.trim.as_ref());
+            let was = event.trim;
             let data = match notes.whole {
                 Some(whole) => whole,
-                None if was.is_none() || was == event_type.trim.as_ref() => event.data,
+                None if was.is_none() || was == event_type.trim => event.data,
                 None => {
                     let detail = "the catalog changed what it keeps of this event; send it again";
                     return Err(Refusal::new(Cause::CatalogChanged, detail).of_type(&event.name));
@@ -141,6 +138,7 @@ impl Checked {
                 timestamp: event.timestamp,
                 principals: event.principals,
                 data: Cow::Owned(data),
+                origin: event.origin,
             };
             offered.check_as(event_type).map(|mut checked| {
                 // It may have been trimmed already, and must not pass for whole at a further change.
@@ -206,14 +204,8 @@ fn trimmed<'a>(data: &'a RawValue, event_type: &EventType) -> Result<Cow<'a, Raw
     })
 }
 
-/// The most that the event takes as Outpost sends it.
-pub fn envelope_bytes(name: &str, id: &str, data: &RawValue) -> usize {
-    let id_length = json::length_as_sent(&Value::from(id).to_string()).max(DERIVED_ID);
-    ENVELOPE_FRAME + id_length + name.len() + json::length_as_sent(data.get())
-}
-
 fn check_envelope(event: &NewEvent) -> Result<(), Refusal> {
-    let envelope = envelope_bytes(&event.name, &event.id, &event.data);
+    let envelope = limits::envelope_bytes(&event.name, &event.id, &event.data);
     if envelope > limits::ENVELOPE_BYTES {
         let detail = format!(
             "its envelope would be {envelope} bytes as Outpost sends it, and the limit is {}",

@@ -16,6 +16,7 @@ use crate::clock::Timestamp;
 use crate::clock::parse_time;
 use crate::protocol::json::pointer_to;
 use crate::protocol::{Identity, json, limits};
+use crate::store::Origin;
 
 pub const FIELDS: [&str; 5] = ["name", "id", "timestamp", "data", "principals"];
 const A_TIME: &str = "an ISO 8601 date and time with its zone, such as 2026-12-25T09:30:00Z";
@@ -53,6 +54,7 @@ pub fn read_event(text: &str, catalog: &Catalog, now: Timestamp) -> Result<Check
             timestamp: members.timestamp(time_key)?,
             principals: members.principals()?,
             data: members.data()?,
+            origin: members.origin(),
             name,
         })
     };
@@ -120,6 +122,13 @@ impl<'a> Members<'a> {
 
     fn principals(&self) -> Result<Option<Vec<String>>, Refusal> {
         self.raw("principals").map(read_principals).transpose()
+    }
+
+    /// Only a CloudEvent may have a `source`. One that is no string counts as it is written.
+    fn origin(&self) -> Origin {
+        let text = |raw: &RawValue| json::identifier(raw.get()).unwrap_or_else(|| raw.to_string());
+        let source = self.raw("source").map(text);
+        source.map_or(Origin::Unnamed, Origin::CloudEvent)
     }
 
     fn data(&self) -> Result<Cow<'a, RawValue>, Refusal> {

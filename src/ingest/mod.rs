@@ -6,7 +6,7 @@ mod refusal;
 
 use std::sync::Arc;
 
-pub use check::{Checked, Offered, check_depth, envelope_bytes};
+pub use check::{Checked, Offered, check_depth};
 pub use refusal::{Cause, Position, Refusal};
 
 use crate::catalog::Mismatch;
@@ -176,11 +176,11 @@ impl Ingest {
                     });
                 }
             };
-            let old = std::mem::replace(&mut catalog, self.services.catalog.latest().await?);
+            catalog = self.services.catalog.latest().await?;
             let again = events
                 .into_iter()
                 .zip(notes)
-                .map(|(event, notes)| Checked { event, notes }.again(&old, &catalog));
+                .map(|(event, notes)| Checked { event, notes }.again(&catalog));
             checked = again.collect::<Result<_, _>>()?;
         }
     }

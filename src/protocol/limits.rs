@@ -1,5 +1,10 @@
 //! The fixed limits. Those that an operator can change are in `[limits]`.
 
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::json;
+
 const KIB: usize = 1024;
 
 /// An envelope as Outpost sends it, after its escaping.
@@ -25,3 +30,15 @@ pub const BATCH_EVENTS: usize = 1000;
 pub const JSON_DEPTH: usize = 64;
 /// Outpost compares float64s, which tell integers apart only this far.
 pub const EXACT_INTEGER: u64 = 1 << 53;
+
+/// An envelope without its name, id and data: keys, the longest timestamp, and a cursor.
+const ENVELOPE_FRAME: usize =
+    r#"{"eventId":,"name":"","timestamp":"","data":,"cursor":""}"#.len() + 30 + 35;
+/// The quoted `eventId` of the draft dialect, which stands in for a shorter one of the publisher's.
+const DERIVED_ID: usize = 38;
+
+/// The most that the event takes as Outpost sends it.
+pub fn envelope_bytes(name: &str, id: &str, data: &RawValue) -> usize {
+    let id_length = json::length_as_sent(&Value::from(id).to_string()).max(DERIVED_ID);
+    ENVELOPE_FRAME + id_length + name.len() + json::length_as_sent(data.get())
+}

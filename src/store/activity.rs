@@ -14,9 +14,9 @@ impl Store {
     /// Adds to the present minute.
     pub async fn add_activity(&self, done: Activity) -> Result<()> {
         let minute = self.shared.clock.now().whole_minute();
-        let add = "INSERT INTO activity (began_at, events, deliveries, failures, requests) VALUES (?1, ?2, ?3, ?4, ?5) \
-                   ON CONFLICT (began_at) DO UPDATE SET events = activity.events + ?2, deliveries = activity.deliveries + ?3, \
-                   failures = activity.failures + ?4, requests = activity.requests + ?5";
+        let add = "INSERT INTO activity_by_minute (began_at, events, deliveries, failures, requests) VALUES (?1, ?2, ?3, ?4, ?5) \
+                   ON CONFLICT (began_at) DO UPDATE SET events = activity_by_minute.events + ?2, deliveries = activity_by_minute.deliveries + ?3, \
+                   failures = activity_by_minute.failures + ?4, requests = activity_by_minute.requests + ?5";
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         transaction.write(
             add,
@@ -28,14 +28,14 @@ impl Store {
                 done.requests
             ],
         );
-        let trim = "DELETE FROM activity WHERE began_at < ?1";
+        let trim = "DELETE FROM activity_by_minute WHERE began_at < ?1";
         transaction.write(trim, params![minute - KEPT]);
         transaction.commit().await
     }
 
     /// A minute in which nothing happened is left out.
     pub async fn activity_since(&self, minute: Timestamp) -> Result<Vec<(Timestamp, Activity)>> {
-        let sql = "SELECT began_at, events, deliveries, failures, requests FROM activity WHERE began_at >= ?1";
+        let sql = "SELECT began_at, events, deliveries, failures, requests FROM activity_by_minute WHERE began_at >= ?1";
         self.shared.database.all(sql, params![minute]).await
     }
 }

@@ -7,11 +7,11 @@ use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
 use super::database::{Durability, Statement, closed};
-use super::duplicates::{Batch, tell_duplicates};
-use super::log::BY_ID;
+use super::duplicates::{Batch, lookup, tell_duplicates};
 use super::row::{Datum, Json, Row, params};
 use super::transaction::Transaction;
-use super::{Head, Result, Shared, Store, StoreError, head};
+use super::{Head, Origin, Result, Shared, Store, StoreError, head};
+use crate::catalog::Trim;
 use crate::clock::Timestamp;
 use crate::protocol::{Event, Fields};
 
@@ -30,10 +30,14 @@ pub struct NewEvent {
     pub data: Box<RawValue>,
     /// Sorted.
     pub principals: Option<Vec<String>>,
+    pub origin: Origin,
+    /// What `data` has been through. An earlier event of this id goes through it too, before the two are compared.
+    pub trim: Option<Arc<Trim>>,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Appended {
+    /// With a suffix, where another origin has the id that was asked for.
     pub id: String,
     pub duplicate: bool,
 }
@@ -119,47 +123,37 @@ async fn commit_group(
     mut transaction: Transaction,
     batches: Vec<Batch>,
 ) -> Result<Vec<Outcome>> {
-    let keys = batches
-        .iter()
-        .flat_map(|batch| &batch.events)
-        .map(|event| params![&*event.name, &*event.id])
-        .collect();
-    let lookup = Statement {
-        sql: BY_ID,
-        each: keys,
-    };
+    let events = batches.iter().flat_map(|batch| &batch.events);
+    let lookup = lookup(events.map(|event| (&*event.name, &*event.id, &event.origin)));
     let asked_at = Instant::now();
     let (mut head, stored) = shared.hold_head(&mut transaction, lookup).await?;
-    let stored: Vec<Event> = Row::decode_all(stored)?;
+    let stored = Row::decode_all(stored)?;
     let verdicts = tell_duplicates(&stored, &batches, head.catalog_revision);
 
     // Never earlier than the event before, so that the log can be searched by time.
     let accepted_at = shared.clock.now().max(head.newest.accepted_at);
     let default_timestamp = accepted_at.to_string();
-    let (mut fresh, mut outcomes) = (Vec::new(), Vec::new());
+    let (mut fresh, mut origins, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
     for (Batch { events: batch, .. }, verdict) in batches.into_iter().zip(verdicts) {
         let Some(verdict) = verdict else {
             outcomes.push(Err(AppendError::CatalogChanged(batch)));
             continue;
         };
-        outcomes.push(verdict.map(|duplicates| {
-            let mut appended = Vec::with_capacity(batch.len());
-            for (event, duplicate) in batch.into_iter().zip(duplicates) {
-                let id = event.id.clone();
-                appended.push(Appended { id, duplicate });
-                if duplicate {
-                    continue;
-                }
-                let timestamp = event.timestamp.or_else(|| Some(default_timestamp.clone()));
-                let event = NewEvent { timestamp, ..event }.following(&head, accepted_at);
-                head.newest = event.cursor();
-                fresh.push(Arc::new(event));
+        for (mut event, appended) in batch.into_iter().zip(verdict.iter().flatten()) {
+            if appended.duplicate {
+                continue;
             }
-            appended
-        }));
+            event.id.clone_from(&appended.id);
+            (event.timestamp).get_or_insert_with(|| default_timestamp.clone());
+            origins.push(std::mem::take(&mut event.origin));
+            let event = event.following(&head, accepted_at);
+            head.newest = event.cursor();
+            fresh.push(Arc::new(event));
+        }
+        outcomes.push(verdict);
     }
 
-    insert(shared, &mut transaction, &fresh).await?;
+    insert(shared, &mut transaction, &fresh, origins).await?;
     head::commit(transaction, head).await?;
     shared.tail.write().extend(fresh);
     shared.advance_head(head);
@@ -171,29 +165,30 @@ pub(super) async fn insert(
     shared: &Shared,
     transaction: &mut Transaction,
     fresh: &[Arc<Event>],
+    origins: impl IntoIterator<Item = Origin>,
 ) -> Result<()> {
     if !fresh.is_empty() {
         let bytes = fresh.iter().map(|event| event.bytes() + BYTES_PER_ROW);
         shared.database.check_room(bytes.sum()).await?;
     }
-    let insert = "INSERT INTO events (position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source) \
-                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
+    let insert = "INSERT INTO events (position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, origin) \
+                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
     // In pieces, since the statements hold a copy of each payload.
     let (mut rows, mut bytes) = (Vec::new(), 0);
-    for event in fresh {
+    for (event, origin) in fresh.iter().zip(origins) {
         if bytes >= BYTES_PER_TRIP {
             let each = std::mem::take(&mut rows);
             transaction.run([Statement { sql: insert, each }]).await?;
             bytes = 0;
         }
-        rows.push(columns_of(event));
+        rows.push(columns_of(event, &origin));
         bytes += event.bytes();
     }
     transaction.write_each(insert, rows);
     Ok(())
 }
 
-fn columns_of(event: &Event) -> Vec<Datum> {
+fn columns_of(event: &Event, origin: &Origin) -> Vec<Datum> {
     params![
         event.position,
         event.accepted_at,
@@ -204,5 +199,6 @@ fn columns_of(event: &Event) -> Vec<Datum> {
         event.principals.as_ref().map(Json),
         event.data.get(),
         event.oldest_source,
+        origin.stored().0,
     ]
 }

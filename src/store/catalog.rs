@@ -35,7 +35,7 @@ impl Store {
     /// `None` until a server has started on this store.
     pub async fn catalog(&self) -> Result<Option<StoredCatalog>> {
         let sql =
-            "SELECT catalog_revision, fingerprint, loaded_by, declarations FROM catalog, head";
+            "SELECT catalog_revision, fingerprint, loaded_by, declarations FROM catalog, log_head";
         self.shared.database.first(sql, params![]).await
     }
 
@@ -66,7 +66,7 @@ impl Store {
 
     /// Does nothing once `revision`, which has no use for the schema, has been replaced.
     pub async fn remove_schema(&self, hash: &str, revision: i64) -> Result<()> {
-        let sql = "DELETE FROM payload_schemas WHERE hash = ?1 AND (SELECT catalog_revision FROM head) = ?2";
+        let sql = "DELETE FROM payload_schemas WHERE hash = ?1 AND (SELECT catalog_revision FROM log_head) = ?2";
         let values = params![hash, revision];
         self.shared
             .database

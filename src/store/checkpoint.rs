@@ -49,7 +49,7 @@ impl Checkpoint {
 impl Store {
     pub async fn claim_relay(&self) -> Result<RelayClaim> {
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        let claim = "UPDATE relay SET term = term + 1 RETURNING term, position, passed_at";
+        let claim = "UPDATE relay_state SET term = term + 1 RETURNING term, position, passed_at";
         let (term, (position, passed_at)) = transaction.one(claim, params![]).await?;
         transaction.commit().await?;
         Ok(RelayClaim {
@@ -62,7 +62,7 @@ impl Store {
     pub async fn relay_position(&self) -> Result<Position> {
         self.shared
             .database
-            .one("SELECT position FROM relay", params![])
+            .one("SELECT position FROM relay_state", params![])
             .await
     }
 
@@ -81,7 +81,7 @@ impl Store {
         };
         let mut transaction = self.shared.database.begin(durability).await?;
         let advance =
-            "UPDATE relay SET position = ?2, passed_at = ?3 WHERE term = ?1 RETURNING term";
+            "UPDATE relay_state SET position = ?2, passed_at = ?3 WHERE term = ?1 RETURNING term";
         let values = params![claim.term, checkpoint.position, checkpoint.passed_at];
         if transaction.all::<()>(advance, values).await?.is_empty() {
             return Ok(false);

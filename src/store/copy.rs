@@ -41,7 +41,8 @@ pub async fn copy(
     }
 
     let mut transaction = target.begin(Durability::Synced).await?;
-    let used = "SELECT COUNT(*) FROM head WHERE position + subscription_revision + revocation > 0";
+    let used =
+        "SELECT COUNT(*) FROM log_head WHERE position + subscription_revision + revocation > 0";
     if transaction.one::<usize>(used, params![]).await? > 0 {
         return Err(refuse(
             "this store is not empty. Name another database, or another schema with ?schema=",

@@ -81,7 +81,7 @@ impl Edit {
         self.head.erasures += 1;
         let now = self.shared.clock.now();
         self.transaction.write_each(
-            "DELETE FROM parked WHERE position = ?1",
+            "DELETE FROM parked_publishes WHERE position = ?1",
             positions.iter().map(|&one| params![one]).collect(),
         );
         let erase = Statement {
@@ -103,7 +103,7 @@ impl Edit {
         for delete in [
             "DELETE FROM past_subscriptions WHERE tenant = ?1",
             "DELETE FROM losses WHERE tenant = ?1",
-            "DELETE FROM parked WHERE tenant = ?1",
+            "DELETE FROM parked_publishes WHERE tenant = ?1",
         ] {
             self.transaction.write(delete, params![tenant]);
         }

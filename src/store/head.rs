@@ -42,7 +42,7 @@ macro_rules! columns {
 const SIGHT: &str = concat!(
     "SELECT ",
     columns!(),
-    ", (SELECT nonce FROM events WHERE events.position = ?1) FROM head"
+    ", (SELECT nonce FROM events WHERE events.position = ?1) FROM log_head"
 );
 
 impl Store {
@@ -93,7 +93,7 @@ impl Store {
         self.shared.database.check_room(0).await?;
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         // There and back, because SQLite writes nothing for an update that changes nothing.
-        let shift = "UPDATE head SET position = position + ?1";
+        let shift = "UPDATE log_head SET position = position + ?1";
         transaction.write_each(shift, vec![params![1_i64], params![-1_i64]]);
         transaction.commit().await
     }
@@ -156,13 +156,13 @@ impl Shared {
 pub(super) async fn initialize(database: &(dyn Database + 'static)) -> Result<Head> {
     let mut transaction = database.begin(Durability::Synced).await?;
     let first_head =
-        "INSERT INTO head (only_row, tag, floor_tag) VALUES (1, ?1, ?1) ON CONFLICT DO NOTHING";
+        "INSERT INTO log_head (only_row, tag, floor_tag) VALUES (1, ?1, ?1) ON CONFLICT DO NOTHING";
     transaction.write(first_head, params![rand::random::<i64>()]);
     transaction.write(
-        "INSERT INTO relay (only_row) VALUES (1) ON CONFLICT DO NOTHING",
+        "INSERT INTO relay_state (only_row) VALUES (1) ON CONFLICT DO NOTHING",
         params![],
     );
-    let select = concat!("SELECT ", columns!(), " FROM head");
+    let select = concat!("SELECT ", columns!(), " FROM log_head");
     let head = transaction.one(select, params![]).await?;
     transaction.commit().await?;
     Ok(head)
@@ -178,7 +178,7 @@ pub(super) async fn commit(mut transaction: Transaction, head: Head) -> Result<(
         erasures,
     } = head;
     let sql = concat!(
-        "UPDATE head SET (",
+        "UPDATE log_head SET (",
         columns!(),
         ") = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
     );

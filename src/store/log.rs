@@ -16,10 +16,10 @@ const PAGE_BYTES: usize = 512 * 1024;
 macro_rules! event_columns {
     () => {
         "position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, erased_at, \
-         (SELECT erasures FROM head)"
+         (SELECT erasures FROM log_head)"
     };
 }
-pub(super) const BY_ID: &str = concat!(
+const BY_ID: &str = concat!(
     "SELECT ",
     event_columns!(),
     " FROM events WHERE name = ?1 AND id = ?2"

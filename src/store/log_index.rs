@@ -66,7 +66,7 @@ impl IndexBatch {
 impl Store {
     /// The position after which the next batch must begin.
     pub async fn indexed_through(&self) -> Result<Position> {
-        let sql = "SELECT indexed_through FROM relay";
+        let sql = "SELECT indexed_through FROM relay_state";
         let through: Position = self.shared.database.one(sql, params![]).await?;
         Ok(through.max(self.head().await?.floor.position))
     }
@@ -74,7 +74,7 @@ impl Store {
     /// False when the batch does not continue the index as it is now.
     pub async fn index(&self, batch: IndexBatch) -> Result<bool> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
-        let through = Statement::once("SELECT indexed_through FROM relay", params![]);
+        let through = Statement::once("SELECT indexed_through FROM relay_state", params![]);
         let (head, through) = self.shared.hold_head(&mut transaction, through).await?;
         let through: Position = Row::decode_all(through)?.pop().unwrap_or_default();
         let follows = (through..=through.max(head.floor.position)).contains(&batch.after);
@@ -104,7 +104,7 @@ impl Store {
             rows.map(|((segment, key), (last, offsets))| params![segment, key, last, offsets])
                 .collect(),
         );
-        let advance = "UPDATE relay SET indexed_through = ?1";
+        let advance = "UPDATE relay_state SET indexed_through = ?1";
         transaction.write(advance, params![batch.through]);
         transaction.commit().await?;
         Ok(true)

@@ -17,6 +17,7 @@ mod lanes;
 mod lease;
 mod log;
 mod log_index;
+mod origin;
 mod postgres;
 mod remembered;
 mod retention;
@@ -53,6 +54,7 @@ pub use lanes::{Behind, Lane, Reason};
 pub use lease::Lease;
 pub use log::{Found, Page};
 pub use log_index::{AudienceKey, IndexBatch, IndexedField};
+pub use origin::Origin;
 pub use postgres::hosts::Hosts as PostgresHosts;
 pub use postgres::tls::connector as postgres_tls;
 pub use remembered::{Among, SubscriptionQuery, Trouble};
@@ -78,11 +80,12 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/5_permissions.sql"),
     include_str!("migrations/6_derived.sql"),
     include_str!("migrations/7_support.sql"),
+    include_str!("migrations/8_origins.sql"),
 ];
 
-/// The lease of the replica that relays and sweeps. Format 1 has another, so that a replica of that
-/// format, which can no longer read the log, keeps nobody from leading.
-pub const LEADER: &str = "relay";
+/// The lease of the replica that relays and sweeps. Each released format has its own, so that an older
+/// replica, which can no longer read the log, keeps nobody from leading.
+pub const LEADER: &str = "leader-8";
 
 /// A handle on the store. Its background tasks stop with the last clone.
 #[derive(Clone)]

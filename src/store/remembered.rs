@@ -59,7 +59,7 @@ macro_rules! select_page {
             "AND CASE WHEN stage IN ('active', 'suspended') AND expires_at > ?4 THEN ?5 <> 'ended' ELSE ?5 IN ('ended', 'all') END ",
             "AND (?5 <> 'troubled' OR stage = 'suspended' \
              OR life IN (SELECT life FROM deliveries WHERE state <> 'closed' OR code = '410') \
-             OR tenant IN (SELECT tenant FROM lanes UNION SELECT tenant FROM parked UNION SELECT tenant FROM losses)) ",
+             OR tenant IN (SELECT tenant FROM lanes UNION SELECT tenant FROM parked_publishes UNION SELECT tenant FROM losses)) ",
             "ORDER BY id, life LIMIT ?6"
         )
     };
@@ -108,8 +108,8 @@ impl Store {
     /// For each row, in one trip.
     pub async fn troubles_of(&self, rows: &[Subscription]) -> Result<Vec<Trouble>> {
         let sql = "SELECT (SELECT COUNT(*) FROM deliveries WHERE life = ?2 AND state <> 'closed'), \
-            (SELECT COUNT(*) FROM parked WHERE tenant = ?1 AND life IN (?2, ?3) \
-             AND EXISTS (SELECT 1 FROM events WHERE events.position = parked.position AND name = ?4)), \
+            (SELECT COUNT(*) FROM parked_publishes WHERE tenant = ?1 AND life IN (?2, ?3) \
+             AND EXISTS (SELECT 1 FROM events WHERE events.position = parked_publishes.position AND name = ?4)), \
             (SELECT CAST(COALESCE(SUM(events), 0) AS BIGINT) FROM losses WHERE tenant = ?1 \
              AND (life = ?2 OR (life = ?3 AND name = ?4 AND last_position > ?5))), \
             (SELECT COUNT(*) FROM losses WHERE tenant = ?1 AND life = ?2 AND cause IN ('rejected', 'missed')) + \

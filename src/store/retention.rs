@@ -73,7 +73,7 @@ impl Store {
 
         // A job keeps its own event below the floor, where no reader sees it.
         let events = "DELETE FROM events WHERE position IN (SELECT position FROM events AS trimmed WHERE position <= ?1 \
-                      AND NOT EXISTS (SELECT 1 FROM parked WHERE position = trimmed.position) \
+                      AND NOT EXISTS (SELECT 1 FROM parked_publishes WHERE position = trimmed.position) \
                       AND NOT EXISTS (SELECT 1 FROM deliveries WHERE position = trimmed.position AND state <> 'closed') \
                       ORDER BY position LIMIT ?2) RETURNING position";
         let trimmed = self

@@ -62,11 +62,11 @@ impl Store {
     /// The part of the log that is indexed for all of these keys.
     async fn reach_of(&self, key_sets: &[Keys]) -> Result<Span> {
         let sql = "SELECT COALESCE((SELECT after_position FROM indexed_fields WHERE name = ?1 AND path = ?2), \
-                   indexed_through), indexed_through FROM relay";
+                   indexed_through), indexed_through FROM relay_state";
         let database = &self.shared.database;
         let fields = BTreeSet::from_iter(key_sets.iter().flat_map(|keys| &keys.fields));
         if fields.is_empty() {
-            let sql = "SELECT indexed_through FROM relay";
+            let sql = "SELECT indexed_through FROM relay_state";
             let through = database.one(sql, params![]).await?;
             return Ok(Span { after: 0, through });
         }

@@ -41,7 +41,7 @@ impl Store {
                    UNION ALL SELECT rewind_to FROM subscriptions WHERE life = ?2 \
                    UNION ALL SELECT position FROM lanes WHERE tenant = ?1 AND life = ?2 \
                    UNION ALL SELECT MIN(position) FROM holds WHERE life = ?2 AND handed_at > ?3 \
-                   UNION ALL SELECT MIN(position) - 1 FROM parked WHERE tenant = ?1 AND life = ?2 \
+                   UNION ALL SELECT MIN(position) - 1 FROM parked_publishes WHERE tenant = ?1 AND life = ?2 \
                    UNION ALL SELECT MIN(position) - 1 FROM deliveries WHERE life = ?2 AND state <> 'closed' \
                    ) AS limits";
         let values = params![tenant, life, self.shared.clock.now() - window];

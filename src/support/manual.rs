@@ -18,7 +18,7 @@ use crate::ingest::Offered;
 use crate::outpost::{Permit, Priority, Publish};
 use crate::protocol::{Dialect, Event, EventsError, Occurrence, Position, ids};
 use crate::services::Services;
-use crate::store::{Head, Span, Stage, Subscription};
+use crate::store::{Head, Origin, Span, Stage, Subscription};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Sent {
@@ -165,6 +165,7 @@ impl ManualSender {
             timestamp: None,
             principals: identity.principal.as_deref().map(|one| vec![one.into()]),
             data: Cow::Borrowed(data),
+            origin: Origin::Unnamed,
         };
         let previewed = offered.preview(event_type, &target.head, self.services.clock.now());
         previewed.map_err(SupportError::Refused)

@@ -59,6 +59,8 @@ async fn append_foreign(app: &TestApp, numbers: std::ops::Range<usize>) {
         timestamp: None,
         data: serde_json::from_str(r#"{"accountId":"umbrella"}"#).unwrap(),
         principals: None,
+        origin: Default::default(),
+        trim: None,
     });
     let revision = services.catalog.loaded().number;
     services

@@ -59,7 +59,11 @@ impl Database {
 
     pub async fn until_indexed(&self, events: usize) -> anyhow::Result<()> {
         within_patience("the log's index", async {
-            while self.number("SELECT indexed_through FROM relay").await? < events as i64 {
+            while self
+                .number("SELECT indexed_through FROM relay_state")
+                .await?
+                < events as i64
+            {
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
             Ok(())
@@ -69,7 +73,7 @@ impl Database {
 
     /// Waits until each derived type has read all that the log has now.
     pub async fn until_derived(&self) -> anyhow::Result<()> {
-        let newest = self.number("SELECT position FROM head").await?;
+        let newest = self.number("SELECT position FROM log_head").await?;
         let behind = format!("SELECT COUNT(*) FROM series WHERE position < {newest}");
         within_patience("the derived types", async {
             while self.number(&behind).await? > 0 {

@@ -15,6 +15,7 @@ const FEWEST_ROWS: usize = 64;
 const MOST_ROWS: usize = 2000;
 
 pub struct Drain {
+    name: String,
     table: Table,
     events: Option<Permitted>,
     ingest: Arc<Ingest>,
@@ -32,6 +33,7 @@ impl Drain {
         ingest: &Arc<Ingest>,
     ) -> anyhow::Result<Self> {
         Ok(Self {
+            name: name.into(),
             table: Table::new(settings)?,
             events: settings.events.clone(),
             ingest: ingest.clone(),
@@ -89,7 +91,7 @@ impl Drain {
     async fn append(&self, rows: &[Row]) -> anyhow::Result<Vec<Result<bool, Refusal>>> {
         let (mut offered, mut unreadable) = (Vec::new(), Vec::new());
         for row in rows {
-            let event = row.offered(self.events.as_ref());
+            let event = row.offered(&self.name, self.events.as_ref());
             let refusal = event.map(|event| offered.push(event)).err();
             unreadable.push(refusal.map(|refusal| refusal.of_type(&row.name)));
         }
@@ -107,7 +109,7 @@ impl Drain {
                 return Some(Err(refusal));
             }
             Some(match appended.next()? {
-                // Only this row can have had its nonce: it was stored before a crash, under another `keep`.
+                // Only this row can have had its nonce: it was stored before a crash, under a narrower `keep`.
                 Err(refusal) if refusal.cause == Cause::Conflict && row.id.is_none() => Ok(true),
                 outcome => outcome.map(|appended| appended.duplicate),
             })

@@ -8,9 +8,14 @@ use super::table::Row;
 use crate::config::Permitted;
 use crate::ingest::{Offered, Refusal, check_depth, envelope};
 use crate::protocol::limits;
+use crate::store::Origin;
 
 impl Row {
-    pub(super) fn offered(&self, events: Option<&Permitted>) -> Result<Offered<'_>, Refusal> {
+    pub(super) fn offered(
+        &self,
+        source: &str,
+        events: Option<&Permitted>,
+    ) -> Result<Offered<'_>, Refusal> {
         if events.is_some_and(|events| !events.covers(&self.name)) {
             return Err(Refusal::invalid(
                 "/name",
@@ -35,6 +40,7 @@ impl Row {
                 .map(|json| envelope::read_principals(raw(json)?))
                 .transpose()?,
             data: Cow::Borrowed(raw(data)?),
+            origin: Origin::Outbox(source.into()),
         })
     }
 }

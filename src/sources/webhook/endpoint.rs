@@ -17,7 +17,7 @@ use crate::live_catalog::Revision;
 use crate::refusals::{Asked, Refused};
 use crate::services::Services;
 use crate::sources::counts::{Counts, Outcome};
-use crate::store::Appended;
+use crate::store::{Appended, Origin, StoreError};
 
 const NAME_CHARS: usize = 128;
 
@@ -112,17 +112,19 @@ impl Endpoint {
             Ok(content) => self.append(name, &id, content, is_large).await,
             Err(refusal) => Err(self.noted(refusal.of_type(name))),
         };
-        let duplicate = match stored {
-            Ok(duplicate) => duplicate,
+        match stored {
+            Ok(appended) => Ok(Receipt::Stored(appended)),
             // A reload removed the type just now.
             Err(Failure::Refused(refusal)) if refusal.cause == Cause::UnknownType => {
-                return Ok(Receipt::Ignored(lacking(&names)));
+                Ok(Receipt::Ignored(lacking(&names)))
             }
             // A repeat is one whatever its data.
-            Err(Failure::Refused(_)) if self.has(name, &id).await? => true,
-            Err(failure) => return Err(failure.into()),
-        };
-        Ok(Receipt::Stored(Appended { id, duplicate }))
+            Err(refused @ Failure::Refused(_)) => {
+                let repeat = self.as_repeat(name, &id).await?;
+                Ok(Receipt::Stored(repeat.ok_or(refused)?))
+            }
+            Err(failure) => Err(failure.into()),
+        }
     }
 
     /// The event's type, or why it is ignored.
@@ -141,20 +143,19 @@ impl Endpoint {
         })
     }
 
-    /// Whether it was a duplicate.
     async fn append(
         &self,
         name: &str,
         id: &str,
         content: Content,
         is_large: bool,
-    ) -> Result<bool, Failure> {
+    ) -> Result<Appended, Failure> {
         let event = Arc::new((name.to_owned(), id.to_owned(), content));
         let check = |catalog: Arc<Revision>| {
-            let event = event.clone();
+            let (event, origin) = (event.clone(), self.origin());
             let checked = compute(is_large, move || {
                 let (name, id, content) = &*event;
-                content.offered(name, id).check(&catalog)
+                content.offered(name, id, origin).check(&catalog)
             });
             async { Ok(vec![checked.await??]) }
         };
@@ -162,13 +163,19 @@ impl Endpoint {
             match self.ingest.accept_all(&check).await {
                 // Some senders never send again, and we still have the whole payload.
                 Err(Failure::Refused(refusal)) if refusal.cause == Cause::CatalogChanged => {}
-                appended => return Ok(appended?.iter().any(|one| one.duplicate)),
+                appended => return Ok(appended?.pop().ok_or_else(no_answer)?),
             }
         }
     }
 
-    async fn has(&self, name: &str, id: &str) -> Result<bool, Failure> {
-        Ok(self.services.store.event_by_id(name, id).await?.is_some())
+    async fn as_repeat(&self, name: &str, id: &str) -> Result<Option<Appended>, Failure> {
+        let (store, duplicate) = (&self.services.store, true);
+        let id = store.accepted_id(name, id, &self.origin()).await?;
+        Ok(id.map(|id| Appended { id, duplicate }))
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::Webhook(self.name.clone())
     }
 
     fn noted(&self, refusal: Refusal) -> Failure {
@@ -199,6 +206,10 @@ impl Endpoint {
         self.services.refusals.record(refused);
         Outcome::Unverified
     }
+}
+
+fn no_answer() -> StoreError {
+    StoreError::Unavailable("it did not answer for the event".into())
 }
 
 fn lacking(names: &[String]) -> String {

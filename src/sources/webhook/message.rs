@@ -13,6 +13,7 @@ use crate::clock::Timestamp;
 use crate::config::{Part, Placeholder, Template, WebhookSettings};
 use crate::ingest::{Cause, Offered, Refusal, check_depth, envelope};
 use crate::protocol::json;
+use crate::store::Origin;
 use crate::text;
 
 /// As seconds this would be after the year 5000, and as milliseconds it is in 1973.
@@ -79,13 +80,14 @@ impl Message {
 }
 
 impl Content {
-    pub fn offered(&self, name: &str, id: &str) -> Offered<'_> {
+    pub fn offered(&self, name: &str, id: &str, origin: Origin) -> Offered<'_> {
         Offered {
             name: name.into(),
             id: id.into(),
             timestamp: self.timestamp.clone(),
             principals: self.principals.clone(),
             data: Cow::Borrowed(&self.data),
+            origin,
         }
     }
 }

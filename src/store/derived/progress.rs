@@ -9,7 +9,7 @@ use crate::clock::Timestamp;
 use crate::protocol::{Event, Position, ids};
 use crate::store::database::{Durability, Statement};
 use crate::store::row::{Row, params};
-use crate::store::{Head, NewEvent, Result, Store, append, head};
+use crate::store::{Head, NewEvent, Origin, Result, Store, append, head};
 
 /// One step of one series.
 pub struct Progress<State> {
@@ -90,7 +90,8 @@ impl Store {
             );
             let now = shared.clock.now();
             let events = number(progress.events, &series.name, taken, &mut head, now);
-            append::insert(shared, &mut transaction, &events).await?;
+            let origins = std::iter::repeat(Origin::Unnamed);
+            append::insert(shared, &mut transaction, &events, origins).await?;
             head::commit(transaction, head).await?;
             shared.tail.write().extend(events);
             shared.advance_head(head);
@@ -121,6 +122,8 @@ fn number(
             timestamp: Some(source.timestamp.clone()),
             data: derived.data,
             principals: source.principals.clone(),
+            origin: Origin::Unnamed,
+            trim: None,
         };
         let event = Event {
             oldest_source: Some(derived.oldest_source),

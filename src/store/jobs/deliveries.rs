@@ -115,7 +115,7 @@ impl Store {
     pub async fn attempts_read_at(&self) -> Result<Timestamp> {
         self.shared
             .database
-            .one("SELECT attempts_read_at FROM relay", params![])
+            .one("SELECT attempts_read_at FROM relay_state", params![])
             .await
     }
 
@@ -138,7 +138,7 @@ impl Store {
         replace(&mut transaction, &Vec::from_iter(rows.into_values()));
         let mark = read_at.map(|read_at| params![read_at]);
         transaction.write_each(
-            "UPDATE relay SET attempts_read_at = ?1",
+            "UPDATE relay_state SET attempts_read_at = ?1",
             mark.into_iter().collect(),
         );
         transaction.commit().await

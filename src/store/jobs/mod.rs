@@ -26,14 +26,14 @@ impl Store {
     pub async fn bring_jobs_forward(&self, window: Duration) -> Result<()> {
         let (database, now) = (&self.shared.database, self.shared.clock.now());
         let horizon = now + window + LONGEST_PAUSE;
-        let any = "SELECT due_at FROM parked WHERE due_at > ?1 UNION ALL SELECT due_at FROM deliveries WHERE due_at > ?1 \
+        let any = "SELECT due_at FROM parked_publishes WHERE due_at > ?1 UNION ALL SELECT due_at FROM deliveries WHERE due_at > ?1 \
                    UNION ALL SELECT due_at FROM gaps WHERE due_at > ?1 LIMIT 1";
         if database.first::<()>(any, params![horizon]).await?.is_none() {
             return Ok(());
         }
         let mut transaction = database.begin(Durability::Deferred).await?;
         for sql in [
-            "UPDATE parked SET due_at = ?1 WHERE due_at > ?2",
+            "UPDATE parked_publishes SET due_at = ?1 WHERE due_at > ?2",
             "UPDATE deliveries SET due_at = ?1, noticed_at = ?1, retried_at = ?1 WHERE due_at > ?2",
             "UPDATE gaps SET due_at = ?1, first_lost_at = ?1, last_lost_at = ?1, sent_at = NULL WHERE due_at > ?2",
         ] {
@@ -43,7 +43,7 @@ impl Store {
     }
 
     pub async fn tenants_with_jobs_due(&self, by: Timestamp) -> Result<Vec<String>> {
-        let sql = "SELECT tenant FROM parked WHERE due_at <= ?1 \
+        let sql = "SELECT tenant FROM parked_publishes WHERE due_at <= ?1 \
                    UNION SELECT tenant FROM deliveries WHERE due_at <= ?1 \
                    UNION SELECT tenant FROM gaps WHERE due_at <= ?1";
         self.shared.database.all(sql, params![by]).await
@@ -54,11 +54,11 @@ impl Edit {
     /// Drops what waited for a subscription that is over, and says how many events that was.
     pub async fn drop_jobs(&mut self, row: &Subscription) -> Result<usize> {
         let key = || row.direct_lane().columns(params![]);
-        let count = "SELECT (SELECT COUNT(*) FROM parked WHERE tenant = ?1 AND life = ?2) + \
+        let count = "SELECT (SELECT COUNT(*) FROM parked_publishes WHERE tenant = ?1 AND life = ?2) + \
                      (SELECT COUNT(*) FROM deliveries WHERE life = ?2 AND state IN ('scheduled', 'missed'))";
         let events = self.transaction.one(count, key()).await?;
         for delete in [
-            "DELETE FROM parked WHERE tenant = ?1 AND life = ?2",
+            "DELETE FROM parked_publishes WHERE tenant = ?1 AND life = ?2",
             "DELETE FROM deliveries WHERE tenant = ?1 AND life = ?2",
             "DELETE FROM gaps WHERE tenant = ?1 AND life = ?2",
         ] {

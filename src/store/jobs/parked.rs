@@ -12,7 +12,8 @@ use crate::store::watermark::hold;
 use crate::store::{Edit, Head, Lane, Result, Store, Subscription};
 
 const DISCARDS_PER_STEP: usize = 200;
-const DELETE: &str = "DELETE FROM parked WHERE tenant = ?1 AND life = ?2 AND position = ?3";
+const DELETE: &str =
+    "DELETE FROM parked_publishes WHERE tenant = ?1 AND life = ?2 AND position = ?3";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parked {
@@ -27,7 +28,7 @@ pub struct Parked {
 macro_rules! select {
     ($rest:literal) => {
         concat!(
-            "SELECT tenant, life, position, reason, tries, parked_at, due_at FROM parked ",
+            "SELECT tenant, life, position, reason, tries, parked_at, due_at FROM parked_publishes ",
             $rest
         )
     };
@@ -75,12 +76,12 @@ impl Store {
     pub async fn count_parked(&self) -> Result<usize> {
         self.shared
             .database
-            .one("SELECT COUNT(*) FROM parked", params![])
+            .one("SELECT COUNT(*) FROM parked_publishes", params![])
             .await
     }
 
     pub async fn reschedule_parked(&self, parked: &Parked) -> Result<()> {
-        let sql = "UPDATE parked SET reason = ?4, tries = ?5, due_at = ?6 WHERE tenant = ?1 AND life = ?2 AND position = ?3";
+        let sql = "UPDATE parked_publishes SET reason = ?4, tries = ?5, due_at = ?6 WHERE tenant = ?1 AND life = ?2 AND position = ?3";
         let values = params![
             parked.position,
             &*parked.reason,
@@ -101,9 +102,9 @@ impl Store {
         reason: &str,
         by: Duration,
     ) -> Result<()> {
-        let sql = "UPDATE parked SET due_at = ?4, reason = ?5 WHERE tenant = ?1 AND life = ?2 AND due_at <= ?3 \
+        let sql = "UPDATE parked_publishes SET due_at = ?4, reason = ?5 WHERE tenant = ?1 AND life = ?2 AND due_at <= ?3 \
                    AND (SELECT revision FROM subscriptions WHERE life = ?2) <= ?6 \
-                   AND (SELECT catalog_revision FROM head) = ?7";
+                   AND (SELECT catalog_revision FROM log_head) = ?7";
         let now = self.shared.clock.now();
         let values = params![
             now,
@@ -120,7 +121,7 @@ impl Store {
 
     /// Makes every parked publish due now.
     pub async fn resend_parked(&self) -> Result<()> {
-        let sql = "UPDATE parked SET due_at = ?1, tries = 0 WHERE due_at > ?1";
+        let sql = "UPDATE parked_publishes SET due_at = ?1, tries = 0 WHERE due_at > ?1";
         let values = params![self.shared.clock.now()];
         self.shared
             .database
@@ -172,7 +173,7 @@ impl Store {
 
 impl Edit {
     pub fn resend_parked_of(&mut self, row: &Subscription) {
-        let sql = "UPDATE parked SET due_at = ?3 WHERE tenant = ?1 AND life = ?2";
+        let sql = "UPDATE parked_publishes SET due_at = ?3 WHERE tenant = ?1 AND life = ?2";
         let values = row.direct_lane().columns(params![self.shared.clock.now()]);
         self.transaction.write(sql, values);
     }
@@ -180,7 +181,7 @@ impl Edit {
     /// Drops the jobs for the events after `position`, which a replay will send anew.
     pub fn supersede_jobs(&mut self, row: &Subscription, position: Position) {
         for sql in [
-            "DELETE FROM parked WHERE tenant = ?1 AND life = ?2 AND position > ?3",
+            "DELETE FROM parked_publishes WHERE tenant = ?1 AND life = ?2 AND position > ?3",
             "UPDATE deliveries SET state = 'closed', due_at = NULL \
              WHERE tenant = ?1 AND life = ?2 AND position > ?3 AND state <> 'closed'",
         ] {
@@ -199,7 +200,7 @@ fn give_up(transaction: &mut Transaction, losses: &[Loss], now: Timestamp) {
 }
 
 pub fn insert(transaction: &mut Transaction, rows: &[Parked]) {
-    let sql = "INSERT INTO parked (tenant, life, position, reason, tries, parked_at, due_at) \
+    let sql = "INSERT INTO parked_publishes (tenant, life, position, reason, tries, parked_at, due_at) \
                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING";
     let columns = |row: &Parked| {
         row.lane.columns(params![

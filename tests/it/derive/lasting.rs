@@ -40,6 +40,8 @@ async fn append_unread(app: &TestApp, clock: &Clock, hours_and_ids: &[(u32, &str
             timestamp: None,
             data: serde_json::value::to_raw_value(&edit(id, 1)["data"]).unwrap(),
             principals: None,
+            origin: Default::default(),
+            trim: None,
         };
         store.append(vec![event], revision).await.unwrap();
     }

@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod bounds;
 mod github;
+mod ids;
 mod schemes;
 mod settings;
 mod templates;

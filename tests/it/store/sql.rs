@@ -48,6 +48,8 @@ pub fn event(id: impl ToString, data: impl Into<Value>) -> NewEvent {
         timestamp: None,
         data: to_raw_value(&data.into()).unwrap(),
         principals: None,
+        origin: Default::default(),
+        trim: None,
     }
 }
 

@@ -150,23 +150,3 @@ async fn reloading_each_replica_in_turn_makes_one_revision() {
     second.publish(order("o1", 1, "USD")).await;
     until_it_has(&receiver, "o1").await;
 }
-
-#[tokio::test]
-#[ignore = "needs Postgres"]
-async fn a_replica_of_format_1_can_write_nothing_after_the_migration() {
-    let postgres = OwnPostgres::start().await;
-    open(&postgres.url()).await.unwrap();
-    let sql = connect(&postgres.url()).await.unwrap();
-    // Each of that release's appends and edits begins with the first, and its relay with the second.
-    for statement in [
-        "SELECT position, revision, revocation FROM mcp_outpost.head",
-        "UPDATE mcp_outpost.relay SET epoch = epoch + 1",
-        "UPDATE mcp_outpost.relay SET position = 9 WHERE epoch = 0",
-    ] {
-        let refusal = sql.batch_execute(statement).await.unwrap_err();
-        assert_eq!(
-            refusal.code(),
-            Some(&tokio_postgres::error::SqlState::UNDEFINED_COLUMN)
-        );
-    }
-}

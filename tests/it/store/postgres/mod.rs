@@ -8,6 +8,7 @@ mod opening;
 mod outage;
 mod outbox;
 mod replicas;
+mod schema;
 mod takeover;
 mod tls;
 

@@ -167,7 +167,7 @@ async fn a_replica_whose_first_act_after_a_restore_is_a_write_notices_it() {
     // As if another replica had appended twice to a restored log. Nothing announces it.
     let rewritten = "UPDATE events SET id = 'new1', nonce = decode(repeat('00', 24), 'hex'); \
         INSERT INTO events SELECT 2, accepted_at, nonce, name, 'new2', occurred_at, NULL, data FROM events; \
-        UPDATE head SET position = 2, tag = 0";
+        UPDATE log_head SET position = 2, tag = 0";
     behind_its_back(&url, rewritten).await;
 
     store.append(vec![event("new3", 0)], 0).await.unwrap();
@@ -183,7 +183,7 @@ async fn a_replica_whose_first_act_after_a_restore_is_a_write_notices_it() {
 async fn a_write_that_postgres_refuses_fails_the_commit_that_was_sent_behind_it() {
     let url = fresh_url();
     let store = open(&url).await.unwrap();
-    behind_its_back(&url, "ALTER TABLE head ADD CHECK (position < 2)").await;
+    behind_its_back(&url, "ALTER TABLE log_head ADD CHECK (position < 2)").await;
     let both = store.append(vec![event("a", 0), event("b", 0)], 0).await;
     assert!(both.is_err());
     assert!(store.event_by_id("e", "a").await.unwrap().is_none());

@@ -96,7 +96,7 @@ async fn a_change_that_was_never_announced_is_found_all_the_same() {
     // Twice, since the first may be found by the look that follows LISTEN.
     for revision in 1..=2 {
         sql.batch_execute(
-            "UPDATE mcp_outpost.head SET subscription_revision = subscription_revision + 1",
+            "UPDATE mcp_outpost.log_head SET subscription_revision = subscription_revision + 1",
         )
         .await
         .unwrap();

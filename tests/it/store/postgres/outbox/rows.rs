@@ -61,7 +61,11 @@ async fn a_refused_row_stays_with_its_reason_and_blocks_nothing() {
         .server()
         .set("sources.app.events", "['order.*']");
     let app = builder.start().await;
-    app.publish(order("used", 2, "EUR")).await;
+    let used = insert(0..1).replace("data) SELECT", "id, data) SELECT");
+    application
+        .run(&used.replace("'order.created',", "'order.created', 'used',"))
+        .await;
+    application.until_drained().await;
     let start = app.newest_cursor().await;
     let order = |rest: &str| format!("'order.created', {ORDER}, {rest}");
     let with_data = |data: &str| format!("'order.created', ({data})::json, NULL, NULL, NULL");
@@ -120,7 +124,7 @@ async fn a_refused_row_stays_with_its_reason_and_blocks_nothing() {
     let mended_at = app.newest_cursor().await;
     application
         .run(&format!(
-            "UPDATE mcp_outbox SET data = {ORDER}, error = NULL WHERE seq = 1"
+            "UPDATE mcp_outbox SET data = {ORDER}, error = NULL WHERE seq = 2"
         ))
         .await;
     application.until_drained().await;
@@ -181,4 +185,23 @@ async fn the_metrics_give_the_age_of_a_row_that_waits() {
     assert!(!is_up().await);
     application.allow_deletes().await;
     eventually("no row", async || age().await == 0.0 && is_up().await).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_row_whose_id_was_posted_is_a_duplicate_only_with_the_same_data() {
+    let application = Application::start().await;
+    let app = application.server().start().await;
+    let start = app.newest_cursor().await;
+    app.publish_all([order("o0000", 1, "USD"), order("1", 2, "EUR")])
+        .await;
+    application
+        .run(&format!(
+            "{}; UPDATE mcp_outbox SET id = (ARRAY['o0000', '1'])[seq]",
+            insert(0..2)
+        ))
+        .await;
+    application.until_drained().await;
+    let orders = orders_after(&start, &app.agent("alice")).await;
+    assert_eq!(orders, ["o0000", "1", "o0001"]);
 }
