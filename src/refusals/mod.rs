@@ -14,7 +14,7 @@ use crate::catalog::clip;
 use crate::clock::{Clock, Timestamp};
 use crate::protocol::ids;
 
-/// Of publishes, and apart from them of agents' requests.
+/// Of publishes, of ignored webhooks and of agents' requests, each apart.
 const MOST_ENTRIES: usize = 500;
 /// One agent that is stuck must not push out the others' refusals.
 const MOST_PER_PRINCIPAL: usize = 20;
@@ -28,6 +28,8 @@ type Entries = IndexMap<Refused, Tally>;
 pub struct Refusals {
     clock: Clock,
     of_publishers: Mutex<Entries>,
+    /// A sender may have thousands of names, which must not push out the refusals.
+    ignored: Mutex<Entries>,
     of_agents: Mutex<Entries>,
 }
 
@@ -35,12 +37,12 @@ pub struct Refusals {
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Refused {
     pub kind: Asked,
-    /// `refused`, or `warned` for an event that `payload_check = "warn"` let in.
+    /// `refused`, `warned` for an event that `payload_check = "warn"` let in, or `ignored` for a webhook that got 200.
     pub outcome: String,
     /// The event type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// Of a publish: `malformed`, `unknown_type`, `invalid`, `too_large`, `conflict`, `catalog_changed` or `unverified`.
+    /// Of a publish: `malformed`, `unknown_type`, `invalid`, `too_large`, `conflict`, `catalog_changed`, `unverified` or `not_permitted`.
     /// Of an agent's request: `unauthorized`, `forbidden`, `unknown_type`, `invalid_params`, `unsupported`,
     /// `callback_refused`, `callback_failed`, `delivery_refused`, `limit_reached` or `unavailable`.
     pub cause: String,
@@ -75,6 +77,8 @@ pub struct Tally {
 }
 
 impl Refused {
+    pub const IGNORED: &str = "ignored";
+
     pub fn new(kind: Asked, cause: &str, reason: impl Into<String>) -> Self {
         Self {
             kind,
@@ -94,6 +98,7 @@ impl Refusals {
         Self {
             clock,
             of_publishers: Mutex::default(),
+            ignored: Mutex::default(),
             of_agents: Mutex::default(),
         }
     }
@@ -104,6 +109,9 @@ impl Refusals {
             *text = clip(text, MOST_CHARS).into_owned();
         }
         match refused.kind {
+            Asked::Publish if refused.outcome == Refused::IGNORED => {
+                count(&mut self.ignored.lock(), refused, self.clock.now());
+            }
             Asked::Publish => self.record_publish(refused),
             // Anyone can cause these, so they stay out of the log.
             _ => self.record_request(refused),
@@ -149,7 +157,8 @@ impl Refusals {
 
     /// The latest first.
     pub fn recent(&self) -> Vec<(Refused, Tally)> {
-        let lists = [&self.of_publishers, &self.of_agents].map(|list| list.lock().clone());
+        let lists =
+            [&self.of_publishers, &self.ignored, &self.of_agents].map(|list| list.lock().clone());
         let mut all = Vec::from_iter(lists.into_iter().flat_map(|list| list.into_iter().rev()));
         all.sort_by_key(|(_, tally)| Reverse(tally.last_at));
         all

@@ -45,6 +45,12 @@ fn remedy(refused: &Refused) -> &'static str {
         (Asked::Publish, "invalid") => {
             "Mend the publisher, or change the schema and reload. Then publish it again."
         }
+        (Asked::Publish, "unknown_type") if refused.outcome == Refused::IGNORED => {
+            "If agents should get it, add the type to the catalog, reload, and have it sent again."
+        }
+        (Asked::Publish, "not_permitted") => {
+            "If agents should get it, add it to the source's events, restart, and have it sent again."
+        }
         (Asked::Publish, "unknown_type") => {
             "Correct the name, or add the type to the catalog and reload."
         }

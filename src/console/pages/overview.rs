@@ -12,7 +12,7 @@ use crate::console::layout::Section;
 use crate::console::parts::{self, Tone, badge, empty, heading, roughly, table};
 use crate::console::viewer::Viewer;
 use crate::console::{Console, chart, links};
-use crate::refusals::Asked;
+use crate::refusals::{Asked, Refused};
 use crate::services::Services;
 use crate::store::Reason;
 use crate::support::overview::{Overview, Source};
@@ -141,6 +141,9 @@ fn of_intake(overview: &Overview) -> Vec<Concern> {
         .refusals
         .iter()
         .partition(|one| one.refused.kind == Asked::Publish);
+    let (ignored, publishes): (Vec<_>, Vec<_>) = publishes
+        .into_iter()
+        .partition(|one| one.refused.outcome == Refused::IGNORED);
     let (warned, refused) = publishes
         .into_iter()
         .partition(|one| one.refused.outcome == "warned");
@@ -148,6 +151,7 @@ fn of_intake(overview: &Overview) -> Vec<Concern> {
         (refused, "Publishes were refused"),
         (requests, "Agents were refused"),
         (warned, "Payloads that do not fit were accepted"),
+        (ignored, "Webhooks were ignored"),
     ] {
         concerns.extend(refusals.first().map(|latest| {
             let refused = &latest.refused;

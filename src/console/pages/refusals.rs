@@ -34,10 +34,10 @@ pub async fn list(
 
 fn row(viewer: Viewer, one: &RefusalView) -> [Markup; 4] {
     let refused = &one.refused;
-    let tone = if refused.outcome == "warned" {
-        Tone::Warning
-    } else {
+    let tone = if refused.outcome == "refused" {
         Tone::Bad
+    } else {
+        Tone::Warning
     };
     [
         html! {

@@ -138,9 +138,26 @@ impl Endpoint {
         }
         Ok(match found {
             Some(name) if events.covers(name) => Ok(name),
-            Some(name) => Err(format!("{name} is not among this source's events")),
-            None => Err(lacking(names)),
+            Some(name) => {
+                let reason = format!("{name} is not among this source's events");
+                Err(self.list_ignored(Some(name), "not_permitted", reason))
+            }
+            None => {
+                let cause = Cause::UnknownType.label();
+                Err(self.list_ignored(names.first(), cause, lacking(names)))
+            }
         })
+    }
+
+    /// Its sender sees a success, so only this shows a name that is misspelt. Gives `reason` back.
+    fn list_ignored(&self, name: Option<&String>, cause: &str, reason: String) -> String {
+        let listed = format!("a webhook to the source {}: {reason}", self.name);
+        self.services.refusals.record(Refused {
+            outcome: Refused::IGNORED.into(),
+            name: name.cloned(),
+            ..Refused::new(Asked::Publish, cause, listed)
+        });
+        reason
     }
 
     async fn append(

@@ -49,6 +49,34 @@ async fn a_ping_and_what_the_source_may_not_publish_succeed_and_are_not_stored()
     }
     assert_eq!(app.newest_cursor().await, before);
     assert_eq!(app.source_count("github", "ignored").await, 3.0);
+
+    let listed = app.get("/v1/refusals").await.expect(200);
+    let listed = listed["refusals"].as_array().unwrap().iter();
+    let listed = listed.map(|one| json!([one["outcome"], one["name"], one["cause"]]));
+    let expected = json!([
+        ["ignored", "status.changed", "not_permitted"],
+        ["ignored", "issues.closed", "unknown_type"],
+        ["ignored", "ping", "unknown_type"],
+    ]);
+    assert_eq!(Value::from_iter(listed), expected);
+}
+
+#[tokio::test]
+async fn ignored_names_take_bounded_room_and_push_out_no_refusal() {
+    let app = with_sources("").start().await;
+    let invalid = json!({ "name": "order.created", "data": {} });
+    app.post("/v1/events", invalid).await.problem(422);
+    let url = app.mcp_url();
+    for number in 0..510 {
+        let event = format!("{number}{}", "x".repeat(1000));
+        let reply = Delivery::of(&event, "d1").send(&url, "{}").await;
+        reply.expect(200);
+    }
+    let listed = app.get("/v1/refusals").await.expect(200);
+    let listed = listed["refusals"].as_array().unwrap();
+    assert_eq!(listed.len(), 501);
+    assert!(listed.iter().all(|one| one.to_string().len() < 1000));
+    assert!(listed.iter().any(|one| one["cause"] == "invalid"));
 }
 
 #[tokio::test]
@@ -173,7 +201,12 @@ async fn a_202_outlives_a_kill_and_no_secret_signature_or_body_reaches_the_log()
         ("d2", "wrong", issue(PRIVATE), 401),
         ("d3", SECRET, issue([PRIVATE]), 422),
         ("d4", SECRET, format!("{PRIVATE:?}"), 422),
-        ("d5", SECRET, json!({ "action": PRIVATE }).to_string(), 200),
+        (
+            "d5",
+            SECRET,
+            json!({ "action": "unheard_of", "text": PRIVATE }).to_string(),
+            200,
+        ),
     ] {
         private.push(hex::encode(tag(secret, &body)));
         let event = "issues";
@@ -186,6 +219,8 @@ async fn a_202_outlives_a_kill_and_no_secret_signature_or_body_reaches_the_log()
     served.kill().await;
     let log = served.log();
     assert!(log.contains("fits no secret"), "{log}");
+    // An ignored webhook's name is listed, but it is from the body, and so not for the log.
+    assert!(shown.contains("unheard_of") && !log.contains("unheard_of"));
     for text in &private {
         assert!(!log.contains(text) && !shown.contains(text), "{text}");
     }
