@@ -26,6 +26,9 @@ pub struct ErasureRequest {
     /// Only this event type, and those derived from it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// Letter case does not count in the values of `where`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignore_case: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub principal: Option<String>,
 }
@@ -72,16 +75,24 @@ fn read(mut members: Map<String, Value>) -> Result<Subject, Problem> {
     let ErasureRequest {
         fields,
         name,
+        ignore_case,
         principal,
     } = body::parse(members)?;
     match (fields, principal) {
         (Some(fields), None) if fields.is_empty() => {
             Err(Problem::invalid("/where", "must name at least one field"))
         }
-        (Some(fields), None) => Ok(Subject::Events {
-            tests: fields.into_iter().map(test_of).collect::<Result<_, _>>()?,
-            name,
-        }),
+        (Some(fields), None) => {
+            let mut tests: Vec<_> = fields.into_iter().map(test_of).collect::<Result<_, _>>()?;
+            if ignore_case {
+                tests.iter_mut().for_each(FieldTest::ignore_case);
+            }
+            Ok(Subject::Events { name, tests })
+        }
+        (None, Some(_)) if ignore_case => Err(Problem::invalid(
+            "/ignore_case",
+            "goes with where; principals that differ in case are different ones",
+        )),
         (None, Some(principal)) if name.is_none() => match Identity::is_principal(&principal) {
             true => Ok(Subject::Principal(principal)),
             false => Err(Problem::invalid("/principal", Identity::PRINCIPAL_RULE)),

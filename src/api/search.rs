@@ -13,6 +13,7 @@ use crate::support::search::{EventPage, Search};
     ("name" = Option<String>, Query, description = "An event type."),
     ("id" = Option<String>, Query, description = "The publisher's id of an event."),
     ("where" = Option<Vec<String>>, Query, description = "`PATH=VALUE`, such as `customer.id=42`. All must hold."),
+    ("ignore_case" = Option<bool>, Query, description = "Letter case does not count in the values of `where`."),
     ("since" = Option<String>, Query, description = "A time of acceptance with a zone, or how long ago, such as `15m`."),
     ("limit" = Option<usize>, Query, description = "From 1 to 1,000. The default is 100."),
     ("next" = Option<String>, Query, description = "From the page before."),

@@ -10,14 +10,14 @@ use super::terminal::{Format, Page};
 use super::usage::usage;
 use crate::api::erasures::ErasureRequest;
 use crate::support::FieldTest;
-use crate::support::erasure::Erased;
+use crate::support::erasure::{Difference, Erased};
 use crate::words::counted;
 
 /// An erasure reads the whole log.
 const PATIENCE: Duration = Duration::from_hours(1);
 const EXAMPLES: &str = "\
 Examples:
-  mcp-outpost erase --where customer.email=ada@example.com
+  mcp-outpost erase --where customer.email=ada@example.com --ignore-case
   mcp-outpost erase --name order.created --where customer.id=42
   mcp-outpost erase --principal alice
 
@@ -31,6 +31,9 @@ pub struct Args {
     /// The events whose payload has this value. Where it is repeated, all must hold
     #[arg(long = "where", value_name = "PATH=VALUE", group = "subject")]
     tests: Vec<FieldTest>,
+    /// With --where, letter case does not count in the values
+    #[arg(long, conflicts_with = "principal")]
+    ignore_case: bool,
     /// With --where, only this event type and those derived from it
     #[arg(long, conflicts_with = "principal")]
     name: Option<String>,
@@ -54,6 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let erasure = ErasureRequest {
         fields: Some(fields).filter(|fields| !fields.is_empty()),
         name: args.name,
+        ignore_case: args.ignore_case,
         principal: args.principal,
     };
     let server = args.server.connect()?;
@@ -74,6 +78,22 @@ fn describe(page: &mut Page, erased: &Erased) {
         page.line(format_args!(
             "Ended {}",
             counted(erased.subscriptions, "webhook subscription")
+        ));
+    }
+    for near in &erased.left {
+        let (events, path) = (counted(near.events, "event"), &near.path);
+        let how = match near.difference {
+            Difference::LetterCase => "in another letter case; --ignore-case erases those",
+            Difference::LongerText => "inside a longer text",
+            Difference::OtherPath => "which is another path",
+        };
+        page.line(format_args!(
+            "Left {events} with the value at {path}, {how}"
+        ));
+    }
+    for path in &erased.unknown_paths {
+        page.line(format_args!(
+            "No event type keeps {path}, and no event has it. Check its spelling"
         ));
     }
 }

@@ -28,6 +28,9 @@ pub struct Args {
     /// Only those whose payload has this value. It may be repeated
     #[arg(long = "where", value_name = "PATH=VALUE")]
     tests: Vec<FieldTest>,
+    /// Letter case does not count in the values of --where
+    #[arg(long, requires = "tests")]
+    ignore_case: bool,
     /// Only those accepted since a time, such as 2026-03-01T09:30:00Z, or within the last while, such as 15m
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
@@ -54,6 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 ("next", &found.next),
             ])
             .query(&[("limit", limit - found.events.len())])
+            .query(&[("ignore_case", args.ignore_case.then_some(true))])
             .query(&tests);
         let page: EventPage = server.send(request).await?;
         found.events.extend(page.events);

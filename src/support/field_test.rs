@@ -14,18 +14,37 @@ pub struct FieldTest {
     pub path: FieldPath,
     pub text: String,
     number: Option<Decimal>,
+    /// The text in one case, where case does not count.
+    folded: Option<String>,
 }
 
 impl FieldTest {
     pub fn new(path: FieldPath, text: String) -> Self {
         let number = text.parse::<Number>().ok().and(Decimal::parse(&text));
-        Self { path, text, number }
+        Self {
+            path,
+            text,
+            number,
+            folded: None,
+        }
+    }
+
+    pub fn ignore_case(&mut self) {
+        self.folded = Some(fold_case(&self.text));
+    }
+
+    pub fn is_number_or_boolean(&self) -> bool {
+        self.number.is_some() || self.text.parse::<bool>().is_ok()
     }
 
     pub fn holds(&self, payload: &RawValue) -> bool {
         // Most payloads can be ruled out unparsed. A number or an escape may be spelled in other ways.
         let json = payload.get();
-        let may_hold = self.number.is_some() || json.contains(&self.text) || json.contains('\\');
+        let has_text = || match &self.folded {
+            Some(folded) => fold_case(json).contains(folded),
+            None => json.contains(&self.text),
+        };
+        let may_hold = self.number.is_some() || json.contains('\\') || has_text();
         may_hold
             && self
                 .path
@@ -35,15 +54,27 @@ impl FieldTest {
     fn equals(&self, value: &RawValue) -> bool {
         let json = value.get();
         match json.as_bytes().first() {
-            Some(b'"') => serde_json::from_str(json).is_ok_and(|text: String| text == self.text),
+            Some(b'"') => serde_json::from_str(json).is_ok_and(|text: String| self.is_text(&text)),
             Some(b'[') => serde_json::from_str(json)
                 .is_ok_and(|items: Vec<&RawValue>| items.iter().any(|item| self.equals(item))),
             Some(b'-' | b'0'..=b'9') => {
                 self.number.is_some() && self.number == Decimal::parse(json)
             }
-            _ => json == self.text,
+            _ => self.is_text(json),
         }
     }
+
+    fn is_text(&self, text: &str) -> bool {
+        match &self.folded {
+            Some(folded) => fold_case(text) == *folded,
+            None => text == self.text,
+        }
+    }
+}
+
+/// Down and then up, so that `ẞ`, `ß` and `ss` are one, and both small sigmas.
+pub(super) fn fold_case(text: &str) -> String {
+    text.to_lowercase().to_uppercase()
 }
 
 impl FromStr for FieldTest {

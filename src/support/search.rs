@@ -66,7 +66,7 @@ impl Search {
     /// From a query, in which `where` may be repeated. A form sends its unused fields empty.
     pub fn parse(parameters: &[(String, String)], now: Timestamp) -> Result<Self, SupportError> {
         let malformed = SupportError::Malformed;
-        let (mut search, mut limit) = (Self::default(), None);
+        let (mut search, mut limit, mut ignores_case) = (Self::default(), None, false);
         for (key, value) in parameters {
             match (key.as_str(), value.trim()) {
                 ("name" | "id" | "where" | "since" | "limit" | "next", "") => {}
@@ -83,6 +83,10 @@ impl Search {
                         .map_err(|error| malformed(format!("where: {error}")))?;
                     search.tests.push(test);
                 }
+                ("ignore_case", flag) => {
+                    let mistake = |_| malformed("ignore_case is true or false".into());
+                    ignores_case = flag.parse().map_err(mistake)?;
+                }
                 ("since", since) => search.since = Some(parse_since(since, now)?),
                 ("limit", number) => limit = Some(number.parse().map_err(|_| bad_limit())?),
                 ("next", next) => {
@@ -95,10 +99,13 @@ impl Search {
                 }
                 (unknown, _) => {
                     return Err(malformed(format!(
-                        "there is no parameter {unknown:?}; use name, id, where, since, limit and next"
+                        "there is no parameter {unknown:?}; use name, id, where, ignore_case, since, limit and next"
                     )));
                 }
             }
+        }
+        if ignores_case {
+            search.tests.iter_mut().for_each(FieldTest::ignore_case);
         }
         search.limit = page_size(limit)?;
         Ok(search)

@@ -1,6 +1,7 @@
 //! Erasing events by their content, or one principal. Running one again finishes what a crash interrupted.
 
 mod subject;
+mod survey;
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -12,10 +13,12 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 
 pub use subject::Subject;
+pub use survey::{Difference, NearMiss};
 
+use self::survey::Survey;
 use super::SupportError;
 use crate::auth::Authenticator;
-use crate::protocol::{Event, Position, ids};
+use crate::protocol::{Position, ids};
 use crate::services::Services;
 use crate::store::{Order, Series, Span, StoreError};
 use crate::subscriptions::Subscriptions;
@@ -35,6 +38,12 @@ pub struct Erased {
     /// Of a principal, the live webhook subscriptions that ended.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub subscriptions: usize,
+    /// Up to 20 places where events that were not erased have the value in some form.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<NearMiss>,
+    /// The paths of `where` that no event type keeps and no event has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown_paths: Vec<String>,
 }
 
 pub struct Eraser {
@@ -65,8 +74,15 @@ impl Eraser {
             self.forget(&tenant);
         }
         let (name, through) = (subject.name(), store.head().await?.newest.position);
-        self.erase_in(subject, name, Span { after: 0, through }, &mut erased)
+        let mut survey = Survey::new(
+            subject.tests(),
+            name,
+            &*self.services.catalog.latest().await?,
+        );
+        let whole = Span { after: 0, through };
+        self.erase_in(subject, name, whole, &mut erased, Some(&mut survey))
             .await?;
+        (erased.left, erased.unknown_paths) = survey.finish();
 
         // Until its source was erased, an event could still be derived from it.
         let since_then = Span {
@@ -76,7 +92,7 @@ impl Eraser {
         let mut series = store.all_series().await?;
         series.retain(|one| name.is_none_or(|name| name == one.derivation.source));
         for derived in HashSet::<_>::from_iter(series.iter().map(|one| one.name.as_str())) {
-            self.erase_in(subject, Some(derived), since_then, &mut erased)
+            self.erase_in(subject, Some(derived), since_then, &mut erased, None)
                 .await?;
         }
         tracing::info!(
@@ -121,6 +137,7 @@ impl Eraser {
         name: Option<&str>,
         mut span: Span,
         erased: &mut Erased,
+        mut survey: Option<&mut Survey<'_>>,
     ) -> Result<(), StoreError> {
         let (store, order) = (&self.services.store, Order::OldestFirst);
         let series: Vec<Series> = store.all_series().await?;
@@ -130,10 +147,14 @@ impl Eraser {
         while !span.is_empty() {
             let page = store.kept_events(name, span, order).await?;
             span = span.past(page.reached, order);
-            let is_selected =
-                |one: &&Arc<Event>| subject.is_in(one, summaries.contains(&*one.name));
-            for event in page.events.iter().filter(is_selected) {
-                match event.oldest_source.is_some() && subject.name() != Some(&event.name) {
+            for event in &page.events {
+                let is_selected = subject.is_in(event, summaries.contains(&*event.name));
+                let is_copy = event.oldest_source.is_some() && subject.name() != Some(&event.name);
+                if let Some(survey) = survey.as_mut().filter(|_| !is_copy) {
+                    survey.observe(&event.data, is_selected);
+                }
+                match is_copy {
+                    _ if !is_selected => {}
                     true => derived.push(event.position),
                     false => own.push(event.position),
                 }

@@ -24,6 +24,13 @@ impl Subject {
         }
     }
 
+    pub(super) fn tests(&self) -> &[FieldTest] {
+        match self {
+            Self::Events { tests, .. } => tests,
+            Self::Principal(_) => &[],
+        }
+    }
+
     /// A derived event goes by its own content, since retention may have taken its sources.
     pub(super) fn is_in(&self, event: &Event, is_summary: bool) -> bool {
         match self {

@@ -90,3 +90,27 @@ async fn each_support_route_has_its_command() {
         .await
         .never_says(&id);
 }
+
+#[tokio::test]
+async fn erase_says_what_it_left_and_which_path_nothing_keeps() {
+    let app = TestApp::start().await;
+    let emails = ["ada@example.com", "Ada@Example.com"];
+    app.publish_all(emails.map(|email| crate::support::order_of(email, email)))
+        .await;
+    let run = async |line: &str| ask(&app, &Vec::from_iter(line.split(' '))).await.exits(0);
+    run("erase --where email=ada@example.com")
+        .await
+        .says("No event type keeps email,")
+        .says("Left 2 events with the value at customer.email");
+    run("erase --where customer.email=ada@example.com")
+        .await
+        .says("Erased 1 event\nLeft 1 event")
+        .says("--ignore-case");
+    run("events --where customer.email=ada@example.com --ignore-case")
+        .await
+        .says("Ada@Example.com");
+    run("erase --where customer.email=ada@example.com --ignore-case")
+        .await
+        .says("Erased 1 event\n")
+        .never_says("Left");
+}

@@ -1,6 +1,7 @@
 //! What an operator can find out and do: through the API.
 
 mod erasing;
+mod near_misses;
 mod refusals;
 mod searching;
 mod sending;
