@@ -118,7 +118,7 @@ impl App {
             destinations.clone(),
         ));
         let reloader = Arc::new(Reloader::new(source, &services, subscriptions.clone()));
-        let sweeper = Arc::new(Sweeper::new(subscriptions.clone()));
+        let sweeper = Arc::new(Sweeper::new(subscriptions.clone(), &services.metrics));
 
         let authenticator = Arc::new(Authenticator::new(
             &services.settings,

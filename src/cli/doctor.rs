@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if let Some(token) = &args.token {
         report.checks = token::explain(token, &settings, &catalog).await?;
     } else {
-        report.checks.push(local::store(&settings).await);
+        report.checks.extend(local::store(&settings).await);
         outpost::examine(&args, &settings, &catalog, &mut report).await?;
         report
             .checks

@@ -12,6 +12,7 @@ mod edit;
 mod erasure;
 mod head;
 mod history;
+mod inspection;
 mod jobs;
 mod lanes;
 mod lease;
@@ -30,6 +31,7 @@ mod sqlite;
 mod start;
 mod subscription;
 mod subscriptions;
+mod sweeps;
 mod tail;
 mod transaction;
 mod watermark;
@@ -49,12 +51,14 @@ pub use database::StoreError;
 pub use derived::{DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow, WindowKey};
 pub use edit::Edit;
 pub use head::Head;
+pub use inspection::Inspection;
 pub use jobs::{Delivery, DeliveryState, Gap, Loss, LossCause, Parked, Subject};
 pub use lanes::{Behind, Lane, Reason};
 pub use lease::Lease;
 pub use log::{Found, Page};
 pub use log_index::{AudienceKey, IndexBatch, IndexedField};
 pub use origin::Origin;
+pub use postgres::UNTRUSTED_ROLES;
 pub use postgres::hosts::Hosts as PostgresHosts;
 pub use postgres::tls::connector as postgres_tls;
 pub use remembered::{Among, SubscriptionQuery, Trouble};
@@ -64,6 +68,7 @@ pub use selector::Selector;
 pub use span::{Order, Span};
 pub use start::Start;
 pub use subscription::{Move, Replay, Rewind, Stage, Subscription, Termination};
+pub use sweeps::FailedSweeps;
 
 use crate::clock::Clock;
 use crate::config::StoreUrl;
@@ -140,14 +145,6 @@ impl Store {
             appends,
             _tasks: Arc::new(stop.drop_guard()),
         })
-    }
-
-    /// Whether there is a store already, or why `open` would refuse. Nothing is made or migrated.
-    pub async fn inspect(url: &StoreUrl) -> Result<bool> {
-        match url {
-            StoreUrl::Sqlite(path) => sqlite::Sqlite::inspect(path.clone()).await,
-            StoreUrl::Postgres(url) => Box::pin(postgres::Postgres::inspect(url)).await,
-        }
     }
 
     /// Waits until no other replica holds `name`. It does not keep out other tasks of this process.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{Mutex, Notify};
 use tokio_cron_scheduler::{Job, JobScheduler, JobSchedulerError};
 use tokio_util::sync::CancellationToken;
@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Subscriptions, TENANTS_AT_ONCE};
 use crate::catalog::Catalog;
 use crate::destinations::{Route, StepError};
+use crate::metrics::Metrics;
 use crate::store::StoreError;
 
 const ROWS_PER_READ: usize = 1000;
@@ -19,6 +20,7 @@ const ROWS_PER_READ: usize = 1000;
 pub struct Sweeper {
     subscriptions: Arc<Subscriptions>,
     wake: Arc<Notify>,
+    failures: Counter,
     /// The revision of the catalog that every filter is known to follow. Locked for a whole pass, so passes never overlap.
     filters_follow: Mutex<Option<i64>>,
 }
@@ -27,14 +29,17 @@ pub struct Sweeper {
 pub struct SweepReport {
     pub tenants: usize,
     pub failed: usize,
+    /// Of the last tenant that failed.
+    pub error: Option<String>,
     pub events_trimmed: usize,
 }
 
 impl Sweeper {
-    pub fn new(subscriptions: Arc<Subscriptions>) -> Self {
+    pub fn new(subscriptions: Arc<Subscriptions>, metrics: &Metrics) -> Self {
         Self {
             subscriptions,
             wake: Arc::default(),
+            failures: metrics.sweeps_failed.clone(),
             filters_follow: Mutex::default(),
         }
     }
@@ -92,6 +97,23 @@ impl Sweeper {
 
     pub async fn pass(&self) -> Result<SweepReport, StepError> {
         let mut filters_follow = self.filters_follow.lock().await;
+        let swept = self.sweep(&mut filters_follow).await;
+        let error = match &swept {
+            Ok(report) => report.error.clone(),
+            Err(error) => Some(error.to_string()),
+        };
+        if error.is_some() {
+            self.failures.inc();
+        }
+        let recorded = self
+            .subscriptions
+            .store
+            .record_sweep(error.as_deref())
+            .await;
+        swept.and_then(|report| Ok(recorded.map(|()| report)?))
+    }
+
+    async fn sweep(&self, filters_follow: &mut Option<i64>) -> Result<SweepReport, StepError> {
         let Subscriptions {
             settings,
             store,
@@ -110,18 +132,18 @@ impl Sweeper {
         if *filters_follow != Some(catalog.number) {
             tenants.extend(self.tenants_with_old_filters(&catalog).await?);
         }
-        let (count, failed) = (tenants.len(), AtomicUsize::new(0));
+        let (count, errors) = (tenants.len(), parking_lot::Mutex::new(Vec::new()));
         let swept =
             stream::iter(tenants)
                 .map(Ok)
                 .try_for_each_concurrent(TENANTS_AT_ONCE, |tenant| {
-                    let failed = &failed;
+                    let errors = &errors;
                     async move {
                         let Err(error) = self.subscriptions.destinations.sweep(&tenant).await
                         else {
                             return Ok(());
                         };
-                        failed.fetch_add(1, Ordering::Relaxed);
+                        errors.lock().push(error.to_string());
                         error.unless_only_for(&tenant)
                     }
                 });
@@ -131,13 +153,14 @@ impl Sweeper {
             .trim(settings.store.retention, settings.retries.window)
             .await?;
         swept?;
-        let failed = failed.into_inner();
-        if failed == 0 {
+        let mut errors = errors.into_inner();
+        if errors.is_empty() {
             *filters_follow = Some(catalog.number);
         }
         Ok(SweepReport {
             tenants: count,
-            failed,
+            failed: errors.len(),
+            error: errors.pop(),
             events_trimmed,
         })
     }

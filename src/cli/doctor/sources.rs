@@ -5,28 +5,29 @@ use std::time::Duration;
 use super::finding::{Finding, Status};
 use crate::catalog::{Audience, Catalog};
 use crate::config::{
-    OutboxSettings, Permitted, Settings, SourceSettings, WebhookSettings, reachable,
+    OutboxSettings, Permitted, Settings, SourceSettings, TableName, WebhookSettings, reachable,
 };
-use crate::sources::outbox::Table;
+use crate::sources::outbox::{Grantee, Table};
 use crate::words::counted;
 
 const CHECK: &str = "source";
 /// A server that runs takes a row within a second.
 const LONG_WAIT: Duration = Duration::from_mins(1);
+const MOST_ROLES_SHOWN: usize = 20;
 
 pub async fn examine(settings: &Settings, catalog: &Catalog) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (name, source) in &settings.sources {
         let name = name.as_str();
-        let (finding, events) = match source {
+        let (found, events) = match source {
             SourceSettings::Webhook(source) => {
                 let finding = webhook(&url_of(name, settings), source, catalog);
-                (finding, Some(&source.events))
+                (vec![finding], Some(&source.events))
             }
             SourceSettings::Outbox(source) => (outbox(source).await, source.events.as_ref()),
         };
         let unused = events.and_then(|events| unused_globs(events, catalog));
-        findings.extend([finding].into_iter().chain(unused).map(|finding| Finding {
+        findings.extend(found.into_iter().chain(unused).map(|finding| Finding {
             detail: format!("{name}: {}", finding.detail),
             ..finding
         }));
@@ -86,7 +87,7 @@ fn unused_globs(events: &Permitted, catalog: &Catalog) -> Option<Finding> {
         .then(|| Status::Warning.of(CHECK, format!("no event type matches {unused}")))
 }
 
-async fn outbox(source: &OutboxSettings) -> Finding {
+async fn outbox(source: &OutboxSettings) -> Vec<Finding> {
     let place = format!("{} in {}", source.table, source.url);
     let look = async {
         let mut table = Table::new(source)?;
@@ -94,18 +95,53 @@ async fn outbox(source: &OutboxSettings) -> Finding {
         // For no row, which shows the rights and changes nothing.
         table.delete(&[]).await?;
         table.refuse(&[]).await?;
-        anyhow::Ok((oldest.unwrap_or_default(), table.count_refused().await?))
+        let (refused, grantees) = (table.count_refused().await?, table.grantees().await?);
+        let finding = match table.check_row_security().await {
+            Ok(()) => backlog(&place, oldest.unwrap_or_default(), refused),
+            Err(error) => Status::Failed.of(CHECK, format!("{place}: {error:#}")),
+        };
+        anyhow::Ok(vec![finding, access(&source.table, &grantees)])
     };
-    match look.await {
-        Err(error) => Status::Failed.of(CHECK, format!("{place}: {error:#}")).remedy(
+    look.await.unwrap_or_else(|error| {
+        vec![Status::Failed.of(CHECK, format!("{place}: {error:#}")).remedy(
             "Make the table with `mcp-outpost outbox-sql`, and grant SELECT, UPDATE and DELETE on it",
-        ),
-        Ok((oldest, _)) if oldest >= LONG_WAIT => Status::Warning
-            .of(CHECK, format!("{place} has a row that has waited {} s", oldest.as_secs()))
-            .remedy("Start the server, or read its log"),
-        Ok((_, 0)) => Status::Ok.of(CHECK, format!("{place} can be drained")),
-        Ok((_, refused)) => Status::Warning
-            .of(CHECK, format!("{place} has {}", counted(refused, "refused row")))
+        )]
+    })
+}
+
+fn backlog(place: &str, oldest: Duration, refused: usize) -> Finding {
+    if oldest >= LONG_WAIT {
+        let detail = format!("{place} has a row that has waited {} s", oldest.as_secs());
+        let remedy = "Start the server, or read its log";
+        return Status::Warning.of(CHECK, detail).remedy(remedy);
+    }
+    match refused {
+        0 => Status::Ok.of(CHECK, format!("{place} can be drained")),
+        _ => Status::Warning
+            .of(
+                CHECK,
+                format!("{place} has {}", counted(refused, "refused row")),
+            )
             .remedy("Read their error column. Mend the cause and set it to NULL, or delete them"),
+    }
+}
+
+fn access(table: &TableName, grantees: &[Grantee]) -> Finding {
+    let roles = |is_listed: fn(&Grantee) -> bool| {
+        let listed = grantees.iter().filter(|one| is_listed(one));
+        let mut roles = Vec::from_iter(listed.map(|one| one.role.as_str()));
+        if roles.len() > MOST_ROLES_SHOWN {
+            roles.splice(MOST_ROLES_SHOWN.., ["and more"]);
+        }
+        roles.join(", ")
+    };
+    let (writers, untrusted) = (roles(|one| one.can_write), roles(Grantee::is_untrusted));
+    let detail =
+        format!("these roles can write to {table}, and so publish to any tenant: {writers}");
+    match untrusted.is_empty() {
+        true => Status::Ok.of(CHECK, detail),
+        false => Status::Failed
+            .of(CHECK, format!("strangers can use the table as {untrusted}; {detail}"))
+            .remedy(format!("Run REVOKE ALL ON {table} FROM {untrusted}, and from any role that they inherit from")),
     }
 }

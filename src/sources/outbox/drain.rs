@@ -1,8 +1,9 @@
 //! One pass over an outbox: read, append, and only then delete.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use prometheus_client::metrics::gauge::Gauge;
 
 use super::table::{Row, RowKey, Table};
@@ -13,6 +14,7 @@ use crate::sources::counts::{Counts, Outcome};
 
 const FEWEST_ROWS: usize = 64;
 const MOST_ROWS: usize = 2000;
+const ROW_SECURITY_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Drain {
     name: String,
@@ -21,6 +23,10 @@ pub struct Drain {
     ingest: Arc<Ingest>,
     /// Postgres measures each row that we ask for, so we ask for about as many as last fitted in a batch.
     rows_to_ask_for: usize,
+    /// When row security was last found not to be in the way.
+    checked_at: Option<Instant>,
+    /// The first row of the last delete that found none of its rows.
+    undeleted: Option<RowKey>,
     counts: Counts,
     oldest_seconds: Gauge,
 }
@@ -38,6 +44,8 @@ impl Drain {
             events: settings.events.clone(),
             ingest: ingest.clone(),
             rows_to_ask_for: FEWEST_ROWS,
+            checked_at: None,
+            undeleted: None,
             counts: Counts::of(name, metrics),
             oldest_seconds: metrics.outbox_oldest_row_seconds(name),
         })
@@ -49,6 +57,10 @@ impl Drain {
     }
 
     async fn read(&mut self, most: usize) -> anyhow::Result<Vec<Row>> {
+        if (self.checked_at).is_none_or(|at| at.elapsed() >= ROW_SECURITY_INTERVAL) {
+            self.table.check_row_security().await?;
+            self.checked_at = Some(Instant::now());
+        }
         let rows = self.table.waiting(most).await?;
         let oldest = rows.iter().map(|row| row.age).max().unwrap_or_default();
         self.oldest_seconds.set(oldest.as_secs().cast_signed());
@@ -78,13 +90,25 @@ impl Drain {
             });
         }
         let mut settled = 0;
-        if !stored.is_empty() {
-            settled += self.table.delete(&stored).await?;
-        }
         if !refused.is_empty() {
             settled += self.table.refuse(&refused).await?;
         }
+        if !stored.is_empty() {
+            settled += self.delete(&stored).await?;
+        }
         Ok(settled)
+    }
+
+    /// Another replica may have been quicker, but then the rows are not read a second time.
+    async fn delete(&mut self, rows: &[&RowKey]) -> anyhow::Result<usize> {
+        let deleted = self.table.delete(rows).await?;
+        let first = rows.first().copied().filter(|_| deleted == 0);
+        ensure!(
+            first.is_none() || first != self.undeleted.as_ref(),
+            "its rows stay after we delete them. Look for a trigger, a rule or row security on the table"
+        );
+        self.undeleted = first.cloned();
+        Ok(deleted)
     }
 
     /// For each row, whether it was a duplicate.

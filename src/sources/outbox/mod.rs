@@ -3,6 +3,7 @@
 //! It takes no lock. Whoever reads gets the first rows in order, and the log tells a repeat by its id, so two
 //! replicas at once only waste work. That is the one reason why the others leave it to the leader.
 
+mod access;
 mod drain;
 mod row;
 mod session;
@@ -17,6 +18,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+pub use access::Grantee;
 pub use table::{Table, definition};
 
 use self::drain::Drain;

@@ -1,9 +1,10 @@
-//! The outbox's table, and all the SQL about it.
+//! The outbox's table, and the SQL about its rows.
 
 use std::time::Duration;
 
 use tokio_postgres::types::Type;
 
+use super::access::revocation;
 use super::session::Session;
 use crate::config::{OutboxSettings, TableName};
 use crate::protocol::limits;
@@ -14,12 +15,12 @@ const BATCH_BYTES: usize = 4 * 1024 * 1024;
 const MOST_CHARS: usize = 300;
 
 pub struct Table {
-    session: Session,
-    name: TableName,
+    pub(super) session: Session,
+    pub(super) name: TableName,
 }
 
 /// A position may be used again, after a crash of Postgres or in a new table. A nonce never is.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct RowKey {
     pub position: i64,
     pub nonce: String,
@@ -39,9 +40,9 @@ pub struct Row {
 
 /// What `outbox-sql` prints.
 pub fn definition(table: &TableName) -> String {
+    let revocation = revocation(table);
     format!(
         r#"-- The application inserts name and data in its own transaction, and if it likes id, timestamp and principals.
--- mcp-outpost needs only: GRANT SELECT, UPDATE, DELETE ON {table} TO its_role;
 CREATE TABLE {table} (
     name        text NOT NULL,
     data        json NOT NULL,
@@ -55,6 +56,10 @@ CREATE TABLE {table} (
     created_at  timestamptz NOT NULL DEFAULT clock_timestamp()
 );
 CREATE INDEX ON {table} ((error IS NOT NULL), seq);
+-- Whoever can insert can publish to any tenant, so this takes away what default privileges granted.
+{revocation}-- Roles other than the owner then need only:
+--   GRANT INSERT ON {table} TO the_applications_role;
+--   GRANT SELECT, UPDATE, DELETE ON {table} TO mcp_outposts_role;
 "#
     )
 }

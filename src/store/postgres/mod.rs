@@ -23,13 +23,16 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::database::{Database, Durability, RawTransaction, Statement};
 use super::row::Row;
-use super::{Lease, Result, StoreError};
+use super::{Inspection, Lease, Result, StoreError};
 use crate::config::PostgresUrl;
 use connector::Connector;
 use leases::Leases;
 use pool::Pool;
 use statements::requests_for;
 use transaction::PostgresTransaction;
+
+/// Every role, and those as which the data APIs of Supabase, Neon and PostgREST act for the application's visitors.
+pub const UNTRUSTED_ROLES: [&str; 5] = ["public", "anon", "anonymous", "authenticated", "web_anon"];
 
 const READERS: usize = 4;
 /// Postgres ends the session of a replica that is silent for this long while it holds a lock.
@@ -66,12 +69,12 @@ impl Postgres {
             .map_err(|error| StoreError::Refused(format!("{url}: {error}")))
     }
 
-    pub async fn inspect(url: &PostgresUrl) -> Result<bool> {
+    pub async fn inspect(url: &PostgresUrl) -> Result<Inspection> {
         let connector = Arc::new(Connector::new(url)?);
         let pool = Pool::new(&connector, 1)?;
         let transaction =
             PostgresTransaction::begin(pool.get().await?, &connector, Durability::Deferred).await?;
-        schema::exists(transaction, &url.schema).await
+        schema::inspect(transaction, &url.schema).await
     }
 
     async fn transaction(&self, durability: Durability) -> Result<PostgresTransaction> {

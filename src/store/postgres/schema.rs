@@ -1,9 +1,9 @@
 //! Making and upgrading the tables. Replicas that start together take turns, as all writers do.
 
-use super::{PostgresTransaction, dialect};
+use super::{PostgresTransaction, UNTRUSTED_ROLES, dialect};
 use crate::store::database::{RawTransaction, Statement, missing_answer};
 use crate::store::row::{Datum, FromRow, Row, params};
-use crate::store::{MIGRATIONS, Result, StoreError};
+use crate::store::{Inspection, MIGRATIONS, Result, StoreError, sweeps};
 
 pub async fn migrate(mut transaction: PostgresTransaction, schema: &str) -> Result<()> {
     let encoding = "SELECT current_setting('server_encoding') WHERE current_setting('server_encoding') NOT IN ('UTF8', 'SQL_ASCII')";
@@ -22,6 +22,11 @@ pub async fn migrate(mut transaction: PostgresTransaction, schema: &str) -> Resu
     for step in steps {
         transaction.execute(&dialect::migration(step)).await?;
     }
+    // Default privileges may have granted them the new tables.
+    for role in untrusted_roles(&mut transaction, schema).await? {
+        let revoke = format!("REVOKE ALL ON ALL TABLES IN SCHEMA \"{schema}\" FROM {role}");
+        transaction.execute(&revoke).await?;
+    }
     transaction
         .execute(&format!("UPDATE format SET version = {known}"))
         .await?;
@@ -30,12 +35,36 @@ pub async fn migrate(mut transaction: PostgresTransaction, schema: &str) -> Resu
 }
 
 /// The transaction is never committed, so this also shows the right to make the schema without using it.
-pub async fn exists(mut transaction: PostgresTransaction, schema: &str) -> Result<bool> {
+pub async fn inspect(mut transaction: PostgresTransaction, schema: &str) -> Result<Inspection> {
     let (found, known) = (format(&mut transaction, schema).await?, MIGRATIONS.len());
     if found > known {
         return Err(StoreError::TooNew { found, known });
     }
-    Ok(found > 0)
+    let mut inspection = Inspection::default();
+    if found > 0 {
+        inspection.exists = true;
+        inspection.untrusted_roles = untrusted_roles(&mut transaction, schema).await?;
+    }
+    if found >= sweeps::SINCE_FORMAT {
+        let sql = sweeps::FAILED_SWEEPS;
+        inspection.failed_sweeps = first(&mut transaction, sql, params![]).await?;
+    }
+    Ok(inspection)
+}
+
+/// Those that have a right on one of the schema's tables.
+async fn untrusted_roles(
+    transaction: &mut PostgresTransaction,
+    schema: &str,
+) -> Result<Vec<String>> {
+    let sql = "SELECT role::TEXT FROM (SELECT rolname FROM pg_roles UNION ALL SELECT 'public') AS roles(role) \
+               WHERE role = ?2::TEXT AND EXISTS (SELECT FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace \
+               WHERE nspname = ?1::TEXT AND relkind = 'r' AND has_table_privilege(role, pg_class.oid, 'SELECT, INSERT, UPDATE, DELETE'))";
+    let mut roles = Vec::new();
+    for role in UNTRUSTED_ROLES {
+        roles.extend(first::<String>(transaction, sql, params![schema, role]).await?);
+    }
+    Ok(roles)
 }
 
 /// How many steps the schema has had. One that is missing or empty is made ready for the first.

@@ -1,22 +1,24 @@
 //! The store in one SQLite file: one writer, a few readers, and a lock that keeps other processes out.
 
+mod files;
 mod scrub;
 mod space;
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{ToSqlOutput, ValueRef};
-use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
+use rusqlite::{Connection, OpenFlags, ToSql, ffi, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::database::{Database, Durability, RawTransaction, Statement, closed, unavailable};
 use super::row::{Datum, Row, corrupt};
-use super::{Lease, MIGRATIONS, Result, StoreError};
+use super::{Inspection, Lease, MIGRATIONS, Result, StoreError, sweeps};
 
 const READERS: usize = 4;
 const PREPARED_STATEMENTS: usize = 128;
@@ -52,44 +54,48 @@ impl Sqlite {
     }
 
     /// Reads without the lock, so that it works beside the process that has it.
-    pub async fn inspect(path: PathBuf) -> Result<bool> {
+    pub async fn inspect(path: PathBuf) -> Result<Inspection> {
         blocking(move || {
-            let exists = path.exists();
-            if exists {
-                check_format(&Connection::open_with_flags(
-                    &path,
-                    OpenFlags::SQLITE_OPEN_READ_ONLY,
-                )?)?;
+            let mut found = Inspection {
+                exists: path.exists(),
+                open_files: files::open_to_others(&path),
+                ..Inspection::default()
+            };
+            if found.exists {
+                let reader = reader(&path)?;
+                if !needs_recovery(&reader) && check_format(&reader)? >= sweeps::SINCE_FORMAT {
+                    let rows = execute(&reader, sweeps::FAILED_SWEEPS, &[Vec::new()], usize::MAX);
+                    found.failed_sweeps = Row::decode_all(rows?)?.pop();
+                }
             }
             let refused = |error: std::io::Error| {
                 StoreError::Refused(format!("its folder cannot be written to: {}", error.kind()))
             };
             let absolute = std::path::absolute(&path).map_err(refused)?;
             tempfile::tempfile_in(absolute.parent().unwrap_or(&absolute)).map_err(refused)?;
-            Ok(exists)
+            Ok(found)
         })
         .await
     }
 
     fn open_blocking(path: &Path) -> Result<Self> {
-        let lock = lock_beside(path)?;
-        let reader = || {
-            Connection::open_with_flags(
-                path,
-                OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-            )
-        };
+        let lock = files::lock_beside(path)?;
         if path.exists() {
-            check_format(&reader()?)?;
+            // It may write, to undo what a crash interrupted. Apart from that, a file that is refused stays as it is.
+            let first = Connection::open(path)?;
+            first.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            check_format(&first)?;
         }
+        files::make_private(path)?;
         let mut connection = Connection::open(path)?;
+        space::keep_temporary_files_beside(path, &connection)?;
         connection
             .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864")?;
         Migrations::new(MIGRATIONS.iter().map(|step| M::up(step)).collect())
             .to_latest(&mut connection)
             .map_err(unavailable)?;
         let readers = (0..READERS)
-            .map(|_| reader())
+            .map(|_| reader(path))
             .collect::<Result<Vec<_>, _>>()?;
         for connection in readers.iter().chain([&connection]) {
             connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
@@ -107,24 +113,21 @@ impl Sqlite {
     }
 }
 
-fn lock_beside(path: &Path) -> Result<File> {
-    let mut name = path
-        .canonicalize()
-        .unwrap_or_else(|_| path.to_owned())
-        .into_os_string();
-    name.push(".lock");
-    let lock = File::create(name).map_err(unavailable)?;
-    match lock.try_lock() {
-        Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(StoreError::Refused(
-            "another mcp-outpost process has this store open. Stop it, or set another store.url"
-                .into(),
-        )),
-        Err(TryLockError::Error(error)) => Err(unavailable(error)),
-    }
+fn reader(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    Ok(Connection::open_with_flags(path, flags)?)
 }
 
-fn check_format(connection: &Connection) -> Result<()> {
+/// A backup has a rollback journal until its first start is over. After a crash then, only a writer can read it.
+fn needs_recovery(reader: &Connection) -> bool {
+    let read = reader.pragma_query_value(None, "user_version", |_| Ok(()));
+    read.is_err_and(|error| {
+        (error.sqlite_error()).is_some_and(|one| one.extended_code == ffi::SQLITE_READONLY_ROLLBACK)
+    })
+}
+
+/// Gives the format.
+fn check_format(connection: &Connection) -> Result<usize> {
     let count = |sql| {
         connection
             .query_row(sql, [], |row| row.get::<_, u32>(0))
@@ -142,7 +145,7 @@ fn check_format(connection: &Connection) -> Result<()> {
             "this is another program's database. Set another store.url".into(),
         ));
     }
-    Ok(())
+    Ok(found)
 }
 
 #[async_trait]

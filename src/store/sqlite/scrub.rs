@@ -34,7 +34,7 @@ fn vacuum(connection: &Connection, available: u64) -> Result<()> {
     let used = "SELECT (page_count - freelist_count) * page_size \
                 FROM pragma_page_count(), pragma_freelist_count(), pragma_page_size()";
     let used: i64 = connection.query_row(used, [], |row| row.get(0))?;
-    // One copy in a temporary file, which may be on this volume, and one in the write-ahead log.
+    // One copy in a temporary file, and one in the write-ahead log.
     let needed = 2 * used.unsigned_abs();
     if available < needed {
         let needed = needed.div_ceil(1024 * 1024);

@@ -88,6 +88,16 @@ fn shrink_step(connection: &Connection, path: &Path, has_begun: bool) -> Result<
     Ok(false)
 }
 
+/// `VACUUM` copies the whole store to a temporary file, for which the system's folder may be too small.
+/// The setting is the process's, which has one store.
+pub(super) fn keep_temporary_files_beside(path: &Path, connection: &Connection) -> Result<()> {
+    let file = path.canonicalize().map_err(unavailable)?;
+    if let Some(folder) = file.parent().and_then(Path::to_str) {
+        connection.pragma_update(None, "temp_store_directory", folder)?;
+    }
+    Ok(())
+}
+
 /// Where the system does not say, writes find out for themselves.
 pub(super) fn available_beside(path: &Path) -> u64 {
     fs4::available_space(path).unwrap_or(u64::MAX)

@@ -4,6 +4,7 @@
 mod agent;
 mod app;
 mod binary;
+mod doctor;
 mod everywhere;
 mod hook;
 mod issuer;

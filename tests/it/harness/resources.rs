@@ -29,11 +29,21 @@ impl TestApp {
 
     /// The folder `volume` is then a file system of that size, which only the server sees.
     pub async fn serve_on_a_volume_of(&self, bytes: usize) -> Served {
+        self.serve_with_a_mount(bytes, "true").await
+    }
+
+    pub async fn serve_with_a_temporary_folder_of(&self, bytes: usize) -> Served {
+        let setup = "export TMPDIR=$PWD/volume SQLITE_TMPDIR=$PWD/volume";
+        self.serve_with_a_mount(bytes, setup).await
+    }
+
+    async fn serve_with_a_mount(&self, bytes: usize, setup: &str) -> Served {
         let mut shell = Command::new("unshare");
         shell
             .args(["--map-root-user", "--mount", "sh"])
             .current_dir(self.directory.path());
-        let mount = format!("mkdir volume && mount -t tmpfs -o size={bytes} tmpfs volume");
+        let mount =
+            format!("mkdir volume && mount -t tmpfs -o size={bytes} tmpfs volume && {setup}");
         self.serve_after(shell, &mount).await
     }
 

@@ -160,6 +160,35 @@ async fn a_full_volume_recovers_by_itself_once_events_pass_retention() {
     assert_eq!(receiver.orders(), ["first", "second"]);
 }
 
+/// More than SQLite's cache holds, so that the rewrite needs a temporary file.
+async fn erase_among_many(served: &Served) {
+    let batch = Value::from_iter((0..40).map(|n| sized(&format!("o{n}"), 1, 200_000)));
+    served.send("/v1/events/batch", batch).await.expect(202);
+    let erasure = json!({ "where": { "orderId": "o7" } });
+    let erased = served.send("/v1/erasures", erasure).await.expect(200);
+    assert_eq!(erased["erased"], 1);
+}
+
+#[tokio::test]
+async fn an_erasure_writes_nothing_to_the_temporary_folder() {
+    let (app, temporary) = (on_a_file().await, tempfile::tempdir().unwrap());
+    // SQLite unlinks its file at once, so only the folder's time shows it.
+    let folder = std::fs::File::open(&temporary).unwrap();
+    folder.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let mut command = app.serve_command();
+    command.envs(["TMPDIR", "SQLITE_TMPDIR"].map(|name| (name, temporary.path())));
+    erase_among_many(&Served::start(command, app.directory.path()).await).await;
+    let modified = folder.metadata().unwrap().modified().unwrap();
+    assert_eq!(modified, std::time::UNIX_EPOCH);
+}
+
+#[tokio::test]
+#[ignore = "mounts a small volume, for which it needs user namespaces"]
+async fn an_erasure_works_with_a_small_temporary_folder() {
+    let app = on_a_file().await;
+    erase_among_many(&app.serve_with_a_temporary_folder_of(MIB).await).await;
+}
+
 /// Publishes during an outage, of which one event in 200 is for the subscriber, and then lets it drain.
 async fn outlast_a_backlog(count: usize) {
     let (app, receiver) = (on_a_file().await, Receiver::start().await);

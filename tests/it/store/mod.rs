@@ -1,6 +1,7 @@
 //! What is on disk.
 
 mod disk;
+mod files;
 #[cfg(unix)]
 mod postgres;
 mod recovery;

@@ -64,3 +64,47 @@ async fn an_event_that_is_still_owed_outlives_retention() {
         assert_eq!(app.sweep().await.events_trimmed, 1);
     }
 }
+
+#[tokio::test]
+async fn sweeps_that_keep_failing_show_in_doctor_and_a_metric_until_one_works() {
+    let builder = TestApp::builder().mock().set("store.url", "store.db");
+    let mut app = builder.start().await;
+    app.publish(order("o1", 1, "USD")).await;
+    app.relayed().await;
+    app.stop().await;
+    let sql = rusqlite::Connection::open(app.directory.path().join("store.db")).unwrap();
+    let fault =
+        "CREATE TRIGGER fault BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'no deletes'); END";
+    sql.execute_batch(fault).unwrap();
+    app.start_again().await;
+    assert_eq!(app.doctor_on("sweep").await, [""; 0]);
+
+    app.advance(8 * 24 * HOUR);
+    for (failures, status) in [(1.0, "warning"), (2.0, "warning"), (3.0, "failed")] {
+        app.running().sweeper.pass().await.unwrap_err();
+        assert_eq!(app.metric("sweeps_failed_total").await, failures);
+        let found = &app.doctor_on("sweep").await[0];
+        assert!(
+            found.starts_with(status) && found.contains("no deletes"),
+            "{found}"
+        );
+    }
+    sql.execute_batch("DROP TRIGGER fault").unwrap();
+    assert_eq!(app.sweep().await.events_trimmed, 1);
+    assert_eq!(app.doctor_on("sweep").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_destination_that_cannot_be_deleted_fails_the_sweep() {
+    let (app, receiver) = (TestApp::with_mock().await, Receiver::start().await);
+    app.agent("alice").follow_orders(&receiver).await;
+    app.fault(Rule::new(Fault::Status(422)).on("DELETE", "/tenants"));
+    app.advance(2 * HOUR);
+    assert_eq!(app.sweep().await.failed, 1);
+    assert_eq!(app.metric("sweeps_failed_total").await, 1.0);
+    let found = &app.doctor_on("sweep").await[0];
+    assert!(
+        found.contains("1 sweep in a row") && found.contains("422"),
+        "{found}"
+    );
+}

@@ -66,3 +66,29 @@ async fn every_table_has_a_key_so_it_sweeps_and_erases_under_a_publication_of_al
     app.advance(8 * 24 * HOUR);
     assert_eq!(app.sweep().await.events_trimmed, 1);
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn default_privileges_open_the_store_to_no_stranger_and_doctor_fails_on_a_later_grant() {
+    let postgres = OwnPostgres::start().await;
+    let sql = connect(&postgres.url()).await.unwrap();
+    let defaults = "CREATE ROLE anon; ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO anon; \
+                    ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO anon, PUBLIC";
+    sql.batch_execute(defaults).await.unwrap();
+    let builder = TestApp::builder().mock().set("store.url", postgres.url());
+    let app = builder.start().await;
+    let read = sql.batch_execute("SET ROLE anon; SELECT data FROM mcp_outpost.events");
+    assert_eq!(
+        read.await.unwrap_err().code(),
+        Some(&SqlState::INSUFFICIENT_PRIVILEGE)
+    );
+    assert_eq!(app.doctor_on("store").await.len(), 1);
+
+    let grant = "GRANT SELECT ON mcp_outpost.events TO anon";
+    sql.batch_execute(grant).await.unwrap();
+    let found = &app.doctor_on("store").await[1];
+    assert!(
+        found.starts_with("failed its tables are open to anon,"),
+        "{found}"
+    );
+}

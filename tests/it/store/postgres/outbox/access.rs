@@ -2,24 +2,6 @@
 
 use super::*;
 
-/// Its status and its detail.
-async fn doctors_finding(app: &TestApp) -> String {
-    let mut doctor = command(app.directory.path());
-    let output = doctor
-        .args(["doctor", "--json"])
-        .envs(app.environment())
-        .output();
-    let output = within_patience("doctor", output).await.unwrap();
-    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let mut checks = report["checks"].as_array().unwrap().iter();
-    let finding = checks.find(|one| one["check"] == "source").unwrap();
-    format!(
-        "{} {}",
-        finding["status"].as_str().unwrap(),
-        finding["detail"]
-    )
-}
-
 #[tokio::test]
 #[ignore = "needs Postgres"]
 async fn three_rights_on_the_table_suffice_and_doctor_names_what_is_amiss() {
@@ -39,7 +21,7 @@ async fn three_rights_on_the_table_suffice_and_doctor_names_what_is_amiss() {
         .prepare()
         .await;
     let finds = async |app: &TestApp, status: &str, cause: &str| {
-        let finding = doctors_finding(app).await;
+        let finding = &app.doctor_on("source").await[0];
         let is_right = finding.starts_with(status) && finding.contains(cause);
         assert!(is_right && !finding.contains("hunter2"), "{finding}");
     };
@@ -90,7 +72,7 @@ async fn it_drains_through_pgbouncer_in_transaction_mode_and_leaves_nothing_on_i
         numbered(0..1000)
     );
     assert_eq!(app.source_count("app", "duplicate").await, 0.0);
-    assert!(doctors_finding(&app).await.contains("1 refused row"));
+    assert!(app.doctor_on("source").await[0].contains("1 refused row"));
     app.stop().await;
     assert_eq!(pooler.state_of_the_pool(SIZE).await, before);
 }

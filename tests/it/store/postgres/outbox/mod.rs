@@ -3,6 +3,7 @@
 mod access;
 mod crashes;
 mod rows;
+mod strangers;
 
 use std::ops::Range;
 
