@@ -1,5 +1,6 @@
 //! Wires everything together, starts the listeners and workers, and shuts them down in order.
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,6 @@ use std::time::Duration;
 use anyhow::Context;
 use axum::Extension;
 use mock_outpost::MockOutpost;
-use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -21,7 +21,7 @@ use crate::auth::{Authenticator, Permissions};
 use crate::callback::Challenger;
 use crate::catalog::Catalog;
 use crate::clock::Clock;
-use crate::config::{Settings, Source};
+use crate::config::{Secret, Settings, Source};
 use crate::destinations::Destinations;
 use crate::feed::Feed;
 use crate::http::{ConnectionCaps, Listener};
@@ -45,6 +45,7 @@ use crate::{callback, console, derive, http, mcp, relay, sources};
 const FOR_REQUESTS: Duration = Duration::from_secs(15);
 const FOR_THE_RELAY: Duration = Duration::from_secs(5);
 const FOR_THE_STAND_IN: Duration = Duration::from_secs(1);
+const SECRET_FILES_INTERVAL: Duration = Duration::from_secs(10);
 const BEFORE_LEADING_AGAIN: Duration = Duration::from_secs(1);
 
 /// A running server. Dropping it stops everything at once, as a crash would.
@@ -71,7 +72,8 @@ impl App {
         source: Source,
         clock: Clock,
     ) -> anyhow::Result<Self> {
-        settings.server.check_catalog(&catalog)?;
+        settings.check_dev_principal()?;
+        settings.check_catalog(&catalog)?;
         let caps = ConnectionCaps::claim(
             settings.limits.connections.get() as usize,
             settings.server.upstream.is_some(),
@@ -107,10 +109,7 @@ impl App {
             store,
             metrics,
         };
-        let challenger = Challenger::new(
-            &services.settings.callbacks,
-            services.settings.server.strict,
-        )?;
+        let challenger = Challenger::new(&services.settings)?;
         let destinations = Arc::new(Destinations::new(&services));
         let subscriptions = Arc::new(Subscriptions::new(
             &services,
@@ -236,6 +235,16 @@ async fn follow(services: Services, eraser: Arc<Eraser>) {
         () = services.catalog.clone().follow() => {}
         _ = eraser.follow() => {}
         _ = activity::record(&services) => {}
+        _ = reread_secret_files(&services.settings) => {}
+    }
+}
+
+async fn reread_secret_files(settings: &Arc<Settings>) -> Infallible {
+    loop {
+        tokio::time::sleep(SECRET_FILES_INTERVAL).await;
+        let settings = settings.clone();
+        let reread = tokio::task::spawn_blocking(move || settings.reread_secret_files());
+        reread.await.ok();
     }
 }
 
@@ -287,9 +296,7 @@ async fn bind(setting: &str, address: SocketAddr) -> anyhow::Result<TcpListener>
 }
 
 /// The configured Outpost, or else a stand-in inside this process.
-async fn find_outpost(
-    settings: &Settings,
-) -> anyhow::Result<(Url, SecretString, Option<MockOutpost>)> {
+async fn find_outpost(settings: &Settings) -> anyhow::Result<(Url, Secret, Option<MockOutpost>)> {
     if let (Some(url), Some(key)) = (&settings.outpost.url, &settings.outpost.api_key) {
         return Ok((url.clone(), key.clone(), None));
     }
@@ -299,11 +306,11 @@ async fn find_outpost(
         data: store.map(|file| file.with_added_extension("outpost")),
         retry_schedule: settings.retries.delays().collect(),
         max_destinations: settings.subscriptions.max_per_principal.saturating_mul(2),
-        http: Some(callback::guarded_client(&settings.callbacks)?),
+        http: Some(callback::guarded_client(settings)?),
         ..mock_outpost::Options::new(&key)
     };
     let stand_in = MockOutpost::start(options)
         .await
         .context("cannot start the stand-in for Outpost")?;
-    Ok((stand_in.url().parse()?, key.into(), Some(stand_in)))
+    Ok((stand_in.url().parse()?, key.as_str().into(), Some(stand_in)))
 }

@@ -130,7 +130,7 @@ fn check_claims(claims: &Map<String, Value>) -> Result<(), Problem> {
         if values.is_empty() || values.iter().any(|value| claim::value(value).is_none()) {
             return Err(Problem::invalid(
                 format!("/claims{}", pointer_to(name)),
-                r#"must be a string, a number within ±2^53, a boolean, or a list of those. Name a nested claim by its path, as in "o.id""#,
+                r#"must be a string that is not empty, a number of at most 64 bits, a boolean, or a list of those. Name a nested claim by its path, as in "o.id""#,
             ));
         }
     }

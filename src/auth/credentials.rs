@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use axum::http::HeaderValue;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 
 use super::SignInError;
 use super::hook::Hook;
 use super::oauth::{Introspection, Jwt, OAuth};
 use crate::clock::{Clock, Timestamp};
-use crate::config::Settings;
+use crate::config::{DEVELOPER, Secret, Settings};
 use crate::http::{bearer_token_in, same_secret};
 use crate::protocol::Identity;
 
@@ -21,7 +21,7 @@ pub struct Holder {
 }
 
 pub struct Credentials {
-    tokens: Vec<(SecretString, Arc<Identity>)>,
+    tokens: Vec<(Secret, Arc<Identity>)>,
     oauth: Option<OAuth>,
     /// The settings allow one of these two at most.
     introspection: Option<Introspection>,
@@ -41,34 +41,44 @@ impl Credentials {
             };
             (entry.token.clone(), Arc::new(identity))
         });
+        let developer = auth.dev_token.iter().map(|token| {
+            let identity = Identity {
+                principal: Some(DEVELOPER.into()),
+                is_developer: true,
+                ..Identity::default()
+            };
+            (token.clone(), Arc::new(identity))
+        });
         Ok(Self {
-            tokens: tokens.collect(),
+            tokens: tokens.chain(developer).collect(),
             oauth: OAuth::new(settings, clock)?,
             introspection: Introspection::new(auth)?,
             hook: Hook::new(auth.authenticate_url.as_ref(), auth.hook_timeout)?,
         })
     }
 
+    /// The holder of one of `auth.tokens`, or of `auth.dev_token`.
+    pub fn configured(&self, authorization: &HeaderValue) -> Option<&Arc<Identity>> {
+        let token = bearer_token_in(authorization)?;
+        // Every entry is compared, so the time taken says nothing about which one matched.
+        let matching = (self.tokens.iter())
+            .filter(|(known, _)| same_secret(known.get().expose_secret(), token));
+        matching.fold(None, |_, (_, identity)| Some(identity))
+    }
+
     /// `None` for a credential that only `ask` can judge.
     pub async fn verify(&self, authorization: &HeaderValue) -> Result<Option<Holder>, SignInError> {
         let can_ask = self.introspection.is_some() || self.hook.is_some();
-        if let Some(token) = bearer_token_in(authorization) {
-            // Every entry is compared, so the time taken says nothing about which one matched.
-            let matching = self
-                .tokens
-                .iter()
-                .filter(|(known, _)| same_secret(known.expose_secret(), token));
-            if let Some(identity) = matching.fold(None, |_, (_, identity)| Some(identity)) {
-                return Ok(Some(Holder::for_good(identity.clone())));
-            }
-            if let Some(oauth) = &self.oauth {
-                match Jwt::read(token) {
-                    Jwt::Readable(header) => return oauth.verify(token, &header).await.map(Some),
-                    Jwt::SignedWith(algorithm) if !can_ask => {
-                        return Err(oauth.unsupported(&algorithm).await);
-                    }
-                    Jwt::SignedWith(_) | Jwt::None => {}
+        if let Some(identity) = self.configured(authorization) {
+            return Ok(Some(Holder::for_good(identity.clone())));
+        }
+        if let Some((token, oauth)) = bearer_token_in(authorization).zip(self.oauth.as_ref()) {
+            match Jwt::read(token) {
+                Jwt::Readable(header) => return oauth.verify(token, &header).await.map(Some),
+                Jwt::SignedWith(algorithm) if !can_ask => {
+                    return Err(oauth.unsupported(&algorithm).await);
                 }
+                Jwt::SignedWith(_) | Jwt::None => {}
             }
         }
         if can_ask {
@@ -79,7 +89,7 @@ impl Credentials {
                 "it is neither in auth.tokens nor a JWT. For opaque tokens, set auth.oauth.introspection"
             }
             None => {
-                "it is not in auth.tokens, and neither auth.oauth nor auth.authenticate_url is set"
+                "it is not in auth.tokens or auth.dev_token, and neither auth.oauth nor auth.authenticate_url is set"
             }
         };
         Err(SignInError::invalid(UNKNOWN, detail))

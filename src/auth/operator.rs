@@ -2,7 +2,7 @@
 
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::config::InternalSettings;
+use crate::config::{InternalSettings, Secret};
 use crate::http::same_secret;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +25,8 @@ impl Operator {
         settings: &InternalSettings,
         is_proven: impl Fn(&SecretString) -> bool,
     ) -> Option<Self> {
-        if settings.token.as_ref().is_none_or(&is_proven) {
+        let is_proven = |token: &Secret| is_proven(&token.get());
+        if settings.token.as_ref().is_none_or(is_proven) {
             return Some(Self::Admin);
         }
         settings

@@ -23,8 +23,17 @@ pub struct Caller {
     /// What its client calls itself, once a message has said so.
     pub client: Option<String>,
     peer: IpAddr,
-    /// Kept when only the provider or the application can say whether it is still good.
-    credential: Option<HeaderValue>,
+    proof: Proof,
+}
+
+/// What can void a caller's sign-in before its token runs out.
+#[derive(Clone)]
+enum Proof {
+    Lasting,
+    /// A token of the settings, whose file may be changed.
+    Configured(HeaderValue),
+    /// Only the provider or the application can say whether it is still good.
+    Vouched(HeaderValue),
 }
 
 pub struct Authenticator {
@@ -50,6 +59,7 @@ impl Authenticator {
         let auth = &settings.auth;
         let without_token = Identity {
             principal: auth.dev_principal.as_deref().map(Arc::from),
+            is_developer: auth.dev_principal.is_some() && !auth.is_open,
             ..Identity::default()
         };
         Ok(Self {
@@ -68,33 +78,43 @@ impl Authenticator {
         headers: &HeaderMap,
         peer: IpAddr,
     ) -> Result<Caller, SignInError> {
-        let caller = |holder: Holder, credential| Caller {
+        let caller = |holder: Holder, proof| Caller {
             identity: holder.identity,
             expires_at: holder.expires_at,
             client: None,
             peer,
-            credential,
+            proof,
         };
         let Some(authorization) = headers.get(AUTHORIZATION) else {
-            let identity = self.without_token.clone().ok_or(SignInError::Missing)?;
-            return Ok(caller(Holder::for_good(identity), None));
+            let is_within_reach =
+                |one: &Arc<Identity>| !one.is_developer || is_local(headers, peer);
+            let identity = self.without_token.clone().filter(is_within_reach);
+            let holder = Holder::for_good(identity.ok_or(SignInError::Missing)?);
+            return Ok(caller(holder, Proof::Lasting));
         };
-        if let Some(holder) = self.credentials.verify(authorization).await? {
-            return Ok(caller(holder, None));
-        }
         let mut credential = authorization.clone();
         credential.set_sensitive(true);
-        Ok(caller(self.ask(&credential).await?, Some(credential)))
+        if let Some(identity) = self.credentials.configured(&credential) {
+            let holder = Holder::for_good(identity.clone());
+            return Ok(caller(holder, Proof::Configured(credential)));
+        }
+        Ok(match self.credentials.verify(&credential).await? {
+            Some(holder) => caller(holder, Proof::Lasting),
+            None => caller(self.ask(&credential).await?, Proof::Vouched(credential)),
+        })
     }
 
     /// Whether whoever vouched for a caller still does, in the same terms.
     pub async fn still_vouches_for(&self, caller: &Caller) -> bool {
-        match &caller.credential {
-            Some(credential) => self
+        match &caller.proof {
+            Proof::Lasting => true,
+            Proof::Configured(credential) => {
+                self.credentials.configured(credential) == Some(&caller.identity)
+            }
+            Proof::Vouched(credential) => self
                 .ask(credential)
                 .await
                 .is_ok_and(|holder| holder.identity == caller.identity),
-            None => true,
         }
     }
 
@@ -157,5 +177,33 @@ impl Authenticator {
             asked_at,
             revocation,
         })
+    }
+}
+
+/// A proxy or a tunnel on this machine connects from loopback too, and says so in a header.
+fn is_local(headers: &HeaderMap, peer: IpAddr) -> bool {
+    let names_a_proxy = |name: &str| {
+        matches!(name, "forwarded" | "via" | "x-real-ip") || name.starts_with("x-forwarded-")
+    };
+    peer.to_canonical().is_loopback() && !headers.keys().any(|name| names_a_proxy(name.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_loopback_peer_is_local() {
+        let is_local = |peer: &str| is_local(&HeaderMap::new(), peer.parse().unwrap());
+        assert!(
+            ["127.0.0.1", "::1", "::ffff:127.0.0.1"]
+                .into_iter()
+                .all(is_local)
+        );
+        assert!(
+            !["10.0.0.5", "172.17.0.1", "fe80::1"]
+                .into_iter()
+                .any(is_local)
+        );
     }
 }

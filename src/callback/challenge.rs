@@ -6,7 +6,7 @@ use url::Url;
 
 use super::guard::{ResolveError, guarded_client, resolve_public};
 use super::url::ADDRESS_NOT_ALLOWED;
-use crate::config::CallbackSettings;
+use crate::config::{CallbackSettings, Settings, is_loopback};
 use crate::protocol::{
     CallbackFailure, Control, EventsError, SUBSCRIPTION_HEADER, SigningSecret, ids,
 };
@@ -27,19 +27,23 @@ struct Echo {
 }
 
 impl Challenger {
-    pub fn new(settings: &CallbackSettings, is_strict: bool) -> anyhow::Result<Self> {
-        let per_host = RateLimit::per_minute("verification", settings.challenges_per_minute);
+    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+        let callbacks = settings.callbacks.clone();
+        let per_host = RateLimit::per_minute("verification", callbacks.challenges_per_minute);
         Ok(Self {
             http: guarded_client(settings)?,
-            settings: settings.clone(),
+            settings: callbacks,
             per_host,
-            is_strict,
+            is_strict: settings.server.strict,
         })
     }
 
-    /// Refuses a name that leads anywhere but to public addresses.
+    /// Refuses a name that leads anywhere but to public addresses. `parse_allowed` has judged loopback.
     pub async fn check_address(&self, url: &Url) -> Result<(), EventsError> {
-        let Some(name) = url.domain().filter(|_| !self.settings.allow_local) else {
+        let Some(name) = url
+            .domain()
+            .filter(|_| !self.settings.allow_local && !is_loopback(url))
+        else {
             return Ok(());
         };
         match tokio::time::timeout(self.settings.timeout, resolve_public(name)).await {

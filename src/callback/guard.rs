@@ -1,6 +1,6 @@
 //! The HTTP client for URLs that agents chose.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 
 use anyhow::Context;
@@ -8,7 +8,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Certificate, ClientBuilder, redirect};
 
 use super::address::is_global;
-use crate::config::CallbackSettings;
+use crate::config::Settings;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ResolveError {
@@ -22,13 +22,22 @@ pub enum ResolveError {
 struct PublicOnly;
 
 /// Follows no redirect, and uses no proxy, since a proxy would do the resolving.
-pub fn guarded_client(settings: &CallbackSettings) -> anyhow::Result<reqwest::Client> {
+pub fn guarded_client(settings: &Settings) -> anyhow::Result<reqwest::Client> {
+    let (has_developer, settings) = (settings.auth.has_developer(), &settings.callbacks);
     let mut builder = crate::http::client()
         .no_proxy()
         .redirect(redirect::Policy::none())
         .timeout(settings.timeout);
     if !settings.allow_local {
         builder = builder.dns_resolver(PublicOnly);
+    }
+    if has_developer {
+        // Nobody else's URL may have this name.
+        let loopback = [
+            (Ipv4Addr::LOCALHOST, 0).into(),
+            (Ipv6Addr::LOCALHOST, 0).into(),
+        ];
+        builder = builder.resolve_to_addrs("localhost", &loopback);
     }
     match &settings.ca_file {
         Some(path) => trusting(builder, path)
@@ -74,7 +83,7 @@ mod tests {
             "http://localhost:{}/",
             listener.local_addr().unwrap().port()
         );
-        let error = guarded_client(&CallbackSettings::default())
+        let error = guarded_client(&Settings::default())
             .unwrap()
             .post(url)
             .send()

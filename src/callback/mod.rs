@@ -7,4 +7,4 @@ mod url;
 
 pub use challenge::Challenger;
 pub use guard::guarded_client;
-pub use url::{normalize, parse_allowed};
+pub use url::{Reach, normalize, parse_allowed};

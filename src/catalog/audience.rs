@@ -7,9 +7,6 @@ use super::rule::Rule;
 use super::{Condition, FieldPath};
 use crate::protocol::{EventsError, Identity};
 
-pub const CHOICES: &str =
-    r#"write "public", "authenticated", "listed" or { field = "accountId", claim = "org_id" }"#;
-
 /// Who may receive an event type.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
@@ -20,9 +17,14 @@ pub enum Audience {
     Rule(Rule),
     /// The principals that each publish names.
     Listed,
+    /// A draft's. It admits the developer alone.
+    Undecided,
 }
 
 impl Audience {
+    pub const CHOICES: &str =
+        r#"write "public", "authenticated", "listed" or { field = "accountId", claim = "org_id" }"#;
+
     /// What this audience adds to a caller's conditions. Forbidden when no event could be for them.
     pub(super) fn conditions_for(
         &self,
@@ -31,6 +33,10 @@ impl Audience {
     ) -> Result<Vec<Condition>, EventsError> {
         if *self != Self::Public && identity.principal.is_none() {
             return Err(EventsError::forbidden("Sign in to receive this event"));
+        }
+        if *self == Self::Undecided && !identity.is_developer {
+            let reason = "This event's audience is undecided, so only the developer receives it";
+            return Err(EventsError::forbidden(reason));
         }
         let Some(rule) = self.rule() else {
             return Ok(Vec::new());
@@ -58,6 +64,7 @@ impl fmt::Display for Audience {
             Self::Public => f.write_str("anyone"),
             Self::Authenticated => f.write_str("any principal"),
             Self::Listed => f.write_str("the principals that each publish lists"),
+            Self::Undecided => f.write_str("the developer alone, until its audience is decided"),
             Self::Rule(rule) => write!(f, "principals whose {rule}"),
         }
     }
@@ -71,8 +78,9 @@ impl TryFrom<Value> for Audience {
             Some("public") => Ok(Self::Public),
             Some("authenticated") => Ok(Self::Authenticated),
             Some("listed") => Ok(Self::Listed),
+            Some("undecided") => Ok(Self::Undecided),
             None if value.is_object() => Rule::parse(&value).map(Self::Rule),
-            _ => Err(format!("{value} is no audience; {CHOICES}")),
+            _ => Err(format!("{value} is no audience; {}", Self::CHOICES)),
         }
     }
 }
@@ -83,6 +91,7 @@ impl From<Audience> for Value {
             Audience::Public => "public".into(),
             Audience::Authenticated => "authenticated".into(),
             Audience::Listed => "listed".into(),
+            Audience::Undecided => "undecided".into(),
             Audience::Rule(rule) => rule.to_json(),
         }
     }

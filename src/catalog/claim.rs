@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
+use super::claimed::is_large;
 use super::{FieldPath, Scalar};
-use crate::protocol::{Identity, limits};
+use crate::protocol::Identity;
 
-/// `name` is a top-level claim if the caller has that, and else a path. An object stands for its keys.
-/// The claim `sub` is the principal.
+/// `name` is a top-level claim if the caller has that, and else a path. An object stands for those of
+/// its keys that are switched on. The claim `sub` is the principal.
 pub fn values(identity: &Identity, name: &str) -> Box<[Scalar]> {
     let text = |text: &str| Scalar::Text(text.into());
     if name == "sub" {
@@ -16,7 +17,12 @@ pub fn values(identity: &Identity, name: &str) -> Box<[Scalar]> {
     for found in find(name, |top| identity.claim(top)) {
         match found {
             Value::Array(items) => values.extend(items.iter().filter_map(value)),
-            Value::Object(members) => values.extend(members.keys().map(|key| text(key))),
+            Value::Object(members) => {
+                let held = members
+                    .iter()
+                    .filter(|(key, flag)| !key.is_empty() && is_on(flag));
+                values.extend(held.map(|(key, _)| text(key)));
+            }
             one => values.extend(value(one)),
         }
     }
@@ -25,11 +31,33 @@ pub fn values(identity: &Identity, name: &str) -> Box<[Scalar]> {
 
 /// Whether the claim is `wanted`, or a list that holds it. OAuth writes its list of scopes as one string.
 pub fn has(identity: &Identity, name: &str, wanted: &Value) -> bool {
+    let Some(wanted) = value(wanted) else {
+        return false;
+    };
+    let is_wanted = |held: &Scalar| match (held.digits(), wanted.digits()) {
+        (None, None) => *held == wanted,
+        (held, wanted) => held == wanted,
+    };
     let is_scopes = matches!(name, "scope" | "scp");
     values(identity, name).iter().any(|held| match held {
-        Scalar::Text(scopes) if is_scopes && scopes.split(' ').any(|one| wanted == one) => true,
-        held => held.equals(wanted),
+        Scalar::Text(scopes) if is_scopes => {
+            let mut each = scopes.split(' ').map(|one| Scalar::Text(one.into()));
+            is_wanted(held) || each.any(|one| is_wanted(&one))
+        }
+        held => is_wanted(held),
     })
+}
+
+/// Providers write a role that is not held in all these ways. An empty object is one that is held, with no details.
+fn is_on(flag: &Value) -> bool {
+    match flag {
+        Value::Null => false,
+        Value::Bool(flag) => *flag,
+        Value::Number(number) => number.as_f64() != Some(0.0),
+        Value::String(text) => !matches!(&*text.to_ascii_lowercase(), "" | "0" | "false" | "no"),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(_) => true,
+    }
 }
 
 /// The JSON at `name`, among claims that `top_level` gives by their names. A path through a list can find several.
@@ -47,12 +75,14 @@ pub fn find<'a>(name: &str, top_level: impl Fn(&str) -> Option<&'a Value>) -> Ve
     found
 }
 
-/// A null names nobody, and neither does a number so large that its neighbour would equal it.
+/// A null or an empty text names nobody, and neither does a number whose last digits were lost in parsing.
 pub fn value(json: &Value) -> Option<Scalar> {
-    let inexact = json
-        .as_f64()
-        .is_some_and(|number| number.abs() >= limits::EXACT_INTEGER as f64);
-    Scalar::new(json).filter(|_| !json.is_null() && !inexact)
+    match json {
+        Value::Null => None,
+        Value::String(text) if text.is_empty() => None,
+        Value::Number(number) if number.is_f64() && is_large(number) => None,
+        _ => Scalar::new(json),
+    }
 }
 
 #[cfg(test)]

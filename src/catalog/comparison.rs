@@ -51,7 +51,25 @@ impl Comparison {
                 _ => self.with(&value).ok(),
             }
         };
-        let mut tests: Vec<_> = values.iter().filter_map(with_one).collect();
+        let is_equality = matches!(
+            self.operator,
+            Operator::Eq | Operator::In | Operator::Contains
+        );
+        let (integers, others): (Vec<_>, Vec<_>) = (values.iter().cloned())
+            .partition(|value| is_equality && self.scale.is_none() && value.digits().is_some());
+        // As text, "10" would come before "9".
+        let orders_text =
+            |other: &Scalar| self.operator.is_order() && matches!(other, Scalar::Text(_));
+        let respelled = others.iter().filter_map(Scalar::respelled);
+        let respelled = Vec::from_iter(respelled.filter(|other| !orders_text(other)));
+        let mut tests = Vec::from_iter(others.iter().chain(&respelled).filter_map(with_one));
+        if !integers.is_empty() {
+            let test = Test::sharing(integers.into());
+            tests.push(match self.operator {
+                Operator::Contains => Test::AnyItem(test.into()),
+                _ => test,
+            });
+        }
         match tests.len() {
             1 => tests.remove(0),
             _ => Test::AnyOf(tests.into()),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::iter::once;
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{FieldPath, Scalar, Test};
@@ -116,6 +117,7 @@ fn narrowing_of(test: &Test) -> Option<Narrowing<'_>> {
             Narrowing::OneOf(std::slice::from_ref(value))
         }
         Test::OneOf(values) => Narrowing::OneOf(values),
+        Test::Claimed(claimed) => Narrowing::OneOf(claimed.spellings()),
         Test::Above(bound) | Test::AtLeast(bound) => Narrowing::AtLeast(bound),
         Test::Below(bound) | Test::AtMost(bound) => Narrowing::AtMost(bound),
         Test::StartsWith(start) => Narrowing::Prefix(start),
@@ -140,11 +142,20 @@ fn passes(field: &FieldPath, test: &Test, event: &Event) -> bool {
         needs_digits || test.passes(value)
     });
     if needs_digits {
-        // As a string, a number keeps every digit.
-        let as_text = |json: &str| Value::from(json.trim_matches('"'));
-        return field.any_as_written(&event.data, &mut |raw| test.passes(&as_text(raw.get())));
+        return field.any_as_written(&event.data, &mut |raw| test.passes(&numbers_as_text(raw)));
     }
     passes
+}
+
+/// As a string, a number keeps every digit.
+fn numbers_as_text(json: &RawValue) -> Value {
+    if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json.get()) {
+        return items.into_iter().map(numbers_as_text).collect();
+    }
+    match serde_json::from_str(json.get()).unwrap_or_default() {
+        Value::Number(_) => json.get().into(),
+        other => other,
+    }
 }
 
 impl fmt::Display for Condition {

@@ -12,7 +12,7 @@ use super::kind::Kind;
 use super::schema::{Mismatch, Schema};
 use super::shape::Shape;
 use super::trim::Trim;
-use super::{Audience, FieldPath, Selection, audience};
+use super::{Audience, FieldPath, Selection};
 use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, ids};
 
 #[derive(Debug)]
@@ -79,7 +79,7 @@ impl EventType {
             ));
         }
         let audience = audience.ok_or_else(|| {
-            Mistake::new("audience", format!("is required; {}", audience::CHOICES))
+            Mistake::new("audience", format!("is required; {}", Audience::CHOICES))
         })?;
         let delivery = delivery.unwrap_or(vec![
             DeliveryMode::Webhook,

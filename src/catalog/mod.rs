@@ -4,6 +4,7 @@ mod argument;
 mod audience;
 mod change;
 pub mod claim;
+mod claimed;
 mod comparison;
 mod condition;
 mod decimal;
@@ -25,8 +26,10 @@ mod scale;
 mod schema;
 mod selection;
 mod shape;
+mod tenant_field;
 mod test;
 mod trim;
+mod words;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -46,8 +49,10 @@ pub use scalar::Scalar;
 pub use schema::{Bundle, Documents, Mismatch, Place, Schema};
 pub use selection::{Obstacle, Selection};
 pub use shape::Shape;
+pub use tenant_field::likely_tenant_fields;
 pub use test::Test;
 pub use trim::{Trim, clip};
+pub use words::Words;
 
 use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity};
 

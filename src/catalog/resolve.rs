@@ -72,12 +72,6 @@ fn check_keep(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
     let Some(kept) = declared.keep.clone() else {
         return Ok(());
     };
-    if kept.is_empty() {
-        return Err(Mistake::new(
-            "keep",
-            "list at least one field, or remove it to keep all",
-        ));
-    }
     for path in &kept {
         described(path, payload).map_err(|remedy| Mistake::new("keep", remedy))?;
     }

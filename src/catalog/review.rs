@@ -31,6 +31,10 @@ impl EventType {
             let remedy = "this is a whole OpenAPI or AsyncAPI document, which any payload fits; point into it, as in \"api.yaml#/components/schemas/Order\", or run `mcp-outpost init --from` on it";
             found.push(("payload_schema".to_owned(), remedy.to_owned()));
         }
+        if self.declaration.keep.as_ref().is_some_and(Vec::is_empty) {
+            let remedy = "no field is kept, so every payload is {}; list those that agents may see";
+            found.push(("keep".to_owned(), remedy.to_owned()));
+        }
         let bytes = self.listed_bytes();
         if bytes > LARGE_BYTES {
             let remedy = format!(

@@ -48,11 +48,10 @@ impl Rule {
         match self {
             Self::Shares { field, claim } => {
                 let values = claim::values(identity, claim);
-                let mut test = match &*values {
-                    [] => return Err(format!("the claim {claim}")),
-                    [one] => Test::Equals(one.clone()),
-                    _ => Test::OneOf(values),
-                };
+                if values.is_empty() {
+                    return Err(format!("the claim {claim}"));
+                }
+                let mut test = Test::sharing(values);
                 if arrays.contains(field) {
                     test = Test::AnyItem(test.into());
                 }
@@ -116,7 +115,7 @@ impl Rule {
         fields
     }
 
-    pub(super) fn check(&self, payload: &Shape) -> Result<(), Mistake> {
+    pub fn check(&self, payload: &Shape) -> Result<(), Mistake> {
         if self.most_clauses() > MOST_CONDITIONS {
             let remedy = format!(
                 "multiplies out to more than {MOST_CONDITIONS} conditions; move what the branches of an any share into an all around it"
@@ -124,9 +123,14 @@ impl Rule {
             return Err(Mistake::new("audience", remedy));
         }
         for leaf in self.leaves() {
-            if let Self::Shares { field, claim } = leaf {
-                check_field(field, claim, payload)
-                    .map_err(|remedy| Mistake::new("audience.field", remedy))?;
+            match leaf {
+                Self::Shares { field, claim } => check_field(field, claim, payload)
+                    .map_err(|remedy| Mistake::new("audience.field", remedy))?,
+                Self::Has { value, .. } if *value == "" => {
+                    let remedy = "an empty text is no value, so nobody has it; name the value";
+                    return Err(Mistake::new("audience.has", remedy));
+                }
+                _ => {}
             }
         }
         Ok(())
@@ -182,7 +186,7 @@ fn without_implied(mut clauses: Vec<Clause>) -> Vec<Clause> {
 
 fn check_field(field: &FieldPath, claim: &str, payload: &Shape) -> Result<(), String> {
     let allowed: &[Kind] = match claim {
-        "sub" => &[Kind::String],
+        "sub" => &[Kind::String, Kind::Number],
         _ => &Kind::SCALARS,
     };
     let shape = payload.typed_field(field)?;

@@ -1,8 +1,11 @@
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
 use serde::Serialize;
 use serde_json::{Number, Value};
+
+use super::claimed::is_large;
 
 /// The only values that reach a filter from a caller, so none can carry an operator.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,6 +33,33 @@ impl Scalar {
             (Self::Null, Value::Null) => true,
             (Self::Bool(wanted), Value::Bool(flag)) => wanted == flag,
             _ => self.order_of(value).is_some_and(Ordering::is_eq),
+        }
+    }
+
+    /// Its plain decimal text, if it is an integer or such a text: "42" for 42 and "42", and none for "042".
+    pub(super) fn digits(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Number(number) if !number.is_f64() => Some(number.to_string().into()),
+            Self::Number(number) => {
+                let float = number.as_f64().filter(|float| float.fract() == 0.0)?;
+                (!is_large(number)).then(|| (float as i64).to_string().into())
+            }
+            Self::Text(text) => {
+                let digits = text.strip_prefix('-').unwrap_or(text);
+                let is_plain = digits.starts_with(|first| first != '0') || &**text == "0";
+                (is_plain && digits.bytes().all(|byte| byte.is_ascii_digit()))
+                    .then(|| Cow::Borrowed(&**text))
+            }
+            Self::Null | Self::Bool(_) => None,
+        }
+    }
+
+    /// An integer as its text, or that text as an integer.
+    pub(super) fn respelled(&self) -> Option<Self> {
+        let digits = self.digits()?;
+        match self {
+            Self::Text(_) => digits.parse().ok().map(Self::Number),
+            _ => Some(Self::Text(digits.into())),
         }
     }
 

@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::Scalar;
+use super::claimed::Claimed;
 use super::declaration::Operator;
 use super::glob::Glob;
 use super::scale::{Rank, Scale};
@@ -14,6 +15,7 @@ use super::scale::{Rank, Scale};
 pub enum Test {
     Equals(Scalar),
     OneOf(Box<[Scalar]>),
+    Claimed(Box<Claimed>),
     Above(Scalar),
     AtLeast(Scalar),
     Below(Scalar),
@@ -42,12 +44,22 @@ pub struct Ranked {
 }
 
 impl Test {
+    /// Passes what equals any of a claim's values.
+    pub(super) fn sharing(values: Box<[Scalar]>) -> Self {
+        match (Claimed::of(&values), &*values) {
+            (Some(claimed), _) => Self::Claimed(claimed.into()),
+            (None, [one]) => Self::Equals(one.clone()),
+            (None, _) => Self::OneOf(values),
+        }
+    }
+
     pub(super) fn passes(&self, value: &Value) -> bool {
         let ordered =
             |bound: &Scalar, fits: fn(Ordering) -> bool| bound.order_of(value).is_some_and(fits);
         match self {
             Self::Equals(wanted) => wanted.equals(value),
             Self::OneOf(wanted) => wanted.iter().any(|one| one.equals(value)),
+            Self::Claimed(claimed) => claimed.passes(value),
             Self::Above(bound) => ordered(bound, Ordering::is_gt),
             Self::AtLeast(bound) => ordered(bound, Ordering::is_ge),
             Self::Below(bound) => ordered(bound, Ordering::is_lt),
@@ -76,6 +88,7 @@ impl Test {
         Some(match self {
             Self::Equals(value) => json!({ "$eq": value }),
             Self::OneOf(values) => json!({ "$in": values }),
+            Self::Claimed(claimed) => json!({ "$in": claimed.exact_spellings()? }),
             Self::Above(bound) => json!({ "$gt": bound }),
             Self::AtLeast(bound) => json!({ "$gte": bound }),
             Self::Below(bound) => json!({ "$lt": bound }),
@@ -87,6 +100,7 @@ impl Test {
             Self::AnyItem(test) => match &**test {
                 Self::Equals(value) => json!(value),
                 Self::OneOf(values) => json!({ "$or": values }),
+                Self::Claimed(claimed) => json!({ "$or": claimed.exact_spellings()? }),
                 _ => return None,
             },
             _ => return None,
@@ -95,21 +109,31 @@ impl Test {
 
     /// Whether the digits that a float64 drops from this value could change the answer.
     pub(super) fn needs_digits_of(&self, value: &Value) -> bool {
-        let Self::Ranked(ranked) = self else {
-            return false;
-        };
-        let is_tie = |operand: &Value| {
-            operand.as_f64().or_else(|| operand.as_str()?.parse().ok()) == value.as_f64()
-        };
-        let is_tied = || match &ranked.written {
-            Value::Array(operands) => operands.iter().any(is_tie),
-            operand => is_tie(operand),
-        };
-        ranked.scale == Scale::Decimal && value.is_f64() && is_tied()
+        match (self, value) {
+            (Self::Ranked(ranked), _) => ranked.needs_digits_of(value),
+            (Self::Claimed(claimed), _) => claimed.needs_digits_of(value),
+            (Self::AnyItem(test), Value::Array(items)) => {
+                items.iter().any(|item| test.needs_digits_of(item))
+            }
+            (Self::AnyItem(test), _) => test.needs_digits_of(value),
+            (Self::AnyOf(tests), _) => tests.iter().any(|test| test.needs_digits_of(value)),
+            _ => false,
+        }
     }
 }
 
 impl Ranked {
+    fn needs_digits_of(&self, value: &Value) -> bool {
+        let is_tie = |operand: &Value| {
+            operand.as_f64().or_else(|| operand.as_str()?.parse().ok()) == value.as_f64()
+        };
+        let is_tied = || match &self.written {
+            Value::Array(operands) => operands.iter().any(is_tie),
+            operand => is_tie(operand),
+        };
+        self.scale == Scale::Decimal && value.is_f64() && is_tied()
+    }
+
     fn passes(&self, value: &Value) -> bool {
         let fits = match self.operator {
             Operator::Gt => Ordering::is_gt,
@@ -151,6 +175,10 @@ impl fmt::Display for Test {
         let (operator, operand) = match self {
             Self::Equals(value) => (Operator::Eq, json!(value)),
             Self::OneOf(values) => (Operator::In, json!(values)),
+            Self::Claimed(claimed) => match claimed.values() {
+                [one] => (Operator::Eq, json!(one)),
+                values => (Operator::In, json!(values)),
+            },
             Self::Above(bound) => (Operator::Gt, json!(bound)),
             Self::AtLeast(bound) => (Operator::Gte, json!(bound)),
             Self::Below(bound) => (Operator::Lt, json!(bound)),

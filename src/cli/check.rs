@@ -1,8 +1,8 @@
-//! `check`: validates the configuration, with no network and no store.
+//! `check`: validates the configuration, with no network, no store and no secrets.
 
 use serde_json::{Map, Value, json};
 
-use super::configuration::ConfigFlag;
+use super::configuration::SettingsFlags;
 use super::development::for_development_only;
 use super::terminal::{Format, Page};
 use crate::catalog::Catalog;
@@ -21,21 +21,22 @@ Exit codes: 0 valid, 2 a mistake in the configuration.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    config: ConfigFlag,
+    config: SettingsFlags,
     #[command(flatten)]
     format: Format,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (settings, catalog) = args.config.load()?;
+    let (settings, catalog) = args.config.load_without_secrets()?;
     let events: Vec<Value> = catalog.types().map(|one| json!(one.descriptor())).collect();
     let sizes = Map::from_iter(
         catalog
             .types()
             .map(|one| (one.name.clone(), one.listed_bytes().into())),
     );
-    let warnings: Vec<_> = for_development_only(&settings)
-        .map(|(risk, _)| risk)
+    let warnings: Vec<_> = for_development_only(&settings, &catalog)
+        .into_iter()
+        .map(|one| one.risk)
         .collect();
     let of_types = catalog.types().flat_map(|one| one.warnings());
     let doubts: Vec<_> = settings
@@ -56,6 +57,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         }
         for warning in &doubts {
             page.line(format_args!("Warning: {warning}."));
+        }
+        for key in &settings.absent_secrets {
+            page.line(format_args!("Not set here: {key}, which serve needs."));
         }
         let count = counted(events.len(), "event type");
         page.line(match args.config.source() {

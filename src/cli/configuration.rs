@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use crate::callback::guarded_client;
 use crate::catalog::Catalog;
 use crate::config::{
-    ConfigError, InternalSettings, PostgresUrl, Settings, Source, SourceSettings, StoreUrl,
+    ConfigError, Document, PostgresUrl, Settings, Source, SourceSettings, StoreUrl,
 };
 use crate::store::postgres_tls;
 
@@ -33,21 +33,51 @@ impl ConfigFlag {
         file.map_or(Source::Example, Source::File)
     }
 
-    pub fn internal(&self) -> Result<InternalSettings, ConfigError> {
-        self.source().read()?.internal_settings(environment())
+    pub fn is_given(&self) -> bool {
+        self.config.is_some()
+    }
+}
+
+/// The flags of the commands that read all of the configuration.
+#[derive(clap::Args)]
+pub struct SettingsFlags {
+    #[command(flatten)]
+    config: ConfigFlag,
+    /// Let auth.dev_principal sign in anyone, through a tunnel too. For a trial, with events that anyone may see
+    #[arg(long)]
+    open: bool,
+}
+
+impl SettingsFlags {
+    pub fn source(&self) -> Source {
+        self.config.source()
     }
 
     pub fn load(&self) -> Result<(Settings, Catalog), ConfigError> {
         let document = self.source().read()?;
-        let settings = document.settings(environment())?;
+        self.complete(document.settings(environment())?, &document)
+    }
+
+    pub fn load_without_secrets(&self) -> Result<(Settings, Catalog), ConfigError> {
+        let document = self.source().read()?;
+        self.complete(document.settings_without_secrets(environment())?, &document)
+    }
+
+    fn complete(
+        &self,
+        mut settings: Settings,
+        document: &Document,
+    ) -> Result<(Settings, Catalog), ConfigError> {
+        settings.auth.is_open = self.open;
+        settings.check_dev_principal()?;
         check_authorities(&settings)?;
         let catalog = document.catalog()?;
-        settings.server.check_catalog(&catalog)?;
+        settings.check_catalog(&catalog)?;
         Ok((settings, catalog))
     }
 }
 
-fn environment() -> impl Iterator<Item = (String, String)> {
+pub fn environment() -> impl Iterator<Item = (String, String)> {
     // `env::vars` would panic on any variable that is not Unicode, ours or not.
     std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
@@ -56,7 +86,7 @@ fn environment() -> impl Iterator<Item = (String, String)> {
 /// A certificate is parsed only when a client is built with it.
 fn check_authorities(settings: &Settings) -> Result<(), ConfigError> {
     if settings.callbacks.ca_file.is_some() {
-        guarded_client(&settings.callbacks).map_err(|error| ConfigError(format!("{error:#}")))?;
+        guarded_client(settings).map_err(|error| ConfigError(format!("{error:#}")))?;
     }
     if let StoreUrl::Postgres(url) = &settings.store.url {
         check_certificates("store.url", url)?;

@@ -7,10 +7,10 @@ use anyhow::{Context, bail, ensure};
 use mock_outpost::MockOutpost;
 use serde_json::{Value, json};
 
-use super::trial::ANY_LOOPBACK_PORT;
 use crate::app::App;
 use crate::clock::Clock;
 use crate::config::{Document, Source, StoreUrl};
+use crate::outpost::ANY_LOOPBACK_PORT;
 use crate::protocol::ids;
 use crate::subscriber::{Client, Delivery, Receiver, Subscription};
 

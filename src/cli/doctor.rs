@@ -17,7 +17,7 @@ use anyhow::ensure;
 use url::Url;
 
 use self::finding::{Report, Status};
-use super::configuration::ConfigFlag;
+use super::configuration::SettingsFlags;
 use super::terminal::Format;
 use super::usage::http_url;
 use crate::words::counted;
@@ -38,7 +38,7 @@ Exit codes: 0 no check failed, 1 one did, 2 a mistake in the configuration.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    config: ConfigFlag,
+    config: SettingsFlags,
     /// Explain this token, in place of checking the store and Outpost. With -, read it from stdin
     #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["apply", "bind"])]
     token: Option<String>,
@@ -73,7 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         report
             .checks
             .extend(sources::examine(&settings, &catalog).await);
-        report.checks.extend(local::settings(&settings));
+        report.checks.extend(local::settings(&settings, &catalog));
     }
     args.format.print(&report, Report::describe)?;
     let failed = report

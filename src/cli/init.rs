@@ -3,6 +3,8 @@
 mod arguments;
 mod asyncapi;
 mod candidate;
+mod configuration;
+mod decision;
 mod described;
 mod document;
 mod draft;
@@ -10,24 +12,26 @@ mod field;
 mod github;
 mod openapi;
 mod outline;
+mod private_folder;
 mod role;
 mod sample;
 mod schema;
 mod secrets;
-mod words;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use serde_json::Value;
 
+use self::decision::Decision;
 use self::draft::Draft;
+use self::private_folder::{DEV_TOKEN, GITHUB_SECRET, make_secret};
 use super::configuration::USUAL_FILE;
 use super::event_file::{Entry, EventFile};
 use super::terminal::{Page, printable, shell_word};
-use crate::catalog::Catalog;
+use crate::catalog::{Audience, Catalog};
 use crate::clock::Timestamp;
-use crate::config::{Document, Source};
+use crate::config::Document;
 use crate::ingest::envelope;
 use crate::protocol::json;
 use crate::words::counted;
@@ -36,6 +40,7 @@ const EXAMPLES: &str = r#"Examples:
   mcp-outpost init
   mcp-outpost init --sample event.json
   mcp-outpost init --sample payload.json --name ticket.opened
+  mcp-outpost init --sample events.jsonl --tenant organizationId=org_id
   mcp-outpost init --from openapi.yaml --only 'issues.*'
 
 A sample is an event as you would publish it, {"name": "ticket.opened", "data": {...}}, or a CloudEvent.
@@ -57,6 +62,8 @@ pub struct Args {
     /// Draft only the event types whose names match. It may be repeated
     #[arg(long, value_name = "GLOB", requires = "from")]
     only: Vec<String>,
+    #[command(flatten)]
+    decision: Decision,
     /// The file to write. Payload schemas go beside it [default: ./mcp-outpost.toml]
     #[arg(long, short, value_name = "FILE", env = "MCP_OUTPOST_CONFIG")]
     config: Option<PathBuf>,
@@ -70,11 +77,16 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let config = args.config.as_deref().unwrap_or(Path::new(USUAL_FILE));
     let mut page = Page::default();
     let drafts = match (&sample, &args.from) {
-        (Some(sample), _) => sample::drafts(sample, args.name.as_deref())?,
-        (None, Some(path)) => document::drafts(path, &args.only, config, &mut page)?,
+        (Some(sample), _) => sample::drafts(sample, args.name.as_deref(), &args.decision)?,
+        (None, Some(path)) => {
+            document::drafts(path, &args.only, config, &args.decision, &mut page)?
+        }
         (None, None) => Vec::new(),
     };
-    let configuration = configuration(&drafts);
+    let (configuration, audiences) = match drafts.is_empty() {
+        true => configuration::of_example(&args.decision)?,
+        false => configuration::of_drafts(&drafts),
+    };
     if let Some(sample) = &sample {
         check_publishable(
             sample,
@@ -86,24 +98,54 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut files = vec![(config.to_owned(), configuration)];
     files.extend(schema_files(&drafts, config));
     write(&files, args.force)?;
-    for (path, _) in &files {
+    let is_from_github = drafts.iter().any(|draft| draft.is_from_github);
+    let mut written = Vec::from_iter(files.into_iter().map(|(path, _)| path));
+    written.extend(make_secret(config, DEV_TOKEN)?);
+    if is_from_github {
+        written.extend(make_secret(config, GITHUB_SECRET)?);
+    }
+    for path in written {
         page.line(format_args!("Wrote {}", path.display()));
     }
     page.blank();
     if !drafts.is_empty() {
-        page.line(format_args!("Drafted {}. The audience is yours to decide: each is marked DECIDE, with the likely fields.", counted(drafts.len(), "event type")));
+        page.line(format_args!(
+            "Drafted {}.",
+            counted(drafts.len(), "event type")
+        ));
     }
-    page.line("Read its [[events]] at the end, and above all the audience. Then, each in a terminal of its own:");
+    say_what_is_undecided(&audiences, &args.decision, &mut page);
+    page.line("Read its [[events]] at the end. Then, each in a terminal of its own:");
     page.blank();
     page.indented(&next_steps(args, sample.as_ref(), &drafts)?);
     page.blank();
-    if drafts.iter().any(|draft| draft.is_from_github) {
+    if is_from_github {
         page.line(github::NEXT_STEP);
         page.blank();
     }
     page.line("If you have an MCP server already, set server.upstream to add events to its URL,");
     page.line("and server.upstream_get_events for agents that speak only tools.");
     page.print()
+}
+
+fn say_what_is_undecided(audiences: &[(&str, Audience)], decision: &Decision, page: &mut Page) {
+    let undecided = audiences
+        .iter()
+        .filter(|(_, one)| *one == Audience::Undecided);
+    let names = Vec::from_iter(undecided.map(|(name, _)| *name));
+    if names.is_empty() {
+        return;
+    }
+    match decision.tenant_field() {
+        Some(field) => page.line(format_args!(
+            "These have no field {field} that a claim could equal, so their audience stays undecided: {}.",
+            names.join(", ")
+        )),
+        None => page.line("The audience is yours to decide: each is marked DECIDE. --tenant or --audience decides for all."),
+    }
+    page.line(
+        "Only you receive an undecided type, and the server refuses one beside any other sign-in.",
+    );
 }
 
 fn schema_files(drafts: &[Draft], config: &Path) -> Vec<(PathBuf, String)> {
@@ -149,21 +191,6 @@ fn check_publishable(
     Ok(())
 }
 
-/// The reference configuration, with the drafts in place of its example.
-fn configuration(drafts: &[Draft]) -> String {
-    let reference = String::from_iter(Source::EXAMPLE.split_inclusive('\n').skip(1));
-    let mut text = format!(
-        "# The configuration of mcp-outpost. `mcp-outpost check` validates it.\n{reference}"
-    );
-    if let Some(example) = text.find("\n[[events]]").filter(|_| !drafts.is_empty()) {
-        text.truncate(example);
-        text.extend(github::source(drafts));
-        text.push_str(draft::LEGEND);
-        text.extend(drafts.iter().map(Draft::to_toml));
-    }
-    text
-}
-
 fn write(files: &[(PathBuf, String)], may_replace: bool) -> anyhow::Result<()> {
     for (path, _) in files {
         ensure!(
@@ -207,6 +234,6 @@ fn next_steps(args: &Args, sample: Option<&EventFile>, drafts: &[Draft]) -> anyh
         ),
     };
     Ok(format!(
-        "mcp-outpost serve{config}\nmcp-outpost listen {name}\n{publish}"
+        "mcp-outpost serve{config}\nmcp-outpost listen{config} {name}\n{publish}"
     ))
 }

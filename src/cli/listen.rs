@@ -1,6 +1,7 @@
 //! `listen`: subscribes to any MCP Events server and prints what arrives.
 
 mod arguments;
+mod connect;
 mod cursor_file;
 mod output;
 mod plan;
@@ -18,12 +19,11 @@ use url::Url;
 
 use self::cursor_file::CursorFile;
 use self::output::Output;
+use super::configuration::ConfigFlag;
 use super::signals::stop_requested;
 use super::terminal::{ignore_closed_pipe, printable, shell_word, status};
 use super::usage::{http_url, object, usage};
-use crate::subscriber::{
-    Client, ClientError, ErrorKind, Follower, Mode, Receiver, Subscription, Update,
-};
+use crate::subscriber::{ClientError, ErrorKind, Follower, Mode, Receiver, Subscription, Update};
 
 const UNSUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -46,7 +46,7 @@ pub struct Args {
     /// The server's MCP endpoint
     #[arg(long, default_value = "http://127.0.0.1:8080/mcp", value_parser = http_url)]
     url: Url,
-    /// A bearer token for the server
+    /// A bearer token for the server [default: on loopback, the configuration's auth.dev_token]
     #[arg(long, env = "MCP_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// One argument, typed by the event type's inputSchema. Repeat a key to make a list
@@ -83,6 +83,8 @@ pub struct Args {
     /// Print one JSON object per line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    config: ConfigFlag,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -156,22 +158,7 @@ async fn prepare(
     output: &Output,
     file: Option<&CursorFile>,
 ) -> anyhow::Result<Vec<Follower>> {
-    let listing = async {
-        let client = Client::connect(args.url.clone(), args.token.clone()).await?;
-        let client = match args.dialect {
-            Dialect::Draft => client.as_draft(),
-            Dialect::Final => client,
-        };
-        Ok((client.list().await?, client))
-    };
-    let (event_types, client) = listing.await.map_err(|error| match error {
-        ClientError::MalformedToken => usage(error),
-        ClientError::Unauthorized => anyhow!("{error}; pass --token or set MCP_TOKEN"),
-        _ => {
-            let server = args.url.origin().ascii_serialization() + args.url.path();
-            anyhow!("{server}: {}", printable(error))
-        }
-    })?;
+    let (event_types, client) = connect::and_list(args).await?;
     let Some(name) = &args.name else {
         ignore_closed_pipe(output.event_types(&event_types).await)?;
         return Ok(Vec::new());
@@ -266,6 +253,7 @@ fn is_about_the_callback(follower: &Follower, error: &ClientError) -> bool {
             refusal.kind() == Some(ErrorKind::CallbackEndpoint)
                 || refusal.to_string().contains("https")
                 || refusal.data["reason"] == "callback_address_not_allowed"
+                || refusal.data["reason"] == "egress_not_filtered"
         }
         _ => false,
     }

@@ -24,7 +24,6 @@ mod server;
 mod signals;
 mod subscriptions;
 mod terminal;
-mod trial;
 mod usage;
 
 use std::process::ExitCode;

@@ -8,9 +8,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::trial::{ANY_LOOPBACK_PORT, Signing, Trial};
 use crate::config::{OutpostSettings, is_loopback};
-use crate::outpost::{Outpost, OutpostError, Priority};
+use crate::outpost::{ANY_LOOPBACK_PORT, Outpost, OutpostError, Priority, Signing, Trial};
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(5);
 /// Enough for a healthy Outpost to answer before the relay sends it anything, and too short to notice.

@@ -2,8 +2,8 @@ use std::io::Write;
 
 use futures_util::StreamExt;
 
-use super::configuration::ConfigFlag;
-use super::development::for_development_only;
+use super::configuration::SettingsFlags;
+use super::development::{Risk, for_development_only};
 use super::mode_check::ModeCheck;
 use super::signals;
 use super::terminal::{printable, shell_word};
@@ -25,15 +25,15 @@ It exits 1 as soon as it learns that Outpost is not in standard webhook mode.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    config: ConfigFlag,
+    config: SettingsFlags,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (settings, catalog) = args.config.load()?;
     let source = args.config.source();
     logging::init(&settings.log);
-    for (risk, _) in for_development_only(&settings) {
-        tracing::warn!("{risk}. This is for development only");
+    for Risk { risk, remedy, .. } in for_development_only(&settings, &catalog) {
+        tracing::warn!("{risk}. {remedy}");
     }
     for warning in settings.server.unmatchable_entries() {
         tracing::warn!("{warning}");
@@ -71,6 +71,16 @@ fn announce(app: &App, source: &Source) -> std::io::Result<()> {
         out,
         "Agents connect to {mcp}\nThe application publishes to {internal}/v1/events\nThe console is at {internal}/console"
     )?;
+    if app.services.settings.auth.dev_token.is_some() {
+        let token = match app.services.settings.file_of("auth.dev_token") {
+            Some(path) => format!("$(cat {})", printable(shell_word(path.display()))),
+            None => "<auth.dev_token>".into(),
+        };
+        writeln!(
+            out,
+            "`mcp-outpost listen` finds the developer's token. Give another client the header \"Authorization: Bearer {token}\""
+        )?;
+    }
     for (name, settings) in &app.services.settings.sources {
         if let SourceSettings::Webhook(_) = settings {
             let (name, address) = (name.as_str(), reachable(app.mcp_address));

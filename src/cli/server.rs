@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, StatusCode};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::configuration::ConfigFlag;
+use super::configuration::{ConfigFlag, environment};
 use super::terminal::printable;
 use super::usage::http_url;
-use crate::config::reachable;
+use crate::config::{Document, Secret, reachable};
 
 const TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -36,7 +36,7 @@ pub struct ServerFlags {
 pub struct Server {
     http: reqwest::Client,
     base: Url,
-    token: Option<SecretString>,
+    token: Option<Secret>,
 }
 
 /// A request that did not succeed.
@@ -58,18 +58,24 @@ struct Problem {
 
 impl ServerFlags {
     pub fn connect(&self) -> anyhow::Result<Server> {
-        let (base, configured) = match &self.server {
-            Some(url) => (url.clone(), None),
+        let document = match self.server {
+            Some(_) => Document::default(),
+            None => self.config.source().read()?,
+        };
+        let base = match &self.server {
+            Some(url) => url.clone(),
             None => {
-                let internal = self.config.internal()?;
-                let url = format!("http://{}", reachable(internal.listen));
-                (url.parse()?, internal.token)
+                let listen = document.internal_address(environment())?;
+                format!("http://{}", reachable(listen)).parse()?
             }
         };
-        let given = self.token.as_deref().map(|token| token.trim().into());
+        let token = match &self.token {
+            Some(given) => Some(given.trim().into()),
+            None => document.internal_settings(environment())?.token,
+        };
         Ok(Server {
             http: crate::http::client_for(&base).timeout(TIMEOUT).build()?,
-            token: given.or(configured),
+            token,
             base,
         })
     }
@@ -84,7 +90,7 @@ impl Server {
         }
         let request = self.http.request(method, url);
         match &self.token {
-            Some(token) => request.bearer_auth(token.expose_secret()),
+            Some(token) => request.bearer_auth(token.get().expose_secret()),
             None => request,
         }
     }

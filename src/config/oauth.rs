@@ -1,6 +1,5 @@
 //! `auth.oauth`.
 
-use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
@@ -42,7 +41,7 @@ pub struct OAuthSettings {
 pub struct IntrospectionSettings {
     pub url: Url,
     pub client_id: String,
-    pub client_secret: SecretString,
+    pub client_secret: super::Secret,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use axum::http::HeaderValue;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use url::Url;
 
-use super::{ConfigError, InternalSettings, ServerSettings, Settings};
-use crate::catalog::{Catalog, Mistake, PayloadCheck};
+use super::{ConfigError, InternalSettings, Secret, Settings};
 use crate::protocol::Identity;
 
 const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
@@ -16,7 +15,8 @@ impl Settings {
     pub fn check(&self) -> Result<(), ConfigError> {
         self.check_endpoints()?;
         self.check_durations()?;
-        self.check_auth()
+        self.check_auth()?;
+        self.check_exposed_secrets()
     }
 
     fn check_endpoints(&self) -> Result<(), ConfigError> {
@@ -31,10 +31,14 @@ impl Settings {
         require(
             guarded,
             "internal.token",
-            "is required unless internal.listen is a loopback address",
+            "is required unless internal.listen is a loopback address: set internal.token_file, or MCP_OUTPOST_INTERNAL__TOKEN",
         )?;
         let keyed = outpost.url.is_none() || outpost.api_key.is_some();
-        require(keyed, "outpost.api_key", "is required with outpost.url")?;
+        require(
+            keyed,
+            "outpost.api_key",
+            "is required with outpost.url: set outpost.api_key_file, or MCP_OUTPOST_OUTPOST__API_KEY",
+        )?;
         let delivers = outpost.url.is_some() || self.store.url.file().is_some();
         require(
             delivers,
@@ -134,6 +138,8 @@ impl Settings {
             "auth.dev_principal",
             "cannot be set with auth.anonymous: remove one of them",
         )?;
+        let is_usable = auth.dev_token.as_ref().is_none_or(is_token);
+        require(is_usable, "auth.dev_token", TOKEN_RULE)?;
         for (index, entry) in auth.tokens.iter().enumerate() {
             let key = format!("auth.tokens[{index}]");
             require(
@@ -142,11 +148,11 @@ impl Settings {
                 Identity::PRINCIPAL_RULE,
             )?;
             require(is_token(&entry.token), &format!("{key}.token"), TOKEN_RULE)?;
-            let token = entry.token.expose_secret();
-            let unique = auth.tokens[..index]
-                .iter()
-                .all(|other| other.token.expose_secret() != token);
-            require(unique, &format!("{key}.token"), "is used twice")?;
+            let earlier = auth.tokens[..index].iter().map(|other| &other.token);
+            let mut others = earlier.chain(&auth.dev_token);
+            let unique = others.all(|other| differ(other, &entry.token));
+            let rule = "is used twice: give each principal its own";
+            require(unique, &format!("{key}.token"), rule)?;
         }
         let Some(oauth) = &auth.oauth else {
             return Ok(());
@@ -165,20 +171,6 @@ impl Settings {
     }
 }
 
-impl ServerSettings {
-    pub fn check_catalog(&self, catalog: &Catalog) -> Result<(), ConfigError> {
-        let mut lenient = catalog
-            .types()
-            .filter(|one| self.strict && one.declaration.payload_check == PayloadCheck::Warn);
-        lenient.next().map_or(Ok(()), |event_type| {
-            let remedy = "server.strict forbids \"warn\"; remove one of them";
-            Err(Mistake::new("payload_check", remedy)
-                .of_event(&event_type.name)
-                .into())
-        })
-    }
-}
-
 impl InternalSettings {
     pub(super) fn check_token(&self) -> Result<(), ConfigError> {
         let usable = self.token.as_ref().is_none_or(is_token);
@@ -190,7 +182,7 @@ impl InternalSettings {
             return Ok(());
         };
         require(is_token(read_token), "internal.read_token", TOKEN_RULE)?;
-        let differs = |token: &SecretString| token.expose_secret() != read_token.expose_secret();
+        let differs = |token| differ(token, read_token);
         let rule = "needs an internal.token that differs from it, or its holder could act too";
         require(
             self.token.as_ref().is_some_and(differs),
@@ -202,7 +194,12 @@ impl InternalSettings {
 
 const TOKEN_RULE: &str = "must not be empty, or hold spaces or line breaks";
 
-fn is_token(secret: &SecretString) -> bool {
+fn differ(one: &Secret, other: &Secret) -> bool {
+    one.get().expose_secret() != other.get().expose_secret()
+}
+
+fn is_token(secret: &Secret) -> bool {
+    let secret = secret.get();
     let token = secret.expose_secret();
     !token.is_empty()
         && !token.contains(char::is_whitespace)

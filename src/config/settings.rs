@@ -2,16 +2,17 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use humantime_serde::Serde;
-use secrecy::SecretString;
 use serde::Deserialize;
 use smart_default::SmartDefault;
 use url::Url;
 
 use super::allowed::AllowedHost;
-use super::{AuthSettings, SourceName, SourceSettings, StoreUrl};
+use super::rotation::SecretFiles;
+use super::{AuthSettings, Secret, SourceName, SourceSettings, StoreUrl};
 use crate::protocol::Dialect;
 
 const MINUTE: Duration = Duration::from_mins(1);
@@ -31,6 +32,11 @@ pub struct Settings {
     pub limits: LimitSettings,
     pub log: LogSettings,
     pub sources: BTreeMap<SourceName, SourceSettings>,
+    #[serde(skip)]
+    pub(super) secret_files: Option<Arc<SecretFiles>>,
+    /// The secrets that a start needs, and that were made up here because nothing gives them.
+    #[serde(skip)]
+    pub absent_secrets: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, SmartDefault)]
@@ -74,8 +80,8 @@ impl DialectSetting {
 pub struct InternalSettings {
     #[default(SocketAddr::from((Ipv4Addr::LOCALHOST, 8081)))]
     pub listen: SocketAddr,
-    pub token: Option<SecretString>,
-    pub read_token: Option<SecretString>,
+    pub token: Option<Secret>,
+    pub read_token: Option<Secret>,
 }
 
 #[derive(Clone, Debug, Deserialize, SmartDefault)]
@@ -92,12 +98,13 @@ pub struct StoreSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct OutpostSettings {
     pub url: Option<Url>,
-    pub api_key: Option<SecretString>,
+    pub api_key: Option<Secret>,
     #[default(NonZeroUsize::MIN.saturating_add(31))]
     pub concurrency: NonZeroUsize,
     pub requests_per_minute: Option<NonZeroU32>,
     #[default(true)]
     pub test_delivery: bool,
+    pub egress_is_filtered: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, SmartDefault)]

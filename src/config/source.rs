@@ -1,23 +1,9 @@
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use config::{Config, File, FileFormat};
-
-use super::{InternalSettings, Settings};
-
-const ENV_PREFIX: &str = "MCP_OUTPOST_";
-const SECTIONS: [&str; 11] = [
-    "server",
-    "internal",
-    "store",
-    "outpost",
-    "retries",
-    "subscriptions",
-    "callbacks",
-    "auth",
-    "limits",
-    "log",
-    "sources",
-];
+use super::layers::layered;
+use super::secret_files::Unresolved;
+use super::{InternalSettings, Secret, Settings};
 
 /// A mistake in the configuration, with where it is and how to mend it.
 #[derive(Debug, thiserror::Error)]
@@ -33,12 +19,17 @@ pub enum Source {
 }
 
 /// A configuration as read: TOML, but not yet checked.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Document {
     pub table: toml::Table,
     /// What its paths are relative to.
     pub directory: PathBuf,
 }
+
+/// Variables, by name and value.
+pub trait Environment: IntoIterator<Item = (String, String)> {}
+
+impl<T: IntoIterator<Item = (String, String)>> Environment for T {}
 
 impl Source {
     pub const EXAMPLE: &str = include_str!("../../config/mcp-outpost.toml");
@@ -86,102 +77,66 @@ impl Document {
     }
 
     /// Everything but `[[events]]`, with `environment` laid over it.
-    pub fn settings(
-        &self,
-        environment: impl IntoIterator<Item = (String, String)>,
-    ) -> Result<Settings, ConfigError> {
-        let mut table = self.table.clone();
-        table.remove("events");
-        let mut settings = layered(&table, environment)?;
-        settings.store.url.resolve_paths(&self.directory);
-        for source in settings.sources.values_mut() {
-            source.resolve_paths(&self.directory);
-        }
-        settings.callbacks.ca_file = settings
-            .callbacks
-            .ca_file
-            .map(|path| self.directory.join(path));
-        settings.check()?;
-        Ok(settings)
+    pub fn settings(&self, environment: impl Environment) -> Result<Settings, ConfigError> {
+        self.unresolved(environment, is_setting)?.read_files()
     }
 
-    /// `[internal]` alone, for a client of the server, whose shell may lack the server's secrets.
+    /// As `settings`, with a made-up value for each secret that is in a file or absent.
+    pub fn settings_without_secrets(
+        &self,
+        environment: impl Environment,
+    ) -> Result<Settings, ConfigError> {
+        self.unresolved(environment, is_setting)?.without_secrets()
+    }
+
+    /// `internal.listen` and `internal.token`, for a client of the server, whose shell may lack its other secrets.
     pub fn internal_settings(
         &self,
-        environment: impl IntoIterator<Item = (String, String)>,
+        environment: impl Environment,
     ) -> Result<InternalSettings, ConfigError> {
-        let mut table = self.table.clone();
-        table.retain(|section, _| section == "internal");
-        let environment = environment.into_iter().filter(|(variable, _)| {
-            let name = variable.strip_prefix(ENV_PREFIX).unwrap_or_default();
-            name.to_lowercase().starts_with("internal_")
-        });
-        let internal = layered(&table, environment)?.internal;
+        let keys = ["listen", "token", "token_file"];
+        let internal = self.part(environment, "internal", &keys)?.internal;
         internal.check_token()?;
         Ok(internal)
     }
+
+    /// For a client that brings its own token.
+    pub fn internal_address(
+        &self,
+        environment: impl Environment,
+    ) -> Result<SocketAddr, ConfigError> {
+        let part = self.part(environment, "internal", &["listen"])?;
+        Ok(part.internal.listen)
+    }
+
+    /// `None` where the server would ignore it.
+    pub fn dev_token(&self, environment: impl Environment) -> Result<Option<Secret>, ConfigError> {
+        let part = self.part(environment, "auth", &["dev_token", "dev_token_file"])?;
+        Ok(part.auth.dev_token)
+    }
+
+    fn part(
+        &self,
+        environment: impl Environment,
+        section: &str,
+        keys: &[&str],
+    ) -> Result<Settings, ConfigError> {
+        let unresolved = self.unresolved(environment, |name| name == section)?;
+        unresolved.read_only(section, keys)
+    }
+
+    fn unresolved(
+        &self,
+        environment: impl Environment,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Unresolved, ConfigError> {
+        let tree = layered(&self.table, environment, is_wanted)?;
+        Ok(Unresolved::new(tree, &self.directory))
+    }
 }
 
-fn layered(
-    table: &toml::Table,
-    environment: impl IntoIterator<Item = (String, String)>,
-) -> Result<Settings, ConfigError> {
-    let mut layers =
-        Config::builder().add_source(File::from_str(&table.to_string(), FileFormat::Toml));
-    for (variable, value) in environment {
-        if is_service_link(&variable, &value) {
-            continue;
-        }
-        let Some(key) = setting_named_by(&variable)? else {
-            continue;
-        };
-        layers = match value.trim().parse() {
-            Ok(value @ (toml::Value::Array(_) | toml::Value::Table(_))) => layers.add_source(
-                File::from_str(&format!("{key} = {value}"), FileFormat::Toml),
-            ),
-            _ => layers.set_override(key, value.trim())?,
-        };
-    }
-    let layers = layers.build()?;
-    let resource = layers.get_string("server.public_url").ok();
-    let mut settings: Settings = layers.try_deserialize()?;
-    settings.server.resource = resource.map(|written| written.trim().to_owned());
-    Ok(settings)
-}
-
-/// What Kubernetes sets for each Service, whose name may be `mcp-outpost-internal`. No setting is named so.
-fn is_service_link(variable: &str, value: &str) -> bool {
-    let is_protocol = |word: &str| matches!(&*word.to_lowercase(), "tcp" | "udp" | "sctp");
-    let words: Vec<_> = variable.split('_').collect();
-    let is_address = value
-        .split_once("://")
-        .is_some_and(|(scheme, _)| is_protocol(scheme));
-    (variable.ends_with("_PORT") && is_address)
-        || words
-            .windows(2)
-            .any(|pair| matches!(pair, ["SERVICE", "HOST" | "PORT"]))
-        || words.windows(3).any(|three| {
-            three[0] == "PORT" && three[1].parse::<u16>().is_ok() && is_protocol(three[2])
-        })
-}
-
-/// `MCP_OUTPOST_OUTPOST__API_KEY` names `outpost.api_key`. One that starts with no section is not ours.
-fn setting_named_by(variable: &str) -> Result<Option<String>, ConfigError> {
-    let Some(name) = variable.strip_prefix(ENV_PREFIX).map(str::to_lowercase) else {
-        return Ok(None);
-    };
-    if name.contains("__") {
-        return Ok(Some(name.replace("__", ".")));
-    }
-    match name.split_once('_') {
-        Some((section, key)) if SECTIONS.contains(&section) => {
-            let meant = format!("{ENV_PREFIX}{section}__{key}").to_uppercase();
-            Err(ConfigError(format!(
-                "{variable} needs two underscores after the section: {meant}"
-            )))
-        }
-        _ => Ok(None),
-    }
+fn is_setting(section: &str) -> bool {
+    section != "events"
 }
 
 impl From<config::ConfigError> for ConfigError {

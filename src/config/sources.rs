@@ -13,7 +13,8 @@ pub use table_name::TableName;
 pub use template::{Part, Placeholder, Template};
 pub use verify::{BodySignature, Encoding, Scheme};
 
-use super::PostgresUrl;
+use super::exposure::is_guessable;
+use super::{PostgresUrl, Rotating};
 use crate::catalog::Glob;
 
 const LONGEST_NAME: usize = 64;
@@ -34,7 +35,8 @@ pub enum SourceSettings {
 pub struct WebhookSettings {
     pub scheme: Scheme,
     /// Never empty. Any one may have signed.
-    pub keys: Vec<aws_lc_rs::hmac::Key>,
+    pub keys: Rotating<Vec<aws_lc_rs::hmac::Key>>,
+    pub(super) has_guessable_secret: bool,
     pub events: Permitted,
     /// The first that the catalog has is the event's.
     pub names: Vec<Template>,
@@ -142,7 +144,7 @@ impl Written {
         }
         let secrets = self.secret.map(OneOrMore::into_list);
         let secrets = secrets.filter(|secrets| !secrets.is_empty()).ok_or(
-            "secret is required: write it here, or set MCP_OUTPOST_SOURCES__<NAME>__SECRET",
+            "secret is required: name its file in secret_file, or set MCP_OUTPOST_SOURCES__<NAME>__SECRET",
         )?;
         let events = self
             .events
@@ -163,7 +165,8 @@ impl Written {
         let data = template("data", self.data.as_deref().or(Some(implied.data)))?;
         let keys = secrets.iter().map(|secret| scheme.key(secret));
         Ok(WebhookSettings {
-            keys: keys.collect::<Result<_, _>>()?,
+            keys: Rotating::new(keys.collect::<Result<_, _>>()?),
+            has_guessable_secret: secrets.iter().any(is_guessable),
             events: Permitted::of(events)?,
             id: template("id", self.id.as_deref().or(implied.id))?
                 .map(|id| {

@@ -2,9 +2,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Method, StatusCode, redirect};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
@@ -12,7 +12,7 @@ use url::Url;
 use super::budget::Budget;
 use super::{Operation, OutpostError, Priority};
 use crate::backoff::Backoff;
-use crate::config::OutpostSettings;
+use crate::config::{OutpostSettings, Secret};
 use crate::metrics::Metrics;
 
 /// Outpost holds a repeat of a publish that is still in flight for five seconds.
@@ -30,6 +30,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
 pub struct Outpost {
     http: reqwest::Client,
     base: Url,
+    key: Secret,
     budget: Budget,
     metrics: Arc<Metrics>,
 }
@@ -49,16 +50,11 @@ pub struct Requests<'a> {
 impl Outpost {
     pub fn new(
         base: Url,
-        key: &SecretString,
+        key: &Secret,
         settings: &OutpostSettings,
         metrics: Arc<Metrics>,
     ) -> anyhow::Result<Self> {
-        let mut bearer = HeaderValue::try_from(format!("Bearer {}", key.expose_secret()))?;
-        bearer.set_sensitive(true);
-        let headers = [
-            (AUTHORIZATION, bearer),
-            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
-        ];
+        let headers = [(CONTENT_TYPE, HeaderValue::from_static("application/json"))];
         let http = crate::http::client_for(&base)
             .default_headers(HeaderMap::from_iter(headers))
             .redirect(redirect::Policy::none())
@@ -66,6 +62,7 @@ impl Outpost {
         Ok(Self {
             http,
             base,
+            key: key.clone(),
             budget: Budget::new(settings.requests_per_minute),
             metrics,
         })
@@ -184,6 +181,7 @@ impl Requests<'_> {
             .outpost
             .http
             .request(method, url)
+            .bearer_auth(self.outpost.key.get().expose_secret())
             .timeout(timeout)
             .body(body)
             .send()

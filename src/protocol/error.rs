@@ -19,6 +19,10 @@ pub enum EventsError {
     /// With Outpost's words.
     #[error("delivery: the webhook service refuses this subscription: {0}")]
     DeliveryRefused(String),
+    #[error(
+        "delivery: webhooks are off, since this server's webhook service can reach private addresses. Use push or poll"
+    )]
+    UnsafeEgress,
     #[error("NotFound")]
     NotFound { kind: String },
     #[error("Forbidden")]
@@ -108,6 +112,10 @@ impl EventsError {
             Self::DeliveryRefused(_) => (
                 RpcError::INVALID_PARAMS,
                 json!({ "field": "delivery", "reason": "refused" }),
+            ),
+            Self::UnsafeEgress => (
+                RpcError::INVALID_PARAMS,
+                json!({ "field": "delivery", "reason": "egress_not_filtered" }),
             ),
             Self::NotFound { kind } => (code(-32011, -32023), json!({ "kind": kind })),
             Self::Forbidden { reason } => (code(-32012, -32024), json!({ "reason": reason })),

@@ -14,6 +14,9 @@ pub struct Identity {
     pub claims: Map<String, Value>,
     /// The last answer of `auth.claims_url`. Each overrides the token's claim of its name.
     pub application_claims: Map<String, Value>,
+    /// It came by `auth.dev_token`, or by `auth.dev_principal` without `--open`. No name or claim makes it so.
+    #[serde(skip)]
+    pub is_developer: bool,
 }
 
 impl Identity {
@@ -24,7 +27,7 @@ impl Identity {
         Self::is_principal(principal).then(|| Self {
             principal: Some(principal.into()),
             claims,
-            application_claims: Map::new(),
+            ..Self::default()
         })
     }
 

@@ -23,6 +23,10 @@ impl Refused {
             EventsError::DeliveryRefused(_) => {
                 ("delivery_refused", "Outpost refused its destination".into())
             }
+            EventsError::UnsafeEgress => (
+                "egress_not_filtered",
+                "Outpost takes destinations on private addresses".into(),
+            ),
             EventsError::NotFound { kind } => ("unknown_type", format!("there is no such {kind}")),
             EventsError::Forbidden { reason } => ("forbidden", reason.clone()),
             EventsError::LimitReached { limit, .. } => {

@@ -161,7 +161,7 @@ impl Reloader {
             Ok::<_, ConfigError>((old, new, changes))
         };
         let (old, new, changes) = tokio::task::spawn_blocking(compare).await??;
-        self.settings.server.check_catalog(&new)?;
+        self.settings.check_catalog(&new)?;
         let broken = Broken::find(&self.store, &old, &new, &changes).await?;
         Ok(Plan {
             old,

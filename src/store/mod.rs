@@ -86,6 +86,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/6_derived.sql"),
     include_str!("migrations/7_support.sql"),
     include_str!("migrations/8_origins.sql"),
+    include_str!("migrations/9_developer.sql"),
 ];
 
 /// The lease of the replica that relays and sweeps. Each released format has its own, so that an older

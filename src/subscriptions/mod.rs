@@ -28,7 +28,7 @@ use crate::config::Settings;
 use crate::destinations::{Destinations, TenantGuard};
 use crate::live_catalog::LiveCatalog;
 use crate::locks::Locks;
-use crate::outpost::{Outpost, Priority};
+use crate::outpost::{EgressCheck, Outpost, Priority};
 use crate::protocol::EventsError;
 use crate::services::Services;
 use crate::store::Store;
@@ -48,6 +48,7 @@ pub struct Subscriptions {
     catalog: LiveCatalog,
     permissions: Arc<Permissions>,
     challenger: Challenger,
+    egress: EgressCheck,
     destinations: Arc<Destinations>,
     /// By tenant. Subscribes line up here first, so the relay and the sweeper wait behind one of them at most.
     subscribe_lines: Locks,
@@ -72,6 +73,7 @@ impl Subscriptions {
             tasks: services.tasks.clone(),
             subscribe_lines: Locks::default(),
             challenges: Locks::default(),
+            egress: EgressCheck::new(services.outpost.clone(), services.clock.clone()),
             challenger,
             destinations,
         }

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::Subscriptions;
 use crate::auth::{Ask, Caller, Interest, MOST_ASKINGS};
-use crate::callback;
+use crate::callback::{self, Reach};
 use crate::clock::Timestamp;
 use crate::config::SubscriptionSettings;
 use crate::destinations::Route;
@@ -100,7 +100,8 @@ impl Subscriptions {
         if let Some(mode) = delivery.mode.filter(|mode| mode != "webhook") {
             return Err(EventsError::UnsupportedMode(mode.into()));
         }
-        let url = callback::parse_allowed(&delivery.url, self.settings.callbacks.allow_local)?;
+        let reach = Reach::of(identity, &self.settings.callbacks);
+        let url = callback::parse_allowed(&delivery.url, reach)?;
         let secret = SigningSecret::parse(delivery.secret.as_deref().unwrap_or_default())?;
         let arguments = Arguments::new(arguments)?;
 
@@ -204,6 +205,9 @@ impl Subscriptions {
         } = request;
         if request.found.is_none() {
             self.check_room(&self.store.subscriptions_of(tenant).await?, id)?;
+            if self.settings.must_check_egress() {
+                self.egress.require_safe().await?;
+            }
             self.challenger.check_address(url).await?;
         }
         let verified_for = self.settings.callbacks.verified_for;

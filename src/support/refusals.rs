@@ -74,7 +74,10 @@ fn remedy(refused: &Refused) -> &'static str {
             "The agent must use a mode from the type's delivery, under today's schemas."
         }
         (_, "callback_refused") => {
-            "The agent needs a public https callback. For development, set callbacks.allow_local."
+            "The agent needs a public https callback. Only the developer's may be on loopback, unless callbacks.allow_local is set."
+        }
+        (_, "egress_not_filtered") => {
+            "Set DESTINATIONS_BLOCK_PRIVATE_ADDRESSES=true in Outpost, or outpost.egress_is_filtered if a proxy guards it."
         }
         (_, "callback_failed") => {
             "The agent's callback must be reachable, and echo the challenge with a 2xx."

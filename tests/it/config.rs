@@ -37,7 +37,7 @@ fn the_reference_shows_the_true_defaults() {
         .map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line))
         .collect();
     let document = Document::parse(&uncommented.join("\n"), Path::new("")).unwrap();
-    let mut shown = document.settings([]).unwrap();
+    let mut shown = document.settings_without_secrets([]).unwrap();
     // It has no default, so the reference shows an example.
     assert!(shown.subscriptions.max_per_minute.take().is_some());
     let defaults = Settings::default();
@@ -72,7 +72,7 @@ fn the_environment_overrides_the_file_and_keeps_text_as_text() {
     let read = settings(file, &environment).unwrap();
     assert_eq!(
         (
-            read.outpost.api_key.unwrap().expose_secret(),
+            read.outpost.api_key.unwrap().get().expose_secret(),
             read.outpost.concurrency.get()
         ),
         ("007", 8)
@@ -193,7 +193,7 @@ fn a_mistake_in_the_catalog_names_the_event_the_key_and_the_remedy() {
         ),
         (
             r#"audience = "authenticated""#,
-            r#"audience = { field = "total", claim = "sub" }"#,
+            r#"audience = { field = "shop", claim = "sub" }"#,
             "audience.field",
             "choose another field",
         ),

@@ -18,6 +18,7 @@ mod manual;
 mod mcp;
 mod relay;
 mod reload;
+mod secrets;
 mod sources;
 mod store;
 mod subscriptions;

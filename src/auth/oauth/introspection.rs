@@ -41,7 +41,7 @@ impl Introspection {
         let request = (self.http.post(url.clone()))
             .basic_auth(
                 encoded(client_id),
-                Some(encoded(client_secret.expose_secret())),
+                Some(encoded(client_secret.get().expose_secret())),
             )
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
             .header(ACCEPT, "application/json");

@@ -30,7 +30,9 @@ impl Rule {
                     field => shares(field),
                 }
             }
-            (["claim", "has"], Some(claim)) if claim::value(&json["has"]).is_some() => {
+            (["claim", "has"], Some(claim))
+                if claim::value(&json["has"]).is_some() || json["has"] == "" =>
+            {
                 Ok(Self::Has {
                     claim: claim.to_owned(),
                     value: json["has"].clone(),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::finding::{Finding, Status};
+use crate::catalog::{Audience, Catalog};
 use crate::cli::development::for_development_only;
 use crate::config::Settings;
 use crate::store::{FailedSweeps, Store};
@@ -54,17 +55,50 @@ fn sweeps(FailedSweeps { count, error }: FailedSweeps) -> Finding {
     )
 }
 
-pub fn settings(settings: &Settings) -> Vec<Finding> {
-    let mut warnings = Vec::from_iter(for_development_only(settings));
+pub fn settings(settings: &Settings, catalog: &Catalog) -> Vec<Finding> {
+    let risks = for_development_only(settings, catalog).into_iter();
+    let mut findings = Vec::from_iter(risks.map(|one| {
+        let status = match one.admits_strangers {
+            true => Status::Failed,
+            false => Status::Warning,
+        };
+        status.of("settings", one.risk).remedy(one.remedy)
+    }));
+    for key in settings.guessable_secrets_behind_proxy() {
+        let guessable = format!("{key} can be guessed, and the public can try");
+        let remedy = "Use a random text of at least 16 characters";
+        findings.push(Status::Failed.of("settings", guessable).remedy(remedy));
+    }
     let retries = &settings.retries;
     if retries.are_left_to_outpost() && retries.delays().any(|delay| delay <= ATTEMPT_LOG_LAG) {
-        warnings.push((
-            "retries.schedule has a wait of 10 s or less, and Outpost's retries wait on a log that is up to 10 s late",
-            "Make every wait longer than 10 s",
-        ));
+        let early = "retries.schedule has a wait of 10 s or less, and Outpost's retries wait on a log that is up to 10 s late";
+        let remedy = "Make every wait longer than 10 s";
+        findings.push(Status::Warning.of("settings", early).remedy(remedy));
     }
-    let warn = |(risk, remedy)| Status::Warning.of("settings", risk).remedy(remedy);
     let unmatchable = settings.server.unmatchable_entries();
-    let unmatchable = unmatchable.map(|warning| Status::Warning.of("settings", warning));
-    warnings.into_iter().map(warn).chain(unmatchable).collect()
+    findings.extend(unmatchable.map(|warning| Status::Warning.of("settings", warning)));
+    findings.extend(shared_by_all_tenants(settings, catalog));
+    findings
+}
+
+/// Someone chose such an audience, and a field's name is only a hint, so this cannot fail.
+fn shared_by_all_tenants(settings: &Settings, catalog: &Catalog) -> Option<Finding> {
+    let auth = &settings.auth;
+    auth.real_sign_in()
+        .filter(|_| auth.authorize_url.is_none())?;
+    let mut shared = catalog
+        .published()
+        .filter(|one| matches!(one.audience, Audience::Public | Audience::Authenticated))
+        .filter_map(|one| Some((one, one.likely_tenant_fields().into_iter().next()?)));
+    let (first, field) = shared.next()?;
+    let others = match shared.count() {
+        0 => String::new(),
+        count => format!(", and so with {}", counted(count, "other type")),
+    };
+    let (name, audience) = (&first.name, &first.audience);
+    let detail = format!("{name} goes to {audience}, whatever its {field}{others}");
+    let remedy = format!(
+        "If that says whose event it is, write audience = {{ field = \"{field}\", claim = \"…\" }}"
+    );
+    Some(Status::Warning.of("audiences", detail).remedy(remedy))
 }

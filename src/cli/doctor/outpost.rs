@@ -1,21 +1,20 @@
 //! Asking a managed Outpost how it is set, and trying out a self-hosted one.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use url::{Host, Url};
+use url::Url;
 
 use super::Args;
 use super::finding::{Finding, Report, Status, Variables};
 use super::requirements::{BLOCK_PRIVATE, DESTINATIONS, MODE, Requirements, wrong_mode};
-use crate::callback::address::is_global;
 use crate::catalog::Catalog;
 use crate::cli::terminal;
-use crate::cli::trial::{ANY_LOOPBACK_PORT, Signing, Trial};
 use crate::config::{Settings, is_loopback};
-use crate::outpost::{Outpost, OutpostError, Priority, Requests};
+use crate::outpost::{
+    ANY_LOOPBACK_PORT, Outpost, OutpostError, Priority, Requests, Signing, Trial,
+};
 
 /// Each one counted is a request.
 const MOST_DESTINATIONS_TRIED: usize = 200;
@@ -150,6 +149,7 @@ impl Examination<'_> {
     }
 
     async fn try_out(&self, trial: &Trial<'_>, report: &mut Report) -> anyhow::Result<()> {
+        let takes_private = trial.takes_private_addresses().await?;
         let bind = self
             .args
             .bind
@@ -175,15 +175,7 @@ impl Examination<'_> {
         let room = trial
             .room(wanted.min(MOST_DESTINATIONS_TRIED), public_url)
             .await?;
-        let was_private = bind.is_some_and(|bind| is_private(bind, public_url));
-        let reached_private = was_private && signing != Signing::Unknown;
-        report
-            .checks
-            .push(if trial.was_blocked() && !reached_private {
-                Status::Ok.of(PRIVATE, "Outpost refused a destination that is not public")
-            } else {
-                self.private_addresses(reached_private)
-            });
+        report.checks.push(self.private_addresses(takes_private));
         report.checks.push(match room {
             None => Status::Unknown
                 .of(
@@ -201,33 +193,25 @@ impl Examination<'_> {
     }
 
     /// Our own address check covers only the challenge. A name can point elsewhere by the time of a delivery.
-    fn private_addresses(&self, delivered_to_private: bool) -> Finding {
-        let reached =
-            "Outpost delivered to a private address, so a subscriber could aim it at your network";
-        let finding = match (
-            delivered_to_private,
-            self.needs.settings.callbacks.allow_local,
-        ) {
-            (true, false) => Status::Failed.of(PRIVATE, reached),
-            (true, true) => Status::Warning.of(PRIVATE, reached),
-            (false, _) => Status::Unknown.of(
-                PRIVATE,
-                "Outpost must refuse them, and does not tell whether it does",
-            ),
-        };
-        finding.set(BLOCK_PRIVATE, true)
-    }
-}
-
-/// Whether the test delivery is aimed at a private address. A name may resolve otherwise for Outpost, so only `localhost` counts.
-fn is_private(bind: SocketAddr, public_url: Option<&Url>) -> bool {
-    let Some(url) = public_url else {
-        return !is_global(bind.ip());
-    };
-    match url.host() {
-        Some(Host::Ipv4(address)) => !is_global(address.into()),
-        Some(Host::Ipv6(address)) => !is_global(address.into()),
-        _ => is_loopback(url),
+    fn private_addresses(&self, takes_private: bool) -> Finding {
+        let settings = self.needs.settings;
+        if !takes_private {
+            return Status::Ok.of(PRIVATE, "Outpost refused a destination that is not public");
+        }
+        if settings.outpost.egress_is_filtered {
+            let trusted = "Outpost takes them, and outpost.egress_is_filtered says that a proxy stops the deliveries";
+            return Status::Ok.of(PRIVATE, trusted);
+        }
+        let taken = "Outpost takes a private address, so a subscriber could aim it at your network";
+        if !settings.must_check_egress() {
+            return Status::Warning.of(PRIVATE, taken).set(BLOCK_PRIVATE, true);
+        }
+        let refused = format!("{taken}. New webhook subscribes are refused");
+        let remedy = format!(
+            "Set {BLOCK_PRIVATE}=true in Outpost, or outpost.egress_is_filtered if a proxy guards it"
+        );
+        let finding = Status::Failed.of(PRIVATE, refused);
+        finding.set(BLOCK_PRIVATE, true).remedy(remedy)
     }
 }
 
@@ -236,28 +220,4 @@ fn changes(findings: &[Finding]) -> Variables {
         .iter()
         .flat_map(|finding| finding.changes.clone())
         .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_test_delivery_is_private_wherever_its_address_is_not_global() {
-        for (bind, url, expected) in [
-            ("127.0.0.1:1", None, true),
-            ("172.17.0.1:1", None, true),
-            ("0.0.0.0:1", None, true),
-            ("1.1.1.1:1", None, false),
-            ("0.0.0.0:1", Some("http://10.0.0.5:1"), true),
-            ("0.0.0.0:1", Some("http://[fd00::1]:1"), true),
-            ("0.0.0.0:1", Some("http://localhost:1"), true),
-            ("10.0.0.5:1", Some("http://1.1.1.1:1"), false),
-            ("127.0.0.1:1", Some("https://tunnel.example"), false),
-        ] {
-            let parsed = url.map(|url| url.parse().unwrap());
-            let found = is_private(bind.parse().unwrap(), parsed.as_ref());
-            assert_eq!(found, expected, "{bind} {url:?}");
-        }
-    }
 }

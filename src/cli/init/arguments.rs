@@ -3,7 +3,7 @@
 use super::candidate::Candidate;
 use super::field::Field;
 use super::role::{Owner, Role, is_decimal_text, is_instant_text};
-use super::words::Words;
+use crate::catalog::Words;
 use crate::catalog::{FieldPath, Kind};
 
 const MOST_ARGUMENTS: usize = 6;

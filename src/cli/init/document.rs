@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 
+use super::decision::Decision;
 use super::described::Described;
 use super::draft::Draft;
 use super::outline::Outline;
@@ -19,6 +20,7 @@ pub fn drafts(
     path: &Path,
     only: &[String],
     config: &Path,
+    decision: &Decision,
     page: &mut Page,
 ) -> anyhow::Result<Vec<Draft>> {
     let mut documents = Documents::new(read_schema_file);
@@ -44,7 +46,7 @@ pub fn drafts(
     let mut first_problem = None;
     for event in events {
         let name = event.name.clone();
-        match draft(event, &mut documents, &directory) {
+        match draft(event, &mut documents, &directory, decision) {
             Ok(draft) => drafts.push(draft),
             Err(problem) => {
                 page.line(format_args!("Skipped {name}: {problem}"));
@@ -95,7 +97,12 @@ fn select(events: &mut Vec<Described>, only: &[String]) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn draft(event: Described, documents: &mut Documents, directory: &Path) -> Result<Draft, String> {
+fn draft(
+    event: Described,
+    documents: &mut Documents,
+    directory: &Path,
+    decision: &Decision,
+) -> Result<Draft, String> {
     let place = event.payload?;
     let schema = documents.schema_at(&place)?;
     let (file, pointer) = place.address();
@@ -103,8 +110,10 @@ fn draft(event: Described, documents: &mut Documents, directory: &Path) -> Resul
         .to_file_path()
         .map_err(|()| "its schema is in no file")?;
     let file = relative(&file, directory);
+    let audience = decision.audience_for(&schema);
     let draft = Draft {
-        outline: Outline::of(&event.name, &schema, &[]),
+        outline: Outline::of(&event.name, &schema, &[], &audience),
+        audience,
         name: event.name,
         description: event.description,
         schema_reference: format!("{}#{}", file.display(), pointer.replace('%', "%25")),

@@ -4,16 +4,17 @@ use serde_json::Value;
 
 use super::arguments::Argument;
 use super::outline::{CLIP_CHARS, Outline};
-use crate::catalog::FieldPath;
+use crate::catalog::{Audience, FieldPath};
 use crate::cli::terminal::printable;
 
-const MOST_SECRETS_NAMED: usize = 5;
+const MOST_NAMED: usize = 5;
 
 pub const LEGEND: &str = r#"
 # These event types are drafts. `mcp-outpost check` reviews them.
 #
 # audience       Who may receive it: "public", "authenticated" (any principal), "listed" (the principals that each
 #                publish names), or { field = "accountId", claim = "org_id" } (those whose claim has that field's value).
+#                "undecided" admits only the developer, and the server refuses it beside any other sign-in.
 # description    Agents choose by it, so say when the event happens.
 # keep, clip     Agents get only the kept fields, with long text cut. Add any other field of the schema.
 # payload_check  With "warn", a payload that does not fit the schema is accepted, and listed at /v1/refusals.
@@ -28,6 +29,7 @@ pub struct Draft {
     pub schema_reference: String,
     /// What to write to that file, where the schema was drafted too.
     pub own_schema: Option<Value>,
+    pub audience: Audience,
     pub lists_principals: bool,
     pub is_from_github: bool,
     pub outline: Outline,
@@ -39,6 +41,7 @@ impl Draft {
             keep,
             clip,
             secrets,
+            unseen,
             arguments,
             ..
         } = &self.outline;
@@ -50,7 +53,7 @@ impl Draft {
             Some(description) => format!("description = {}", quoted(description)),
             None => r#"# description = """#.into(),
         });
-        lines.extend(self.audience());
+        lines.extend(self.audience_lines());
         lines.push(format!(
             "payload_schema = {}",
             quoted(&self.schema_reference)
@@ -59,22 +62,10 @@ impl Draft {
         if self.own_schema.is_none() {
             lines.push(r#"payload_check = "warn""#.into());
         }
-        if !secrets.is_empty() && keep.is_some() {
-            let named = Vec::from_iter(
-                secrets
-                    .iter()
-                    .take(MOST_SECRETS_NAMED)
-                    .map(FieldPath::to_string),
-            );
-            lines.push(comment(&format!(
-                "Left out, since they look like secrets: {}",
-                named.join(", ")
-            )));
-        }
-        if let Some(keep) = keep {
-            let paths = String::from_iter(keep.iter().map(|path| format!("  {},\n", quoted(path))));
-            lines.push(format!("keep = [\n{paths}]"));
-        }
+        lines.extend(left_out("they look like secrets", secrets));
+        lines.extend(left_out("the samples do not show what they hold", unseen));
+        let paths = String::from_iter(keep.iter().map(|path| format!("  {},\n", quoted(path))));
+        lines.push(format!("keep = [\n{paths}]"));
         if !clip.is_empty() {
             let limits = Vec::from_iter(
                 clip.iter()
@@ -86,29 +77,45 @@ impl Draft {
         lines.join("\n") + "\n"
     }
 
-    fn audience(&self) -> Vec<String> {
-        if self.lists_principals {
-            let remark = "DECIDE who may receive it. Every sample lists its principals, so for now only they do.";
-            return vec![comment(remark), r#"audience = "listed""#.into()];
+    fn audience_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if self.audience == Audience::Undecided {
+            let shares = |path| format!("{{ field = {}, claim = \"…\" }}", quoted(path));
+            let listed = self.lists_principals.then(|| quoted("listed"));
+            let fields = self.outline.audience_fields.iter().map(shares);
+            let likely = Vec::from_iter(listed.into_iter().chain(fields));
+            lines.push(comment(match likely.is_empty() {
+                true => "DECIDE who may receive it. No field seems to say whose event it is.",
+                false => "DECIDE who may receive it. Likely:",
+            }));
+            lines.extend(
+                likely
+                    .iter()
+                    .map(|one| comment(&format!("  audience = {one}"))),
+            );
         }
-        let likely = &self.outline.audience_fields;
-        let hint = match likely.is_empty() {
-            true => "No field seems to say whose event it is.",
-            false => "Likely, with a claim of your tokens:",
-        };
-        let mut lines = vec![comment(&format!(
-            "DECIDE who may receive it. For now any principal may. {hint}"
-        ))];
-        let choice = |path| {
-            comment(&format!(
-                "  audience = {{ field = {}, claim = \"…\" }}",
-                quoted(path)
-            ))
-        };
-        lines.extend(likely.iter().map(choice));
-        lines.push(r#"audience = "authenticated""#.into());
+        lines.push(audience_line(&self.audience));
         lines
     }
+}
+
+pub fn audience_line(audience: &Audience) -> String {
+    match Value::from(audience.clone()) {
+        Value::Object(rule) => {
+            let text = |value: &Value| quoted(value.as_str().unwrap_or_default());
+            let members = rule
+                .iter()
+                .map(|(key, value)| format!("{key} = {}", text(value)));
+            format!("audience = {{ {} }}", Vec::from_iter(members).join(", "))
+        }
+        kind => format!("audience = {kind}"),
+    }
+}
+
+fn left_out(reason: &str, fields: &[FieldPath]) -> Option<String> {
+    let named = Vec::from_iter(fields.iter().take(MOST_NAMED).map(FieldPath::to_string));
+    let named = named.join(", ");
+    (!fields.is_empty()).then(|| comment(&format!("Left out, since {reason}: {named}")))
 }
 
 fn argument_lines(argument: &Argument) -> Vec<String> {

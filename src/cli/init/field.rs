@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::secrets::{is_secret_name, is_secret_value};
-use super::words::Words;
+use crate::catalog::Words;
 use crate::catalog::{FieldPath, Kind, Shape};
 
 /// The nearest come first, so a huge or recursive schema loses only what lies far down.
@@ -102,7 +102,7 @@ impl<'a> Field<'a> {
     /// The keys that lead to it, without those that only wrap.
     pub fn owners(&self) -> Vec<&Words> {
         let parents = self.words[..self.words.len() - 1].iter();
-        parents.filter(|key| !key.is("data object payload attribute property field detail resource event body node record")).collect()
+        parents.filter(|key| !key.only_wraps()).collect()
     }
 
     pub fn is(&self, kind: Kind) -> bool {
@@ -124,6 +124,12 @@ impl<'a> Field<'a> {
                 .seen
                 .iter()
                 .all(|value| value.as_str().is_some_and(&is_such))
+    }
+
+    /// The samples have it only as `{}`, so nobody has seen what it will hold.
+    pub fn is_always_empty(&self) -> bool {
+        let is_empty = |value: &&Value| value.as_object().is_some_and(serde_json::Map::is_empty);
+        !self.seen.is_empty() && self.seen.iter().all(is_empty)
     }
 
     pub fn longest_seen(&self) -> usize {

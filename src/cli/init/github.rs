@@ -3,12 +3,12 @@
 use indexmap::IndexSet;
 
 use super::draft::Draft;
-use crate::protocol::ids;
+use super::private_folder::GITHUB_SECRET;
 
 pub const NEXT_STEP: &str = "\
-GitHub sends to /sources/github on the agents' port. Give its webhook that URL, and the secret under [sources.github].";
+GitHub sends to /sources/github on the agents' port. Give its webhook that URL, and the secret in .mcp-outpost/github-secret.";
 
-/// `None` for another's document. With a new secret, so that the draft starts and nobody else can sign.
+/// `None` for another's document.
 pub fn source(drafts: &[Draft]) -> Option<String> {
     let of_github = drafts.iter().filter(|draft| draft.is_from_github);
     let globs = of_github.map(|draft| match draft.name.split_once('.') {
@@ -16,15 +16,14 @@ pub fn source(drafts: &[Draft]) -> Option<String> {
         None => format!("  \"{}\",\n", draft.name),
     });
     let globs = String::from_iter(IndexSet::<String>::from_iter(globs));
-    let secret = ids::random();
     (!globs.is_empty()).then(|| {
         format!(
             r#"
 # GitHub's webhooks come to /sources/github on server.listen.
 [sources.github]
 verify = "github"
-# The webhook's secret. Before you commit this file, move it to MCP_OUTPOST_SOURCES__GITHUB__SECRET.
-secret = "{secret}"
+# The file that holds the webhook's secret. MCP_OUTPOST_SOURCES__GITHUB__SECRET overrides it.
+secret_file = "{GITHUB_SECRET}"
 # What it may publish. Any other event is answered with 200, and dropped.
 events = [
 {globs}]

@@ -6,25 +6,21 @@ use super::arguments::{self, Argument};
 use super::candidate::Candidate;
 use super::field::{Field, Fields};
 use super::role::{Owner, Role};
-use super::words::Words;
-use crate::catalog::{FieldPath, Kind};
+use crate::catalog::{Audience, FieldPath, Shape, Words, likely_tenant_fields};
 
 const MOST_FIELDS: usize = 20;
 /// Beyond this many, a field must earn its place.
 const FEW_FIELDS: usize = 10;
 const LEAST_SCORE: f32 = 3.2;
 pub const CLIP_CHARS: usize = 500;
-const TENANTS: [&str; 3] = [
-    "tenant org organization account workspace company",
-    "customer team project installation repository",
-    "user owner",
-];
 
 pub struct Outline {
-    /// `None` for a payload that is small and harmless as it is.
-    pub keep: Option<Vec<FieldPath>>,
+    /// Always written, so that a field which the application gains later stays out until someone adds it.
+    pub keep: Vec<FieldPath>,
     pub clip: Vec<FieldPath>,
     pub secrets: Vec<FieldPath>,
+    /// Objects that the samples have only as `{}`.
+    pub unseen: Vec<FieldPath>,
     /// Those that may say whose event it is, the likeliest first.
     pub audience_fields: Vec<FieldPath>,
     pub arguments: Vec<Argument>,
@@ -32,13 +28,15 @@ pub struct Outline {
 
 impl Outline {
     /// Every `$ref` of the schema must be a pointer.
-    pub fn of(name: &str, schema: &Value, samples: &[&Value]) -> Self {
+    pub fn of(name: &str, schema: &Value, samples: &[&Value], audience: &Audience) -> Self {
         let event = Words::of(name);
         let Fields {
-            found,
+            mut found,
             secrets,
             are_all,
         } = Fields::of(schema, samples);
+        let unseen = found.extract_if(.., |field| field.is_always_empty());
+        let unseen = unseen.map(|field| field.path).collect();
         let subject = subject_words(&event, &found);
         let is_small = are_all && found.len() <= MOST_FIELDS;
         let candidates = found.into_iter().enumerate().map(|(order, field)| {
@@ -53,9 +51,10 @@ impl Outline {
             }
         });
         let mut candidates = Vec::from_iter(candidates);
-        let audience_fields = audience_fields(&candidates);
+        let audience_fields = likely_tenant_fields(&Shape::of(schema));
+        let needed = [audience.fields(), audience_fields.clone()].concat();
         if !is_small {
-            candidates = best_of(candidates, &audience_fields);
+            candidates = best_of(candidates, &needed);
         }
         let is_long = |one: &&Candidate| {
             let is_bounded = one
@@ -66,12 +65,20 @@ impl Outline {
                 .any(|most| most <= CLIP_CHARS as u64);
             let is_prose =
                 one.role == Role::Text && !is_bounded && one.field.shape.values().is_none();
-            (is_prose || one.field.longest_seen() > CLIP_CHARS)
-                && !audience_fields.contains(&one.field.path)
+            (is_prose || one.field.longest_seen() > CLIP_CHARS) && !needed.contains(&one.field.path)
         };
-        let is_trimmed = !(candidates.is_empty() || is_small && secrets.is_empty());
+        let mut keep = Vec::from_iter(candidates.iter().map(kept_path));
+        for field in audience.fields() {
+            if !keep
+                .iter()
+                .any(|kept| kept.covers(&field) || field.covers(kept))
+            {
+                keep.push(field);
+            }
+        }
         Self {
-            keep: is_trimmed.then(|| candidates.iter().map(kept_path).collect()),
+            keep,
+            unseen,
             clip: candidates
                 .iter()
                 .filter(is_long)
@@ -142,26 +149,4 @@ fn kept_path(Candidate { field, .. }: &Candidate) -> FieldPath {
     let has_id = field.is_expandable() && field.shape.member("id").is_some();
     let id = has_id.then(|| FieldPath::of(&[field.path.steps(), &["id".into()]].concat()));
     id.flatten().unwrap_or_else(|| field.path.clone())
-}
-
-fn audience_fields(candidates: &[Candidate]) -> Vec<FieldPath> {
-    let names_one_of = |tenants: &str, Candidate { field, role, .. }: &Candidate| {
-        let (name, owners) = (field.name(), field.owners());
-        let is_typed = !field.is_list && (field.is(Kind::String) || field.is(Kind::Number));
-        let names_it = match role {
-            Role::Id => owners.len() == 1 && owners[0].is(tenants),
-            Role::Reference | Role::Other => {
-                owners.len() <= 1
-                    && (name.is(tenants)
-                        || name.0.len() == 2 && name.has(tenants) && name.ends_with("id"))
-            }
-            _ => false,
-        };
-        is_typed && names_it
-    };
-    let likely = TENANTS.iter().filter_map(|tenants| {
-        let found = candidates.iter().filter(|one| names_one_of(tenants, one));
-        found.min_by_key(|one| !one.field.is_expected)
-    });
-    likely.take(2).map(|one| one.field.path.clone()).collect()
 }

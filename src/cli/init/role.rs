@@ -1,7 +1,7 @@
 //! What a field tells a reader, and of what, judged by its name and type.
 
 use super::field::Field;
-use super::words::Words;
+use crate::catalog::Words;
 use crate::catalog::{Decimal, Kind};
 use crate::clock::parse_time;
 

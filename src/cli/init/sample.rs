@@ -4,6 +4,7 @@ use anyhow::{Context, bail};
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::decision::Decision;
 use super::draft::Draft;
 use super::outline::Outline;
 use super::schema;
@@ -11,7 +12,11 @@ use crate::cli::event_file::EventFile;
 use crate::cli::payload::is_whole_event;
 
 /// One for each name in the file. With `given_name`, the file holds only payloads.
-pub fn drafts(file: &EventFile, given_name: Option<&str>) -> anyhow::Result<Vec<Draft>> {
+pub fn drafts(
+    file: &EventFile,
+    given_name: Option<&str>,
+    decision: &Decision,
+) -> anyhow::Result<Vec<Draft>> {
     let mut events = IndexMap::<String, Vec<Value>>::new();
     for entry in file.entries()? {
         let place = || file.place(entry.line);
@@ -39,16 +44,18 @@ pub fn drafts(file: &EventFile, given_name: Option<&str>) -> anyhow::Result<Vec<
     }
     Ok(events
         .into_iter()
-        .map(|(name, events)| draft(name, &events))
+        .map(|(name, events)| draft(name, &events, decision))
         .collect())
 }
 
-fn draft(name: String, events: &[Value]) -> Draft {
+fn draft(name: String, events: &[Value], decision: &Decision) -> Draft {
     let payloads = Vec::from_iter(events.iter().map(|event| &event["data"]));
     let schema = schema::of(&payloads);
     let is_unsafe = |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c);
+    let audience = decision.audience_for(&schema);
     Draft {
-        outline: Outline::of(&name, &schema, &payloads),
+        outline: Outline::of(&name, &schema, &payloads, &audience),
+        audience,
         description: None,
         schema_reference: format!("{}.schema.json", name.replace(is_unsafe, "_")),
         own_schema: Some(schema),

@@ -1,6 +1,6 @@
 //! What looks like a secret. A draft leaves it out, since whatever is kept goes to a model.
 
-use super::words::Words;
+use crate::catalog::Words;
 
 const SECRET: &str = "password passwd passphrase pwd secret token credential authorization cookie signature apikey jwt bearer hmac salt";
 const SECRET_EVEN_AS_A_NUMBER: &str = "pin otp cvv cvc ssn iban pan";

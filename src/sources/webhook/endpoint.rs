@@ -95,7 +95,7 @@ impl Endpoint {
     ) -> Result<Receipt, Rejection> {
         let (this, is_large) = (self.clone(), body.len() > USUAL_BYTES);
         let read = move || {
-            let body = signature.verify(&this.settings.keys, body);
+            let body = signature.verify(&this.settings.keys.get(), body);
             let now = this.services.clock.now();
             body.map(|body| Message::read(&this.settings, &headers, &body, now))
         };

@@ -1,6 +1,8 @@
 //! Who a caller is, and what they may see.
 
 mod audiences;
+mod claims;
+mod developer;
 mod hooks;
 mod oauth;
 mod permissions;

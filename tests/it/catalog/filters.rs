@@ -159,7 +159,7 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
     let (mut declared, mut given, mut properties, mut data) = (
         json!({}),
         json!({}),
-        json!({ "account": { "type": "string" } }),
+        json!({ "account": { "type": ["string", "number"] } }),
         json!({}),
     );
     for (index, field) in fields.iter().enumerate() {
@@ -272,7 +272,9 @@ fn our_matcher_and_outposts_filter_agree() {
         failure_persistence: None,
         ..Config::default()
     };
-    let claim = proptest::option::weighted(0.2, (vec(scalar("string"), 1..6), scalar("string")));
+    let ids = json!(["a", "ab", "$eq", "é", 1, "1", 1.0, "01", 10, "10", -1, "-1"]);
+    let id = || select(ids.as_array().unwrap().clone());
+    let claim = proptest::option::weighted(0.3, (vec(id(), 1..6), id()));
     let matched = Cell::new(0);
     let agree = |(fields, claim): (Vec<Field>, _)| {
         let (ours, shared, direct) = verdicts(&fields, claim);

@@ -113,6 +113,7 @@ async fn a_bad_store_key_and_issuer_are_all_reported_at_once() {
     let mut app = outpost(false, true)
         .set("outpost.api_key", "wrong")
         .set("server.public_url", "https://mcp.example/mcp")
+        .set("auth.tokens", "[]")
         .prepare()
         .await;
     app.settings.insert(

@@ -23,6 +23,7 @@ fn trusting(issuer: &Issuer, audience: &str) -> TestAppBuilder {
 
 /// The names of the checks that failed.
 async fn failures(app: TestAppBuilder) -> Vec<String> {
+    let app = app.set("auth.tokens", "[]");
     let ran = configured(&app.prepare().await, &["doctor", "--json"]).await;
     let (code, report) = (ran.code, ran.json());
     let checks = report["checks"].as_array().unwrap().iter();

@@ -30,7 +30,7 @@ async fn a_sample_leads_to_an_agent_that_receives_it() {
         Served::start(serve, directory.path()).await,
         Receiver::start().await,
     );
-    Agent::new(served.mcp_url.clone())
+    developer(&served, directory.path())
         .subscribe(
             "ticket.opened",
             json!({ "minPriority": 2, "tags": "vip" }),
@@ -61,7 +61,7 @@ async fn check_prints_the_input_schema_of_a_bare_payloads_draft() {
         checked["events"][0]["inputSchema"]["properties"]["minAge"]["type"],
         "number"
     );
-    assert_eq!(directory.path().read_dir().unwrap().count(), 3);
+    assert_eq!(directory.path().read_dir().unwrap().count(), 4);
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod doctor_sign_in;
+mod drafts;
 mod explain;
 mod init;
 mod listen;
@@ -71,6 +72,12 @@ async fn press_ctrl_c(child: &tokio::process::Child) {
     Ran::of(Command::new("sh").args(["-c", &interrupt]))
         .await
         .exits(0);
+}
+
+/// With the token that `init` made in `folder`.
+fn developer(served: &Served, folder: &std::path::Path) -> Agent {
+    let token = std::fs::read_to_string(folder.join(".mcp-outpost/dev-token"));
+    Agent::new(served.mcp_url.clone()).token(token.unwrap().trim())
 }
 
 /// A command in the app's folder, with the app's settings.

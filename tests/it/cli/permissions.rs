@@ -103,7 +103,7 @@ async fn doctor_names_a_key_that_we_cannot_use_and_tries_introspection() {
         endpoint.url
     );
     let app = trusting(&issuer).set("auth.oauth.introspection", introspection);
-    let app = app.prepare().await;
+    let app = app.set("auth.tokens", "[]").prepare().await;
     endpoint.answer(200, json!({ "active": false }));
     let ran = configured(&app, &["doctor"]).await.exits(0);
     ran.says("big")

@@ -72,6 +72,10 @@ async fn a_missing_authority_for_postgres_is_a_mistake_in_the_configuration() {
 async fn serve_on_every_address_prints_a_url_that_it_answers() {
     let app = TestApp::builder()
         .set("server.listen", "0.0.0.0:0")
+        .set(
+            "auth.tokens",
+            "[{ principal = 'a', token = 'long-enough-token' }]",
+        )
         .prepare()
         .await;
     let served = app.serve().await;
@@ -81,7 +85,7 @@ async fn serve_on_every_address_prints_a_url_that_it_answers() {
         served.mcp_url
     );
     served
-        .draft("alice")
+        .draft("long-enough")
         .call("events/list", json!({}))
         .await
         .expect(200);

@@ -34,7 +34,11 @@ async fn githubs_document_leads_to_an_agent_that_hears_of_one_repositorys_issues
     let (directory, ran, draft) = drafted_from(&document(json!({ "x-github": {} }))).await;
     let source = &draft["sources"]["github"];
     assert_eq!(json!(source["events"]), json!(["issues.*", "push"]));
-    let secret = source["secret"].as_str().unwrap();
+    let file = directory
+        .path()
+        .join(source["secret_file"].as_str().unwrap());
+    let secret = std::fs::read_to_string(file).unwrap();
+    let secret = secret.trim();
     ran.says("/sources/github").never_says(secret);
 
     let mut serve = command(directory.path());
@@ -43,7 +47,7 @@ async fn githubs_document_leads_to_an_agent_that_hears_of_one_repositorys_issues
     );
     let served = Served::start(serve, directory.path()).await;
     let params = json!({ "name": "issues.opened", "arguments": { "repository": "acme/shop" } });
-    let agent = Agent::new(served.mcp_url.clone()).by_the_book();
+    let agent = developer(&served, directory.path()).by_the_book();
     let (mut stream, _) = agent.stream(params).await;
     for id in ["acme/other", "acme/shop"] {
         let body = json!({ "action": "opened", "issue": { "title": "A" }, "repository": { "full_name": id } });

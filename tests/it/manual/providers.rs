@@ -131,7 +131,10 @@ async fn try_block(block: &str, shapes: &Shapes) {
         audience = {{ field = 'org', claim = '{claim}' }}
         payload_schema = {{ type = 'object', properties.org.type = 'string' }}"
     );
-    let app = TestApp::builder().mock().catalog(file);
+    let app = TestApp::builder()
+        .mock()
+        .catalog(file)
+        .set("auth.tokens", "[]");
     let app = app.set("server.public_url", RESOURCE).start().await;
     let agent = |claims: &Value| issuer.agent(&app, "alice", with(claims, "iss", &*iss));
 

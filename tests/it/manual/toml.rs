@@ -31,8 +31,12 @@ fn every_block_loads() {
     for page in pages() {
         let mut types = String::new();
         for block in page.blocks("toml") {
-            let loaded = Document::parse(&completed(block, &mut types), &beside)
-                .and_then(|document| document.settings([]).and(document.catalog()));
+            let loaded =
+                Document::parse(&completed(block, &mut types), &beside).and_then(|document| {
+                    document
+                        .settings_without_secrets([])
+                        .and(document.catalog())
+                });
             if let Err(error) = loaded {
                 panic!("{}: {error}\n{block}", page.path.display());
             }

@@ -1,5 +1,6 @@
 //! A webhook subscription, from its start to its end.
 
+mod egress;
 mod races;
 mod refreshing;
 mod revocations;

@@ -33,6 +33,13 @@ impl Words {
         is_among(&self.0.join("_"), list)
     }
 
+    /// A key such as `data`, which says nothing of what it holds.
+    pub fn only_wraps(&self) -> bool {
+        self.is(
+            "data object payload attribute property field detail resource event body node record",
+        )
+    }
+
     /// Whether the event's name speaks of this: `label` in `issues.labeled`.
     pub fn is_named_in(&self, event: &Self) -> bool {
         let is_in_event = |word: &String| {

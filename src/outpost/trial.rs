@@ -1,7 +1,6 @@
 //! Trying a self-hosted Outpost out on a throwaway tenant, since no route tells how it is set.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -14,9 +13,9 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use url::Url;
 
+use super::{Created, Credentials, DestinationSpec, OutpostError, Publish, Requests};
 use crate::clock::Clock;
 use crate::config::reachable;
-use crate::outpost::{Created, Credentials, DestinationSpec, OutpostError, Publish, Requests};
 use crate::protocol::ids;
 
 pub const ANY_LOOPBACK_PORT: SocketAddr =
@@ -29,7 +28,6 @@ pub struct Trial<'a> {
     tenant: String,
     topic: String,
     secret: String,
-    was_blocked: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +39,8 @@ pub enum Signing {
 }
 
 enum Added {
-    Yes,
+    /// With its id.
+    Yes(String),
     TenantFull,
     AddressBlocked,
 }
@@ -57,7 +56,6 @@ impl<'a> Trial<'a> {
             topic: topic.unwrap_or_else(|| "mcp-outpost.test".into()),
             // Hex digits are base64 too.
             secret: format!("whsec_{}", ids::random()),
-            was_blocked: AtomicBool::new(false),
         };
         outpost.delete_tenant(&trial.tenant).await?;
         outpost.put_tenant(&trial.tenant, None).await?;
@@ -79,7 +77,7 @@ impl<'a> Trial<'a> {
             .with_context(|| format!("cannot listen on {bind}"))?;
         let own_url = format!("http://{}/", reachable(listener.local_addr()?)).parse()?;
         match self.add_destination(public_url.unwrap_or(&own_url)).await? {
-            Added::Yes => {}
+            Added::Yes(_) => {}
             Added::TenantFull => bail!("Outpost allows no destination"),
             Added::AddressBlocked => return Ok(Signing::Unknown),
         }
@@ -128,7 +126,7 @@ impl<'a> Trial<'a> {
                 return Ok(None);
             };
             match self.add_destination(url).await? {
-                Added::Yes => held += 1,
+                Added::Yes(_) => held += 1,
                 Added::TenantFull => break,
                 Added::AddressBlocked => _ = urls.next(),
             }
@@ -136,9 +134,15 @@ impl<'a> Trial<'a> {
         Ok(Some(held))
     }
 
-    /// Whether Outpost has refused an address as only `DESTINATIONS_BLOCK_PRIVATE_ADDRESSES` makes it.
-    pub fn was_blocked(&self) -> bool {
-        self.was_blocked.load(Ordering::Relaxed)
+    /// Whether Outpost takes a destination on loopback. It is deleted at once, and nothing is sent to it.
+    pub async fn takes_private_addresses(&self) -> Result<bool, OutpostError> {
+        let url = Url::parse("https://127.0.0.1/mcp-outpost-trial");
+        let url = url.map_err(|error| OutpostError::Unreachable(error.to_string()))?;
+        let Added::Yes(id) = self.add_destination(&url).await? else {
+            return Ok(false);
+        };
+        self.outpost.delete_destination(&self.tenant, &id).await?;
+        Ok(true)
     }
 
     async fn add_destination(&self, url: &Url) -> Result<Added, OutpostError> {
@@ -158,13 +162,12 @@ impl<'a> Trial<'a> {
         };
         match self.outpost.create(&spec).await {
             Ok(Created::TenantFull) => Ok(Added::TenantFull),
-            Ok(_) => Ok(Added::Yes),
+            Ok(_) => Ok(Added::Yes(id)),
             Err(error)
                 if error
                     .to_string()
                     .contains("must resolve to a public address") =>
             {
-                self.was_blocked.store(true, Ordering::Relaxed);
                 Ok(Added::AddressBlocked)
             }
             Err(error) => Err(error),

@@ -1,0 +1,43 @@
+//! The folder beside the configuration that holds its secrets, so that the configuration can go into git.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use crate::protocol::ids;
+
+/// Each is relative to the configuration.
+pub const DEV_TOKEN: &str = ".mcp-outpost/dev-token";
+pub const GITHUB_SECRET: &str = ".mcp-outpost/github-secret";
+
+/// The file's path, unless it held a secret already. Others may know that one, so it stays.
+pub fn make_secret(config: &Path, file: &str) -> anyhow::Result<Option<PathBuf>> {
+    let path = config.with_file_name(file);
+    let is_new = crate::text::read(&path).map_or(true, |text| text.trim().is_empty());
+    prepare(&path, is_new).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(is_new.then_some(path))
+}
+
+fn prepare(path: &Path, is_new: bool) -> io::Result<()> {
+    let folder = path.with_file_name("");
+    fs::create_dir_all(&folder)?;
+    // First, so that nobody can open the file before it has its own mode.
+    restrict(&folder, 0o700)?;
+    fs::write(folder.join(".gitignore"), "*\n")?;
+    if is_new {
+        fs::write(path, ids::random() + "\n")?;
+    }
+    restrict(path, 0o600)
+}
+
+#[cfg(unix)]
+fn restrict(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+fn restrict(_: &Path, _: u32) -> io::Result<()> {
+    Ok(())
+}
