@@ -3,7 +3,9 @@
 
 use std::time::Duration;
 
-use super::database::Durability;
+use tokio_util::sync::CancellationToken;
+
+use super::database::{Durability, Statement};
 use super::jobs::{insert_losses, insert_parked};
 use super::row::params;
 use super::watermark::{hold, note_handover};
@@ -12,9 +14,11 @@ use crate::clock::Timestamp;
 use crate::protocol::Position;
 
 /// The right to store checkpoints, until another relay claims it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct RelayClaim {
     term: i64,
+    /// A restored backup may have the same term, with other events at its positions.
+    history: CancellationToken,
     pub position: Position,
     pub passed_at: Timestamp,
 }
@@ -54,6 +58,7 @@ impl Store {
         transaction.commit().await?;
         Ok(RelayClaim {
             term,
+            history: self.history(),
             position,
             passed_at,
         })
@@ -66,7 +71,7 @@ impl Store {
             .await
     }
 
-    /// False when the claim was taken over.
+    /// False when the claim was taken over, or the store has gone back in time since.
     pub async fn checkpoint(
         &self,
         claim: &RelayClaim,
@@ -83,7 +88,9 @@ impl Store {
         let advance =
             "UPDATE relay_state SET position = ?2, passed_at = ?3 WHERE term = ?1 RETURNING term";
         let values = params![claim.term, checkpoint.position, checkpoint.passed_at];
-        if transaction.all::<()>(advance, values).await?.is_empty() {
+        let advance = Statement::once(advance, values);
+        let (_, advanced) = self.shared.hold_head(&mut transaction, advance).await?;
+        if advanced.is_empty() || claim.history.is_cancelled() {
             return Ok(false);
         }
         let now = self.shared.clock.now();

@@ -108,7 +108,7 @@ impl Checkpoints {
                 ..
             },
             claim,
-        ) = (self.services.clone(), self.claim);
+        ) = (self.services.clone(), self.claim.clone());
         self.storing = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             let is_ours =
                 until_stored(|| store.checkpoint(&claim, &checkpoint, settings.retries.window))

@@ -1,6 +1,7 @@
 //! When Postgres itself dies, hangs or comes back from a backup.
 
 use futures_util::future::join_all;
+use mcp_outpost::store::Checkpoint;
 
 use super::*;
 use crate::store::sql::event;
@@ -188,6 +189,25 @@ async fn a_write_that_postgres_refuses_fails_the_commit_that_was_sent_behind_it(
     assert!(both.is_err());
     assert!(store.event_by_id("e", "a").await.unwrap().is_none());
     assert!(!store.append(vec![event("a", 0)], 0).await.unwrap()[0].duplicate);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_checkpoint_from_before_a_restore_does_not_pass_the_new_events() {
+    let url = fresh_url();
+    let store = open(&url).await.unwrap();
+    let claim = store.claim_relay().await.unwrap();
+    store.append(vec![event("lost", 0)], 0).await.unwrap();
+    let restored =
+        "DELETE FROM events; UPDATE log_head SET position = 0, tag = floor_tag, accepted_at = 0";
+    behind_its_back(&url, restored).await;
+
+    let late = Checkpoint {
+        position: 1,
+        ..Checkpoint::default()
+    };
+    assert!(!store.checkpoint(&claim, &late, MINUTE).await.unwrap());
+    assert_eq!(store.relay_position().await.unwrap(), 0);
 }
 
 async fn behind_its_back(url: &str, sql: &str) {
