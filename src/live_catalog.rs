@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::catalog::{Catalog, Declaration, Schema};
-use crate::protocol::ids;
+use crate::protocol::{Position, ids};
 use crate::store::{Edit, Head, LoadedBy, Store, StoreError, StoredCatalog};
 
 #[derive(Clone)]
@@ -27,6 +27,8 @@ pub struct Revision {
     pub number: i64,
     pub fingerprint: String,
     pub loaded_by: LoadedBy,
+    /// Where the log ended when it came into force.
+    pub began_after: Position,
     catalog: Catalog,
     /// Cancelled when the store has gone back in time, after which `number` may mean another catalog.
     history: CancellationToken,
@@ -100,6 +102,7 @@ impl LiveCatalog {
             revision: edit.head().catalog_revision + 1,
             fingerprint: fingerprint(&catalog),
             loaded_by,
+            began_after: edit.head().newest.position,
             declarations,
         };
         edit.replace_catalog(&stored);
@@ -185,6 +188,7 @@ impl LiveCatalog {
             number: stored.revision,
             fingerprint: stored.fingerprint,
             loaded_by: stored.loaded_by,
+            began_after: stored.began_after,
             catalog,
             history,
         });

@@ -92,6 +92,11 @@ impl Condition {
         self.tests().any(|(field, test)| passes(field, test, event)) != self.is_negated
     }
 
+    /// Whether the event has each field that it tests.
+    pub fn can_judge(&self, event: &Event) -> bool {
+        self.fields().all(|field| field.any(event, |_| true))
+    }
+
     /// The same test, as a filter on an envelope's payload. `None` where Outpost has no such test.
     pub fn to_filter(&self) -> Option<Value> {
         if self.is_negated {

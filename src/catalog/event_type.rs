@@ -11,8 +11,7 @@ use super::drift::TestedFields;
 use super::kind::Kind;
 use super::schema::{Mismatch, Schema};
 use super::shape::Shape;
-use super::trim::Trim;
-use super::{Audience, FieldPath, Selection};
+use super::{Audience, FieldPath, Form, Selection};
 use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, ids};
 
 #[derive(Debug)]
@@ -24,8 +23,7 @@ pub struct EventType {
     pub declaration: Declaration<String>,
     /// One for all the types and revisions that have it.
     pub payload: Arc<Schema>,
-    /// What `keep` and `clip` do to a payload.
-    pub trim: Option<Arc<Trim>>,
+    pub form: Arc<Form>,
     /// `None` for a type that is published.
     pub derivation: Option<Derivation>,
     pub(super) arguments: Vec<Argument>,
@@ -56,7 +54,10 @@ pub struct TypeName<'a> {
 
 impl EventType {
     /// Reads no schema, and so is quick. `check` does the rest.
-    pub(super) fn build(declared: Declaration<Arc<Schema>>) -> Result<Self, Mistake> {
+    pub(super) fn build(
+        declared: Declaration<Arc<Schema>>,
+        source: Option<&Self>,
+    ) -> Result<Self, Mistake> {
         let derivation = Derivation::of(&declared)?;
         let payload = declared.payload_schema.clone().ok_or_else(|| {
             let remedy = "is required; name a JSON Schema file, or write { type = \"object\" }";
@@ -98,11 +99,12 @@ impl EventType {
             .collect::<Result<Vec<_>, _>>()?;
         let input = Schema::new(&input_schema(&arguments))
             .map_err(|remedy| Mistake::new("arguments", remedy))?;
+        let source = source.map(|source| &source.declaration);
         Ok(Self {
             name,
             audience,
             delivery,
-            trim: Trim::of(&declaration).map(Arc::new),
+            form: Form::of(&declaration, derivation.as_ref(), source).into(),
             tested: OnceLock::new(),
             array_fields: OnceLock::new(),
             derivation,
@@ -230,6 +232,7 @@ impl EventType {
                 })?;
         }
         Ok(Selection {
+            form: self.form.clone(),
             conditions: conditions.into(),
             omitted: omitted.into(),
             principal: identity.principal.clone(),

@@ -14,6 +14,8 @@ mod drift;
 mod event_type;
 pub mod filter;
 mod fit;
+mod form;
+mod gate;
 mod glob;
 mod implied;
 mod kind;
@@ -41,20 +43,22 @@ pub use decimal::Decimal;
 pub use declaration::{CatalogError, Declaration, Mistake, PayloadCheck};
 pub use derived::Derivation;
 pub use event_type::{Descriptor, EventType, TypeName};
+pub use form::{Form, Outdated};
+pub use gate::{Obstacle, Occurrence, Released};
 pub use glob::Glob;
 pub use kind::{Kind, Kinds};
 pub use path::FieldPath;
 pub use rule::Rule;
 pub use scalar::Scalar;
 pub use schema::{Bundle, Documents, Mismatch, Place, Schema};
-pub use selection::{Obstacle, Selection};
+pub use selection::Selection;
 pub use shape::Shape;
 pub use tenant_field::likely_tenant_fields;
 pub use test::Test;
 pub use trim::{Trim, clip};
 pub use words::Words;
 
-use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity};
+use crate::protocol::{Arguments, DeliveryMode, Event, EventsError, Identity};
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -83,7 +87,10 @@ impl Catalog {
         declarations: Vec<Declaration<Arc<Schema>>>,
         previous: &Self,
     ) -> Result<Self, CatalogError> {
-        Self::default().with(declarations, previous, |_| Ok(()))
+        let (derived, published): (Vec<_>, _) =
+            (declarations.into_iter()).partition(|declared| declared.from.is_some());
+        let sources = Self::default().with(published, previous, |_| Ok(()))?;
+        sources.with(derived, previous, |_| Ok(()))
     }
 
     fn with(
@@ -99,9 +106,15 @@ impl Catalog {
                 let known = schemas.entry(schema.hash().to_owned());
                 *schema = known.or_insert_with(|| schema.clone()).clone();
             }
-            let built = EventType::build(declared).map_err(|mistake| mistake.of_event(&name))?;
+            let source = declared.from.as_ref().and_then(|from| types.get(from));
+            let built = EventType::build(declared, source.map(AsRef::as_ref))
+                .map_err(|mistake| mistake.of_event(&name))?;
             let event_type = match previous.types.get(&name) {
-                Some(known) if known.declaration == built.declaration => known.clone(),
+                Some(known)
+                    if (&known.declaration, &known.form) == (&built.declaration, &built.form) =>
+                {
+                    known.clone()
+                }
                 _ => {
                     check(&built).map_err(|mistake| mistake.of_event(&name))?;
                     Arc::new(built)
@@ -126,6 +139,14 @@ impl Catalog {
         self.types
             .get(name)
             .ok_or_else(|| EventsError::not_found("event"))
+    }
+
+    /// As [`Form::reshape`], for one who matches an event against many selections and would not parse it for each.
+    pub fn reshape(&self, event: &Event) -> Result<Option<Event>, Outdated> {
+        match self.types.get(&event.name) {
+            Some(event_type) if !event.is_erased() => event_type.form.reshape(event),
+            _ => Ok(None),
+        }
     }
 
     /// Also for a name that it lacks.

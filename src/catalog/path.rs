@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::trim::is_like_an_id;
 use crate::protocol::Event;
 
 /// With what surrounds it in a filter, this stays within the 16 levels that Outpost allows.
@@ -45,6 +46,11 @@ impl FieldPath {
     /// Whether `other` is this field or lies inside it.
     pub fn covers(&self, other: &Self) -> bool {
         other.0.starts_with(&self.0)
+    }
+
+    /// Whether it is one of `others`, lies inside one, or holds one.
+    pub fn overlaps_any(&self, others: &[Self]) -> bool {
+        (others.iter()).any(|other| other.covers(self) || self.covers(other))
     }
 
     /// Whether any value at this path passes `test`.
@@ -137,6 +143,7 @@ fn without<'a>(json: &'a RawValue, steps: &[String]) -> serde_json::Result<Cow<'
             }
             to_raw_value(&kept).map(Cow::Owned)
         }
+        ([_, ..], Some(b'"')) if !is_like_an_id(json)? => Ok(Cow::Borrowed(RawValue::NULL)),
         _ => Ok(Cow::Borrowed(json)),
     }
 }

@@ -75,6 +75,16 @@ fn check_keep(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
     for path in &kept {
         described(path, payload).map_err(|remedy| Mistake::new("keep", remedy))?;
     }
+    for (name, argument) in &mut declared.arguments {
+        let Some(omitted) = &mut argument.omit else {
+            continue;
+        };
+        // To omit what is not kept is needless, and no mistake unless it is misspelt.
+        for path in omitted.extract_if(.., |path| !path.overlaps_any(&kept)) {
+            described(&path, payload)
+                .map_err(|remedy| Mistake::new("omit", remedy).in_argument(name))?;
+        }
+    }
     let clipped = Vec::from_iter(
         declared
             .clip
@@ -83,7 +93,7 @@ fn check_keep(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
     );
     let read = paths_in(declared).map(|(key, path)| (key, path.clone()));
     for (key, path) in read.chain(clipped) {
-        if !kept.iter().any(|one| one.covers(&path) || path.covers(one)) {
+        if !path.overlaps_any(&kept) {
             return Err(Mistake::new(
                 key,
                 format!("{path} is not kept; add it to keep"),

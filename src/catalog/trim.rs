@@ -7,6 +7,8 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Declaration, FieldPath};
 
+const LONGEST_ID: usize = 128;
+
 /// What becomes of one value, and through `members` of those inside it. It goes through arrays, as a path does.
 #[derive(Debug, Default, PartialEq)]
 pub struct Trim {
@@ -52,7 +54,8 @@ impl Trim {
         self.keeps_rest && self.most_chars.is_none() && self.members.is_empty()
     }
 
-    /// A null or an id in place of an object stays, since it is all that there is of that object.
+    /// A null or an id in place of an object stays, since it is all that there is of that object. Other text
+    /// there may be the whole object, encoded.
     pub fn apply<'a>(&self, json: &'a RawValue) -> serde_json::Result<Cow<'a, RawValue>> {
         match (json.get().as_bytes().first(), self.most_chars) {
             _ if self.changes_nothing() => Ok(Cow::Borrowed(json)),
@@ -73,6 +76,9 @@ impl Trim {
                 }
                 to_raw_value(&kept).map(Cow::Owned)
             }
+            (Some(b'"'), _) if !self.keeps_rest && !is_like_an_id(json)? => {
+                Ok(Cow::Borrowed(RawValue::NULL))
+            }
             (Some(b'"'), Some(most)) => {
                 match clip(&serde_json::from_str::<String>(json.get())?, most) {
                     Cow::Owned(clipped) => to_raw_value(&clipped).map(Cow::Owned),
@@ -82,6 +88,12 @@ impl Trim {
             _ => Ok(Cow::Borrowed(json)),
         }
     }
+}
+
+pub(super) fn is_like_an_id(string: &RawValue) -> serde_json::Result<bool> {
+    let text: String = serde_json::from_str(string.get())?;
+    let is_structure = |c: char| c.is_whitespace() || "\"'{}[]".contains(c);
+    Ok(text.chars().count() <= LONGEST_ID && !text.contains(is_structure))
 }
 
 /// At most that many characters, the last being `…` if any were cut.

@@ -7,7 +7,7 @@ use maud::{Markup, Render, html};
 
 use super::links;
 use super::viewer::Viewer;
-use crate::catalog::{Catalog, clip};
+use crate::catalog::{Catalog, Released, clip};
 use crate::clock::Timestamp;
 use crate::protocol::{Arguments, Event, json};
 use crate::support::attempts::AttemptView;
@@ -160,11 +160,22 @@ pub fn answer(attempt: &AttemptView) -> Markup {
     )
 }
 
+/// As it is stored, for an operator.
 pub fn event_row(event: &Arc<Event>) -> [Markup; 4] {
+    row_of(&event.name, &event.id, event.accepted_at, event.data.get())
+}
+
+/// As an agent gets it.
+pub fn released_row(released: &Released) -> [Markup; 4] {
+    let (seen, accepted_at) = (released.occurrence(), released.cursor().accepted_at);
+    row_of(seen.name, seen.event_id, accepted_at, seen.data.as_json())
+}
+
+fn row_of(name: &str, id: &str, accepted_at: Timestamp, data: &str) -> [Markup; 4] {
     [
-        html! { a.id href=(links::event(&event.name, &event.id)) { (event.id) } },
-        html! { (event.name) },
-        exactly(event.accepted_at),
-        html! { code.preview { (clip(event.data.get(), PREVIEW_CHARS)) } },
+        html! { a.id href=(links::event(name, id)) { (id) } },
+        html! { (name) },
+        exactly(accepted_at),
+        html! { code.preview { (clip(data, PREVIEW_CHARS)) } },
     ]
 }

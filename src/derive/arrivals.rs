@@ -6,10 +6,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::key::{fingerprint_of, key_of};
 use super::window::{Arrival, Source, Standing, Window};
 use crate::catalog::Derivation;
-use crate::catalog::derived::Rule;
+use crate::catalog::derived::{Rule, fingerprint_of, key_of};
 use crate::protocol::{Cursor, Event, Position};
 use crate::store::{Series, Store, StoreError};
 

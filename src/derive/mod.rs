@@ -1,7 +1,6 @@
 //! Works out the events of derived types from the log, and appends them to it.
 
 mod arrivals;
-mod key;
 mod payload;
 #[cfg(test)]
 mod tests;

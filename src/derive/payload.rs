@@ -5,13 +5,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::key::key_of;
 use super::window::{Fold, Source};
 use crate::catalog::Trim;
-use crate::catalog::derived::{COUNT, EVENTS};
+use crate::catalog::derived::{COUNT, EVENTS, WindowKey, key_of};
 use crate::protocol::limits::envelope_bytes;
 use crate::protocol::{Event, json, limits};
-use crate::store::{DerivedEvent, Lineage, Order, Series, Span, Store, StoreError, WindowKey};
+use crate::store::{DerivedEvent, Lineage, Order, Series, Span, Store, StoreError};
 
 pub async fn events_of(
     mut given: Vec<(WindowKey, Fold)>,
@@ -66,6 +65,8 @@ pub async fn events_of(
             },
             newest_source: newest.clone(),
             erasures: shown.iter().map(|one| one.erasures).min()?,
+            trim_stamp: (newest.trim_stamp)
+                .filter(|_| shown.iter().all(|one| one.trim_stamp == newest.trim_stamp)),
             oldest_source,
             data,
         })

@@ -9,10 +9,10 @@ use proptest::test_runner::RngSeed;
 
 use super::timeline::Stretch;
 use super::window::{Arrival, Machine, Source, Window};
+use crate::catalog::derived::WindowKey;
 use crate::catalog::derived::{Burst, Rule};
 use crate::clock::{Timestamp, millis};
 use crate::protocol::Position;
-use crate::store::WindowKey;
 
 const RETENTION: i64 = 60;
 

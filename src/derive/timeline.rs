@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::window::{Arrival, Fold, Machine, Window};
+use crate::catalog::derived::WindowKey;
 use crate::clock::Timestamp;
 use crate::protocol::Position;
-use crate::store::WindowKey;
 
 /// A window that is due at an event's time closes first, since its own events came earlier.
 type Moment = (Timestamp, Position);

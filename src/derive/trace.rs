@@ -4,9 +4,8 @@ use std::slice;
 use std::sync::Arc;
 
 use super::arrivals::standings_of;
-use super::key::key_of;
 use super::window::{Standing, Window};
-use crate::catalog::derived::Rule;
+use crate::catalog::derived::{Rule, key_of};
 use crate::clock::Timestamp;
 use crate::protocol::Event;
 use crate::store::{Lineage, SeriesStage, Store, StoreError};

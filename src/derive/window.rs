@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::derived::{Burst, PAYLOADS_IN_A_SUMMARY, Rule};
+use crate::catalog::derived::{Burst, PAYLOADS_IN_A_SUMMARY, Rule, WindowKey};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
-use crate::store::{StoredWindow, WindowKey};
+use crate::store::StoredWindow;
 
 pub type Window = StoredWindow<State>;
 

@@ -4,7 +4,7 @@
 use super::install::{metadata, spec};
 use super::{Destinations, StepError, TenantGuard};
 use crate::catalog::filter;
-use crate::outpost::{Created, DestinationSpec, OutpostError, Priority, Publish};
+use crate::outpost::{Body, Created, DestinationSpec, OutpostError, Priority, Publish};
 use crate::protocol::{Control, ids};
 use crate::store::{Subscription, Termination};
 
@@ -72,7 +72,7 @@ impl Destinations {
             destination_id: Some(&destination_id),
             eligible_for_retry: self.settings.retries.are_left_to_outpost(),
             time: self.clock.now(),
-            data: Control::Terminated { error },
+            data: Body::Control(Control::Terminated { error }),
         };
         if !self
             .outpost

@@ -41,7 +41,10 @@ impl Feed {
             services.settings.limits.streams_per_principal,
             services.metrics.streams.clone(),
         );
-        let watchers = Arc::new(Watchers::new(services.store.clone()));
+        let watchers = Arc::new(Watchers::new(
+            services.store.clone(),
+            services.catalog.clone(),
+        ));
         Self {
             _matching: AbortOnDropHandle::new(tokio::spawn(watchers.clone().run())),
             watchers,
@@ -84,9 +87,9 @@ impl Feed {
             let revocation = permissions
                 .newest_revocation(&reader.interest, &head)
                 .await?;
-            reader.hidden_through = revocation.map_or(0, |revocation| revocation.position);
-            Arc::make_mut(&mut reader.selection).hidden_through = reader.hidden_through;
-            let start = store.start(&head, resume, reader.hidden_through).await?;
+            let hidden_through = revocation.map_or(0, |revocation| revocation.position);
+            Arc::make_mut(&mut reader.selection).hidden_through = hidden_through;
+            let start = store.start(&head, resume, hidden_through).await?;
             (reader.cursor, reader.truncated) = (start.after, start.truncated);
             if mode == DeliveryMode::Poll {
                 self.services
@@ -140,7 +143,6 @@ impl Feed {
             selection: Arc::new(permissions.admit(&interest, head, ask).await?),
             interest,
             admitted_at: as_of,
-            hidden_through: 0,
             cursor: head.newest,
             truncated: false,
         })

@@ -1,13 +1,14 @@
 //! `events/poll`.
 
-use std::sync::Arc;
+use serde::Serialize;
 
 use super::Feed;
 use super::reader::Reader;
 use super::search::one_read;
 use crate::auth::Caller;
+use crate::catalog::{Occurrence, Released};
 use crate::clock::millis;
-use crate::protocol::{DeliveryMode, Event, EventsError, PollParams, PollResult, Resume};
+use crate::protocol::{Cursor, DeliveryMode, EventsError, PollParams, Resume};
 
 const DEFAULT_EVENTS: usize = 100;
 const MOST_EVENTS: usize = 1000;
@@ -15,9 +16,19 @@ const MOST_EVENTS: usize = 1000;
 /// A page of events, which the result borrows from.
 pub struct Polled {
     reader: Reader,
-    events: Vec<Arc<Event>>,
+    events: Vec<Released>,
     has_more: bool,
     next_poll_ms: i64,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PollResult<'a> {
+    pub events: Vec<Occurrence<'a>>,
+    pub cursor: Cursor,
+    pub truncated: bool,
+    pub has_more: bool,
+    pub next_poll_ms: i64,
 }
 
 impl Feed {
@@ -47,11 +58,7 @@ impl Feed {
 impl Polled {
     pub fn result(&self) -> PollResult<'_> {
         PollResult {
-            events: self
-                .events
-                .iter()
-                .map(|event| self.reader.selection.present(event))
-                .collect(),
+            events: self.events.iter().map(Released::occurrence).collect(),
             cursor: self.reader.cursor,
             truncated: self.reader.truncated,
             has_more: self.has_more,

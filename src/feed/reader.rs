@@ -3,9 +3,9 @@ use std::sync::Arc;
 use super::search::{Collected, Limits, Stop, collect, one_read};
 use super::watchers::{Watch, Watchers};
 use crate::auth::Interest;
-use crate::catalog::Selection;
+use crate::catalog::{Released, Selection};
 use crate::clock::Timestamp;
-use crate::protocol::{Cursor, Event, Position};
+use crate::protocol::{Cursor, Position};
 use crate::store::{Head, Order, Span, Store, StoreError};
 
 /// One caller's place in the log.
@@ -14,8 +14,6 @@ pub struct Reader {
     pub selection: Arc<Selection>,
     /// When the oldest of the answers that admitted it was asked for.
     pub admitted_at: Timestamp,
-    /// A revocation hides the events up to here.
-    pub hidden_through: Position,
     pub cursor: Cursor,
     /// Events were skipped, and the caller has yet to be told.
     pub truncated: bool,
@@ -24,7 +22,12 @@ pub struct Reader {
 impl Reader {
     /// Goes by `selection` from here on, but for what a revocation hides.
     pub fn select(&mut self, selection: Selection) {
-        self.selection = Arc::new(selection.hiding(self.hidden_through));
+        self.selection = Arc::new(selection.hiding(self.hidden_through()));
+    }
+
+    /// A revocation hides the events up to here.
+    pub fn hidden_through(&self) -> Position {
+        self.selection.hidden_through
     }
 
     pub fn watch(&self, watchers: &Arc<Watchers>) -> Watch {
@@ -37,7 +40,7 @@ impl Reader {
         store: &Store,
         head: &Head,
         limits: Limits,
-    ) -> Result<(Vec<Arc<Event>>, Stop), StoreError> {
+    ) -> Result<(Vec<Released>, Stop), StoreError> {
         let span = Span {
             after: self.cursor.position,
             through: head.newest.position,
@@ -62,6 +65,7 @@ impl Reader {
                 known.max_by_key(|one| one.position).unwrap_or(there)
             }
         };
+        self.truncated |= found.has_lost;
         Ok((found.events, found.stop))
     }
 
@@ -72,7 +76,7 @@ impl Reader {
         head: &Head,
         watch: &Watch,
         max_events: usize,
-    ) -> Result<Vec<Arc<Event>>, StoreError> {
+    ) -> Result<Vec<Released>, StoreError> {
         if let Some(news) = watch.news(self.cursor, head.newest, max_events) {
             let found = store
                 .events_at(&news.matches, news.through.position)
@@ -84,7 +88,9 @@ impl Reader {
                 let last = found.events.last();
                 let cut_short = last.filter(|_| found.reached < news.through.position);
                 self.cursor = cut_short.map_or(news.through, |last| last.cursor());
-                return Ok(found.events);
+                // One may have been erased since it was matched.
+                let released = found.events.iter().map(|one| self.selection.release(one));
+                return Ok(released.flatten().collect());
             }
         }
         // Boxed, because this is rare and would otherwise take up room in every idle stream.

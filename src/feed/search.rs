@@ -1,10 +1,8 @@
 //! Collecting the events that a selection admits from a part of the log, with bounded work.
 
-use std::sync::Arc;
-
-use crate::catalog::{Obstacle, Origin, Selection};
+use crate::catalog::{Obstacle, Origin, Released, Selection};
 use crate::index::wanted_by;
-use crate::protocol::{Cursor, Event};
+use crate::protocol::Cursor;
 use crate::store::{Order, Span, Store, StoreError};
 
 pub const MIB: usize = 1024 * 1024;
@@ -29,7 +27,9 @@ pub struct Limits {
 }
 
 pub struct Collected {
-    pub events: Vec<Arc<Event>>,
+    pub events: Vec<Released>,
+    /// It passed an event that was for the caller, and that nobody may have any more.
+    pub has_lost: bool,
     /// What was not looked at.
     pub rest: Span,
     pub stop: Stop,
@@ -67,6 +67,7 @@ pub async fn collect(
 ) -> Result<Collected, StoreError> {
     let wanted = wanted_by([(name, Some(selection))]);
     let (mut events, mut rest, mut last_seen) = (Vec::new(), span, None);
+    let mut has_lost = false;
     let [mut result, mut own, mut foreign] = [Amount::default(); 3];
     // One more than is wanted shows whether anything follows.
     let mut page_size = (limits.result.events + 1).min(EVENTS_PER_PAGE);
@@ -82,18 +83,22 @@ pub async fn collect(
         };
         for event in page.events {
             let (cursor, bytes) = (event.cursor(), event.bytes());
-            match selection.obstacle(&event) {
+            match selection.release(&event) {
                 // A key can collide with one of another name.
                 _ if event.name != name => foreign.add(bytes),
-                Some(Obstacle::Fails(test)) if test.origin != Origin::Audience => own.add(bytes),
-                Some(_) => foreign.add(bytes),
-                None => {
-                    result.add(event.data.get().len() + event.id.len() + ENVELOPE_BYTES);
+                Err(Obstacle::Fails(test)) if test.origin != Origin::Audience => own.add(bytes),
+                Err(obstacle) => {
+                    has_lost |= obstacle == Obstacle::Outdated;
+                    foreign.add(bytes);
+                }
+                Ok(released) => {
+                    let data = released.occurrence().data.as_json();
+                    result.add(data.len() + event.id.len() + ENVELOPE_BYTES);
                     if result.exceeds(limits.result) && !events.is_empty() {
                         break 'log Stop::Full;
                     }
                     own.add(bytes);
-                    events.push(event);
+                    events.push(released);
                 }
             }
             (rest, last_seen) = (rest.past(cursor.position, order), Some(cursor));
@@ -102,6 +107,7 @@ pub async fn collect(
     };
     Ok(Collected {
         events,
+        has_lost,
         rest,
         stop,
         last_seen,
@@ -113,7 +119,7 @@ pub async fn newest_match(
     store: &Store,
     wanted: (&str, &Selection),
     span: Span,
-) -> Result<Option<Arc<Event>>, StoreError> {
+) -> Result<Option<Released>, StoreError> {
     let mut found = collect(store, wanted, span, Order::NewestFirst, one_read(1)).await?;
     Ok(found.events.pop())
 }

@@ -13,9 +13,9 @@ use super::reader::Reader;
 use super::watchers::Watch;
 use super::{Feed, Slot};
 use crate::auth::{ANSWER_LASTS, Ask, Caller, Identified, Interest};
-use crate::catalog::Selection;
+use crate::catalog::{Released, Selection};
 use crate::presence::Listed;
-use crate::protocol::{Cursor, DeliveryMode, Event, EventsError, Resume, StreamParams};
+use crate::protocol::{Cursor, DeliveryMode, EventsError, Resume, StreamParams};
 use crate::services::Services;
 use crate::store::{Head, LoadedBy};
 
@@ -52,7 +52,7 @@ pub enum Step {
         truncated: bool,
         heartbeat: Duration,
     },
-    Events(Vec<Arc<Event>>),
+    Events(Vec<Released>),
     Heartbeat(Cursor),
     /// The subscription is over.
     Terminated(EventsError),
@@ -115,10 +115,6 @@ impl Feed {
 }
 
 impl EventStream {
-    pub fn selection(&self) -> &Selection {
-        &self.reader.selection
-    }
-
     /// Nothing follows `Terminated` or `Closed`.
     pub async fn next(&mut self) -> Step {
         match self.advance().await {
@@ -169,7 +165,7 @@ impl EventStream {
             if Instant::now() >= heartbeat_due {
                 return Ok(Step::Heartbeat(self.reader.cursor));
             }
-            if self.watch.is_ahead_of(self.reader.cursor) {
+            if self.watch.has_more_after(self.reader.cursor) {
                 tokio::task::yield_now().await;
             } else {
                 self.wait(heartbeat_due).await;

@@ -11,6 +11,7 @@ use tokio::sync::Notify;
 
 use crate::catalog::Selection;
 use crate::index::InterestIndex;
+use crate::live_catalog::LiveCatalog;
 use crate::protocol::{Cursor, Event, Position, ids};
 use crate::store::{Head, Store, StoreError};
 
@@ -21,6 +22,7 @@ const AFTER_A_FAILURE: Duration = Duration::from_millis(200);
 
 pub struct Watchers {
     store: Store,
+    catalog: LiveCatalog,
     state: Mutex<State>,
     first_came: Notify,
 }
@@ -57,9 +59,10 @@ pub struct News {
 }
 
 impl Watchers {
-    pub fn new(store: Store) -> Self {
+    pub fn new(store: Store, catalog: LiveCatalog) -> Self {
         Self {
             store,
+            catalog,
             state: Mutex::default(),
             first_came: Notify::new(),
         }
@@ -68,12 +71,14 @@ impl Watchers {
     pub fn watch(self: &Arc<Self>, name: &str, selection: &Arc<Selection>) -> Watch {
         let tenant = selection.principal.as_deref().map(ids::tenant);
         let (bell, mut state) = (Arc::new(Notify::new()), self.state.lock());
+        let newest = self.store.watch_head().borrow().newest;
         if state.inboxes.is_empty() {
-            state.matched = self.store.watch_head().borrow().newest;
+            state.matched = newest;
             self.first_came.notify_one();
         }
         state.last_id += 1;
-        let (id, known_after) = (state.last_id, state.matched.position);
+        // What is in the log already may be from an earlier catalog, so the reader looks at that itself.
+        let (id, known_after) = (state.last_id, newest.position.max(state.matched.position));
         state
             .interests
             .insert(id, name, tenant.as_deref(), Some(selection));
@@ -130,8 +135,10 @@ impl Watchers {
             return Ok(Progress::More);
         };
         // Rung at the end, so that a stream takes a page's events in one step.
-        let mut bells = HashMap::new();
+        let (mut bells, catalog) = (HashMap::new(), self.catalog.loaded());
         for event in &page.events {
+            let reshaped = catalog.reshape(event).ok().flatten();
+            let event = reshaped.as_ref().unwrap_or(event);
             self.state.lock().deliver(event, &mut bells);
         }
         bells.into_values().for_each(|bell| bell.notify_one());
@@ -212,6 +219,15 @@ impl Watch {
         let state = self.watchers.state.lock();
         let inbox = state.inboxes.get(&self.id);
         inbox.is_none_or(|inbox| cursor.position < inbox.known_after)
+    }
+
+    /// As `is_ahead_of`, or it has matches that the reader has yet to take.
+    pub fn has_more_after(&self, cursor: Cursor) -> bool {
+        let state = self.watchers.state.lock();
+        state.inboxes.get(&self.id).is_none_or(|inbox| {
+            let newest = inbox.matches.back().map_or(0, |one| one.position);
+            cursor.position < inbox.known_after.max(newest)
+        })
     }
 
     /// Up to `most` matches after `cursor`, and none after `until`. `None` where it is ahead of `cursor`.

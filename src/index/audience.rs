@@ -32,6 +32,9 @@ pub fn keys_of(event: &Event, catalog: &Catalog) -> Vec<AudienceKey> {
         let (values, field) = (scalars_at(&field, event), field.to_string());
         keys.extend(values.iter().map(|value| valued(name, &field, value)));
     }
+    // It may lack the fields that readers look by, and they must still learn that it is lost.
+    let is_outdated = event.oldest_source.is_some() && catalog.reshape(event).is_err();
+    keys.extend(is_outdated.then(|| outdated(name)));
     keys.sort_unstable();
     keys.dedup();
     keys
@@ -76,6 +79,11 @@ fn key_sets(name: &str, selection: &Selection) -> Vec<Keys> {
             ..Keys::default()
         });
     }
+    if selection.form.derivation().is_some() {
+        for keys in &mut sets {
+            keys.any_of.insert(outdated(name));
+        }
+    }
     sets
 }
 
@@ -109,6 +117,10 @@ fn listed(name: &str, principal: &str) -> AudienceKey {
 
 fn unlisted(name: &str) -> AudienceKey {
     key(&[name.as_bytes(), b"unlisted"])
+}
+
+fn outdated(name: &str) -> AudienceKey {
+    key(&[name.as_bytes(), b"outdated"])
 }
 
 /// Values that a condition takes for equal have one key: 1 and 1.0, 0 and -0.0.

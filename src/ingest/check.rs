@@ -90,7 +90,7 @@ impl Offered<'_> {
                 RawValue::from_string(json).map_err(|error| Refusal::not_json(&error))?
             }
         };
-        let holds_whole = event_type.trim.is_some() && self.data.get().len() <= WHOLE_BYTES;
+        let holds_whole = event_type.form.trim().is_some() && self.data.get().len() <= WHOLE_BYTES;
         let notes = Notes {
             name: self.name.clone(),
             position: Position::default(),
@@ -103,7 +103,7 @@ impl Offered<'_> {
             timestamp: self.timestamp,
             principals: self.principals,
             origin: self.origin,
-            trim: event_type.trim.clone(),
+            form: event_type.form.clone(),
             data,
         };
         check_envelope(&event)?;
@@ -122,10 +122,10 @@ impl Checked {
         let Self { event, notes } = self;
         let check = || {
             let event_type = type_named(&event.name, "/name", new)?;
-            let was = event.trim;
+            let was = event.form.trim();
             let data = match notes.whole {
                 Some(whole) => whole,
-                None if was.is_none() || was == event_type.trim => event.data,
+                None if was.is_none() || was == event_type.form.trim() => event.data,
                 None => {
                     let detail = "the catalog changed what it keeps of this event; send it again";
                     return Err(Refusal::new(Cause::CatalogChanged, detail).of_type(&event.name));
@@ -188,7 +188,7 @@ fn trimmed<'a>(data: &'a RawValue, event_type: &EventType) -> Result<Cow<'a, Raw
         );
         return Err(Refusal::too_large(detail).at("/data"));
     }
-    let Some(trim) = &event_type.trim else {
+    let Some(trim) = event_type.form.trim() else {
         return Ok(Cow::Borrowed(data));
     };
     check_depth(data.get(), 1)?;

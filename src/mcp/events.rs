@@ -14,9 +14,10 @@ use super::message::{Asker, Message};
 use super::reply::{Refusal, Success};
 use super::sse::{self, Frames};
 use super::{list, refusals, transport};
+use crate::catalog::Occurrence;
 use crate::clock::millis;
-use crate::feed::{EventStream, Feed, Step};
-use crate::protocol::{Dialect, EventsError, Occurrence, RpcError};
+use crate::feed::{Feed, Step};
+use crate::protocol::{Dialect, EventsError, RpcError};
 use crate::services::Services;
 use crate::subscriptions::Subscriptions;
 
@@ -122,7 +123,7 @@ impl Events {
             Box::new(stream),
             move |mut frames, mut stream| async move {
                 let step = stream.next().await;
-                let goes_on = write_step(&mut frames, &stream, step, dialect);
+                let goes_on = write_step(&mut frames, step, dialect);
                 (frames, goes_on.then_some(stream))
             },
         ))
@@ -187,7 +188,7 @@ fn success(message: &Message, result: impl Serialize) -> Response {
 }
 
 /// False after the last step.
-fn write_step(frames: &mut Frames, stream: &EventStream, step: Step, dialect: Dialect) -> bool {
+fn write_step(frames: &mut Frames, step: Step, dialect: Dialect) -> bool {
     let mut notify = |method, params: Value| frames.notify(method, params);
     match step {
         Step::Active {
@@ -208,7 +209,7 @@ fn write_step(frames: &mut Frames, stream: &EventStream, step: Step, dialect: Di
             for event in events {
                 let occurrence = Occurrence {
                     cursor: Some(Some(event.cursor())),
-                    ..stream.selection().present(&event)
+                    ..event.occurrence()
                 };
                 frames.notify("notifications/events/event", occurrence);
             }

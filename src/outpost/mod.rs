@@ -19,5 +19,5 @@ pub use egress::EgressCheck;
 pub use error::OutpostError;
 pub use operation::Operation;
 pub use project::ProjectConfig;
-pub use publish::{Publish, Published};
+pub use publish::{Body, Publish, Published};
 pub use trial::{ANY_LOOPBACK_PORT, Signing, Trial};

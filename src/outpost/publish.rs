@@ -2,10 +2,24 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, OutpostError, Requests};
+use crate::catalog::Occurrence;
 use crate::clock::Timestamp;
+use crate::protocol::Control;
+
+/// All that can be published, so that no payload leaves but through the gate.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Body<'a> {
+    Event(Occurrence<'a>),
+    Control(Control<'a>),
+    /// For no subscriber: it finds out how Outpost is set, or whether it works.
+    Trial {
+        mcp_outpost_trial: &'a str,
+    },
+}
 
 #[derive(Serialize)]
-pub struct Publish<'a, Body> {
+pub struct Publish<'a> {
     /// Becomes `webhook-id`. Outpost drops a publish whose id it has seen within the hour.
     pub id: &'a str,
     pub tenant_id: &'a str,
@@ -14,7 +28,7 @@ pub struct Publish<'a, Body> {
     pub destination_id: Option<&'a str>,
     pub eligible_for_retry: bool,
     pub time: Timestamp,
-    pub data: Body,
+    pub data: Body<'a>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -37,10 +51,7 @@ impl Published {
 }
 
 impl Requests<'_> {
-    pub async fn publish(
-        self,
-        publish: &Publish<'_, impl Serialize>,
-    ) -> Result<Published, OutpostError> {
+    pub async fn publish(self, publish: &Publish<'_>) -> Result<Published, OutpostError> {
         self.send(
             Operation::Publish,
             Method::POST,

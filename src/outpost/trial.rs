@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::{Created, Credentials, DestinationSpec, OutpostError, Publish, Requests};
+use super::{Body, Created, Credentials, DestinationSpec, OutpostError, Publish, Requests};
 use crate::clock::Clock;
 use crate::config::reachable;
 use crate::protocol::ids;
@@ -93,8 +93,11 @@ impl<'a> Trial<'a> {
             destination_id: None,
             eligible_for_retry: false,
             time: Clock::default().now(),
-            data: json!({ "mcp_outpost_test_delivery": marker }),
+            data: Body::Trial {
+                mcp_outpost_trial: &marker,
+            },
         };
+        let marker = marker.clone();
         let (verdicts, mut verdict) = mpsc::channel(1);
         let receiver = Router::new().fallback(async move |headers: HeaderMap, body: Bytes| {
             // A stray request must not pass for a delivery in the wrong mode.

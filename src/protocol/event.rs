@@ -1,4 +1,4 @@
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -11,7 +11,7 @@ use crate::clock::Timestamp;
 pub type Nonce = [u8; 24];
 
 /// An accepted event, as the log holds it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Event {
     pub position: Position,
     pub accepted_at: Timestamp,
@@ -20,8 +20,14 @@ pub struct Event {
     /// The publisher's id.
     pub id: String,
     pub timestamp: String,
-    /// Compact, with the publisher's key order and number spelling.
+    /// Compact, with the publisher's key order and number spelling. An agent gets it only through the gate.
     pub data: Box<RawValue>,
+    /// Names the `keep` and `clip` that `data` was stored under.
+    pub trim_stamp: Option<i64>,
+    /// Of a derived event, the source, key and rule that gave it, as JSON.
+    pub derivation: Option<Box<str>>,
+    /// By a key's fields, the key that it had before an erasure took one of its principals.
+    pub former_keys: BTreeMap<String, [u8; 16]>,
     /// Sorted. When present, nobody else receives the event.
     pub principals: Option<Vec<String>>,
     /// Of a derived event, the position of the oldest event whose data it holds or counts.
@@ -66,19 +72,6 @@ impl Event {
     pub fn field(&self, name: &str) -> Option<&Value> {
         self.fields.get(self.data.get(), name)
     }
-}
-
-/// The specification's `EventOccurrence`: one event as one subscriber sees it.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Occurrence<'a> {
-    pub event_id: &'a str,
-    pub name: &'a str,
-    pub timestamp: &'a str,
-    pub data: Cow<'a, RawValue>,
-    /// Left out of poll results, which carry one cursor for the page. `Some(None)` is `null`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cursor: Option<Option<Cursor>>,
 }
 
 /// A webhook body that is no event.

@@ -9,10 +9,10 @@ use serde_json::value::RawValue;
 
 use super::json;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Fields(OnceLock<HashMap<String, Field>>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Field {
     span: Range<usize>,
     value: OnceLock<Option<Value>>,

@@ -129,6 +129,13 @@ pub fn direct_publish(nonce: &Nonce, life: Life, salt: i64) -> String {
     format!("{DIRECT_PREFIX}{hash}")
 }
 
+/// The id of a publish that replaces one whose payload the subscriber may no longer have.
+pub fn superseding_publish(nonce: &Nonce, life: Life, data_hash: Option<i64>) -> String {
+    let data = data_hash.unwrap_or_default().to_be_bytes();
+    let hash = digest(16, &[nonce, b"payload", &life.0.to_be_bytes(), &data]);
+    format!("{DIRECT_PREFIX}{hash}")
+}
+
 pub fn gap(life: Life, cause: &str) -> String {
     format!(
         "{GAP_PREFIX}{}",
@@ -162,6 +169,13 @@ pub fn digest(bytes: usize, parts: &[&[u8]]) -> String {
         .fold(Sha256::new(), Digest::chain_update)
         .finalize();
     hex::encode(&hash[..bytes])
+}
+
+/// As `digest`, for a column of integers.
+pub fn fingerprint(parts: &[&[u8]]) -> i64 {
+    let hash = parts.iter().fold(Sha256::new(), Digest::chain_update);
+    let hash = hash.finalize();
+    i64::from_be_bytes(std::array::from_fn(|at| hash[at]))
 }
 
 #[cfg(test)]

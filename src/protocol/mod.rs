@@ -19,14 +19,14 @@ pub use arguments::Arguments;
 pub use cursor::{Cursor, Position};
 pub use dialect::{ClientSignals, Dialect};
 pub use error::{CallbackFailure, EventsError, RpcError};
-pub use event::{Control, Event, Nonce, Occurrence};
+pub use event::{Control, Event, Nonce};
 pub use fields::Fields;
 pub use identity::Identity;
 pub use params::{
     DeliveryMode, ListParams, Millis, PollParams, Resume, StreamParams, SubscribeParams,
     UnsubscribeParams, empty_as_none, lenient_count, lenient_number, parse_params,
 };
-pub use results::{Completed, DeliveryStatus, PollResult, SubscribeResult, UnsubscribeResult};
+pub use results::{Completed, DeliveryStatus, SubscribeResult, UnsubscribeResult};
 pub use secret::SigningSecret;
 
 /// The key under `capabilities.extensions`.

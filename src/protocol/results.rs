@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{CallbackFailure, Cursor, Occurrence};
+use super::{CallbackFailure, Cursor};
 use crate::clock::Timestamp;
 
 /// Any result, with the `resultType` that each must carry.
@@ -44,14 +44,4 @@ pub struct UnsubscribeResult {
     /// Only for an anonymous caller, whose one request can end several subscriptions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed: Option<usize>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PollResult<'a> {
-    pub events: Vec<Occurrence<'a>>,
-    pub cursor: Cursor,
-    pub truncated: bool,
-    pub has_more: bool,
-    pub next_poll_ms: i64,
 }

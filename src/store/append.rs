@@ -11,7 +11,7 @@ use super::duplicates::{Batch, lookup, tell_duplicates};
 use super::row::{Datum, Json, Row, params};
 use super::transaction::Transaction;
 use super::{Head, Origin, Result, Shared, Store, StoreError, head};
-use crate::catalog::Trim;
+use crate::catalog::Form;
 use crate::clock::Timestamp;
 use crate::protocol::{Event, Fields};
 
@@ -31,8 +31,8 @@ pub struct NewEvent {
     /// Sorted.
     pub principals: Option<Vec<String>>,
     pub origin: Origin,
-    /// What `data` has been through. An earlier event of this id goes through it too, before the two are compared.
-    pub trim: Option<Arc<Trim>>,
+    /// What `data` is in. An earlier event of this id is trimmed likewise, before the two are compared.
+    pub form: Arc<Form>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -69,6 +69,9 @@ impl NewEvent {
             id: self.id,
             timestamp: self.timestamp.unwrap_or_else(|| accepted_at.to_string()),
             data: self.data,
+            trim_stamp: self.form.stamp(),
+            derivation: self.form.derivation().map(Into::into),
+            former_keys: Default::default(),
             principals: self.principals,
             oldest_source: None,
             erased_at: None,
@@ -171,8 +174,8 @@ pub(super) async fn insert(
         let bytes = fresh.iter().map(|event| event.bytes() + BYTES_PER_ROW);
         shared.database.check_room(bytes.sum()).await?;
     }
-    let insert = "INSERT INTO events (position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, origin) \
-                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
+    let insert = "INSERT INTO events (position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, \
+                  trim_stamp, derivation, origin) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
     // In pieces, since the statements hold a copy of each payload.
     let (mut rows, mut bytes) = (Vec::new(), 0);
     for (event, origin) in fresh.iter().zip(origins) {
@@ -199,6 +202,8 @@ fn columns_of(event: &Event, origin: &Origin) -> Vec<Datum> {
         event.principals.as_ref().map(Json),
         event.data.get(),
         event.oldest_source,
+        event.trim_stamp,
+        event.derivation.as_deref(),
         origin.stored().0,
     ]
 }

@@ -9,14 +9,16 @@ use super::database::Durability;
 use super::row::{FromRow, Json, Row, Word, params};
 use super::subscription::select_subscriptions;
 use super::{Edit, Result, Store, Subscription};
-use crate::protocol::RpcError;
 use crate::protocol::ids::Life;
+use crate::protocol::{Position, RpcError};
 
 pub struct StoredCatalog {
     pub revision: i64,
     /// The hash of `declarations`.
     pub fingerprint: String,
     pub loaded_by: LoadedBy,
+    /// Where the log ended when it came into force.
+    pub began_after: Position,
     /// A JSON array.
     pub declarations: String,
 }
@@ -34,8 +36,7 @@ const SCHEMA_HASHES: &str = "SELECT hash FROM payload_schemas";
 impl Store {
     /// `None` until a server has started on this store.
     pub async fn catalog(&self) -> Result<Option<StoredCatalog>> {
-        let sql =
-            "SELECT catalog_revision, fingerprint, loaded_by, declarations FROM catalog, log_head";
+        let sql = "SELECT catalog_revision, fingerprint, loaded_by, began_after, declarations FROM catalog, log_head";
         self.shared.database.first(sql, params![]).await
     }
 
@@ -92,12 +93,13 @@ impl Edit {
 
     pub fn replace_catalog(&mut self, catalog: &StoredCatalog) {
         self.head.catalog_revision = catalog.revision;
-        let replace = "INSERT INTO catalog (only_row, fingerprint, loaded_by, declarations) VALUES (1, ?1, ?2, ?3) \
-                       ON CONFLICT (only_row) DO UPDATE SET fingerprint = ?1, loaded_by = ?2, declarations = ?3";
+        let replace = "INSERT INTO catalog (only_row, fingerprint, loaded_by, declarations, began_after) VALUES (1, ?1, ?2, ?3, ?4) \
+                       ON CONFLICT (only_row) DO UPDATE SET fingerprint = ?1, loaded_by = ?2, declarations = ?3, began_after = ?4";
         let values = params![
             &*catalog.fingerprint,
             Word(catalog.loaded_by),
-            &*catalog.declarations
+            &*catalog.declarations,
+            catalog.began_after
         ];
         self.transaction.write(replace, values);
         let remember =
@@ -136,6 +138,7 @@ impl FromRow for StoredCatalog {
             revision: row.take()?,
             fingerprint: row.take()?,
             loaded_by: row.take_word()?,
+            began_after: row.take()?,
             declarations: row.take()?,
         })
     }

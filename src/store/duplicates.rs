@@ -182,7 +182,7 @@ impl Holder<'_> {
 
     fn has_data_of(&self, event: &NewEvent) -> bool {
         let is_erased = self.has_erased_parts && self.data.get() == "null";
-        let trimmed = || event.trim.as_ref()?.apply(self.data).ok();
+        let trimmed = || event.form.trim()?.apply(self.data).ok();
         is_erased
             || same_json(self.data, &event.data)
             || trimmed().is_some_and(|own| same_json(&own, &event.data))

@@ -5,10 +5,12 @@
 use std::time::Duration;
 
 use super::database::{Durability, Statement};
+use super::log::BY_POSITION;
 use super::row::{Json, Row, params};
 use super::subscription::select_subscriptions;
 use super::{Edit, Result, Store, Subscription};
-use crate::protocol::Position;
+use crate::catalog::derived::remembered_keys;
+use crate::protocol::{Event, Position};
 
 /// Longer than a replica that is cut off from the store keeps a hook's answer or a stream.
 const TENANT_KEPT: Duration = Duration::from_mins(10);
@@ -30,19 +32,23 @@ impl Store {
     ) -> Result<usize> {
         let mut edit = self.edit().await?;
         let select = Statement {
-            sql: "SELECT position, principals FROM events WHERE position = ?1",
+            sql: BY_POSITION,
             each: positions.iter().map(|&one| params![one]).collect(),
         };
         let [rows] = edit.transaction.run([select]).await?;
         let (mut emptied, mut narrowed) = (Vec::new(), Vec::new());
-        for (position, Json(mut rest)) in Row::decode_all::<(Position, Json<Vec<String>>)>(rows)? {
+        let series = edit.all_series().await?;
+        for event in Row::decode_all::<Event>(rows)? {
+            let keys = remembered_keys(&event, series.iter().map(|one| &one.derivation));
+            let (position, now) = (event.position, self.shared.clock.now());
+            let mut rest = event.principals.unwrap_or_default();
             rest.retain(|one| one != principal);
             match rest.is_empty() {
                 true => emptied.push(position),
-                false => narrowed.push(params![position, Json(rest), self.shared.clock.now()]),
+                false => narrowed.push(params![position, Json(rest), now, Json(keys)]),
             }
         }
-        let narrow = "UPDATE events SET principals = ?2, erased_at = ?3 WHERE position = ?1";
+        let narrow = "UPDATE events SET principals = ?2, erased_at = ?3, former_keys = ?4 WHERE position = ?1";
         edit.transaction.write_each(narrow, narrowed);
         let erased = edit.erase_events(&emptied).await?;
         edit.commit().await?;
@@ -80,12 +86,15 @@ impl Edit {
     async fn erase_events(&mut self, positions: &[Position]) -> Result<usize> {
         self.head.erasures += 1;
         let now = self.shared.clock.now();
-        self.transaction.write_each(
+        for forget in [
             "DELETE FROM parked_publishes WHERE position = ?1",
-            positions.iter().map(|&one| params![one]).collect(),
-        );
+            "UPDATE deliveries SET data_hash = NULL WHERE position = ?1 AND state <> 'closed'",
+        ] {
+            let each = positions.iter().map(|&one| params![one]);
+            self.transaction.write_each(forget, each.collect());
+        }
         let erase = Statement {
-            sql: "UPDATE events SET data = 'null', principals = '[]', erased_at = ?2 \
+            sql: "UPDATE events SET data = 'null', principals = '[]', former_keys = NULL, erased_at = ?2 \
                   WHERE position = ?1 AND data <> 'null' RETURNING position",
             each: positions.iter().map(|&one| params![one, now]).collect(),
         };

@@ -16,13 +16,18 @@ const PAGE_BYTES: usize = 512 * 1024;
 macro_rules! event_columns {
     () => {
         "position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, erased_at, \
-         (SELECT erasures FROM log_head)"
+         trim_stamp, derivation, former_keys, (SELECT erasures FROM log_head)"
     };
 }
 const BY_ID: &str = concat!(
     "SELECT ",
     event_columns!(),
     " FROM events WHERE name = ?1 AND id = ?2"
+);
+pub(super) const BY_POSITION: &str = concat!(
+    "SELECT ",
+    event_columns!(),
+    " FROM events WHERE position = ?1"
 );
 
 #[derive(Debug)]
@@ -115,11 +120,7 @@ impl Store {
             return Ok(Found { events, reached });
         }
         let select = Statement {
-            sql: concat!(
-                "SELECT ",
-                event_columns!(),
-                " FROM events WHERE position = ?1"
-            ),
+            sql: BY_POSITION,
             each: positions.iter().map(|&one| params![one]).collect(),
         };
         let (events, full) = decode_page(self.shared.database.read(PAGE_BYTES, select).await?)?;
@@ -256,6 +257,10 @@ impl FromRow for Event {
             data: RawValue::from_string(row.take()?).map_err(corrupt)?,
             oldest_source: row.take()?,
             erased_at: row.take()?,
+            trim_stamp: row.take()?,
+            derivation: row.take::<Option<String>>()?.map(Into::into),
+            former_keys: (row.take::<Option<_>>()?)
+                .map_or_else(Default::default, |Json(keys)| keys),
             erasures: row.take()?,
             fields: Fields::default(),
         })

@@ -48,7 +48,7 @@ pub use catalog::{LoadedBy, StoredCatalog};
 pub use checkpoint::{Checkpoint, RelayClaim};
 pub use copy::copy;
 pub use database::StoreError;
-pub use derived::{DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow, WindowKey};
+pub use derived::{DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow};
 pub use edit::Edit;
 pub use head::Head;
 pub use inspection::Inspection;
@@ -87,6 +87,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/7_support.sql"),
     include_str!("migrations/8_origins.sql"),
     include_str!("migrations/9_developer.sql"),
+    include_str!("migrations/10_gate.sql"),
 ];
 
 /// The lease of the replica that relays and sweeps. Each released format has its own, so that an older

@@ -11,12 +11,12 @@ use super::SupportError::{self, Conflict};
 use super::explanation::obstacle_in_words;
 use super::lives::lives_of;
 use crate::auth::{Ask, Interest};
-use crate::catalog::Selection;
+use crate::catalog::{Occurrence, Released, Selection};
 use crate::destinations::{Destinations, Route};
 use crate::feed::newest_match;
 use crate::ingest::Offered;
-use crate::outpost::{Permit, Priority, Publish};
-use crate::protocol::{Dialect, Event, EventsError, Occurrence, Position, ids};
+use crate::outpost::{Body, Permit, Priority, Publish};
+use crate::protocol::{Dialect, Event, EventsError, ids};
 use crate::services::Services;
 use crate::store::{Head, Origin, Span, Stage, Subscription};
 
@@ -39,8 +39,6 @@ struct Target {
     interest: Interest,
     selection: Selection,
     head: Head,
-    /// A revocation hides the events up to here.
-    hidden_through: Position,
     permit: Permit,
 }
 
@@ -62,7 +60,7 @@ impl ManualSender {
     pub async fn test(&self, id: &str, data: Option<&RawValue>) -> Result<Sent, SupportError> {
         let target = self.target(id).await?;
         let event = match data {
-            Some(data) => Arc::new(self.made_up(&target, data)?),
+            Some(data) => target.release(self.made_up(&target, data)?)?,
             None => self.newest_match(&target).await?,
         };
         self.send(target, &event, Purpose::Test).await
@@ -77,11 +75,7 @@ impl ManualSender {
             .ok_or_else(|| {
                 SupportError::NotFound(format!("The log has no {name} with the id {event_id}"))
             })?;
-        if event.position <= target.hidden_through {
-            return Err(Conflict(
-                "A revocation hides this event from the subscriber".into(),
-            ));
-        }
+        let event = target.release(event)?;
         self.send(target, &event, Purpose::Resend).await
     }
 
@@ -139,7 +133,6 @@ impl ManualSender {
             row,
             interest,
             head,
-            hidden_through,
             permit,
         })
     }
@@ -171,9 +164,13 @@ impl ManualSender {
         previewed.map_err(SupportError::Refused)
     }
 
-    async fn newest_match(&self, target: &Target) -> Result<Arc<Event>, SupportError> {
+    async fn newest_match(&self, target: &Target) -> Result<Released, SupportError> {
         let span = Span {
-            after: target.head.floor.position.max(target.hidden_through),
+            after: target
+                .head
+                .floor
+                .position
+                .max(target.selection.hidden_through),
             through: target.head.newest.position,
         };
         let wanted = (&*target.row.name, &target.selection);
@@ -186,7 +183,7 @@ impl ManualSender {
     async fn send(
         &self,
         target: Target,
-        event: &Event,
+        event: &Released,
         purpose: Purpose,
     ) -> Result<Sent, SupportError> {
         let Services {
@@ -197,30 +194,22 @@ impl ManualSender {
             ..
         } = &self.services;
         let Target {
-            row,
-            selection,
-            head,
-            permit,
-            ..
+            row, head, permit, ..
         } = target;
-        if let Some((_, obstacle)) = obstacle_in_words(&selection, event) {
-            return Err(Conflict(format!(
-                "The subscription may not receive this event: {obstacle}"
-            )));
-        }
+        let occurrence = event.occurrence();
         let webhook_id = match purpose {
             Purpose::Test => ids::test(),
             Purpose::Resend => ids::resend(),
         };
         let (event_id, cursor) = match row.dialect {
-            Dialect::Draft => (&webhook_id, None),
+            Dialect::Draft => (&*webhook_id, None),
             Dialect::Final => {
                 let window = settings.retries.window;
                 let watermark = store.watermark(&row.tenant, row.life, row.floor_position, window);
                 let id = if purpose == Purpose::Test {
                     &webhook_id
                 } else {
-                    &event.id
+                    occurrence.event_id
                 };
                 (id, Some(watermark.await?))
             }
@@ -235,11 +224,11 @@ impl ManualSender {
                 && settings.retries.are_left_to_outpost(),
             // The filter of the shared lane takes nothing from before the subscription's start.
             time: row.shared_since.into_iter().fold(clock.now(), Ord::max),
-            data: Occurrence {
+            data: Body::Event(Occurrence {
                 event_id,
                 cursor: Some(cursor),
-                ..selection.present(event)
-            },
+                ..occurrence
+            }),
         };
         if !outpost
             .using(permit)
@@ -250,7 +239,7 @@ impl ManualSender {
             return Err(no_destination());
         }
         Ok(Sent {
-            event_id: event_id.clone(),
+            event_id: event_id.to_owned(),
             webhook_id,
         })
     }
@@ -263,6 +252,18 @@ impl ManualSender {
         let changed =
             || SupportError::Unavailable("Access changed just then. Send it again".into());
         is_same.then_some(()).ok_or_else(changed)
+    }
+}
+
+impl Target {
+    fn release(&self, event: Event) -> Result<Released, SupportError> {
+        let event = Arc::new(event);
+        self.selection.release(&event).map_err(|obstacle| {
+            let (_, cause) = obstacle_in_words(&obstacle, &event);
+            Conflict(format!(
+                "The subscription may not receive this event: {cause}"
+            ))
+        })
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::SupportError;
-use crate::catalog::{EventType, Obstacle, Origin};
-use crate::protocol::{Arguments, Event, EventsError, Identity};
+use crate::auth::Interest;
+use crate::catalog::{EventType, Obstacle, Origin, Released};
+use crate::protocol::{Arguments, EventsError, Identity};
 use crate::services::Services;
 use crate::store::{Order, Span};
 
@@ -19,7 +20,7 @@ pub struct Trial {
     pub tried: usize,
     pub matched: usize,
     /// The newest of those.
-    pub matches: Vec<Arc<Event>>,
+    pub matches: Vec<Released>,
     /// How many were stopped by the audience, or by each argument.
     pub stopped: IndexMap<String, usize>,
 }
@@ -28,7 +29,7 @@ impl Trial {
     /// No hook is asked.
     pub async fn run(
         services: &Services,
-        event_type: &EventType,
+        event_type: &Arc<EventType>,
         identity: &Identity,
         arguments: &Arguments,
     ) -> Result<Self, SupportError> {
@@ -42,6 +43,13 @@ impl Trial {
             })?;
         let (store, order) = (&services.store, Order::NewestFirst);
         let head = store.head().await?;
+        let interest = Interest {
+            identity: identity.clone().into(),
+            event_type: event_type.clone(),
+            arguments: arguments.clone(),
+        };
+        let revocation = services.permissions.newest_revocation(&interest, &head);
+        let selection = selection.hiding(revocation.await?.map_or(0, |one| one.position));
         let mut rest = Span {
             after: head.floor.position,
             through: head.newest.position,
@@ -52,33 +60,33 @@ impl Trial {
                 .kept_events(Some(&event_type.name), rest, order)
                 .await?;
             rest = rest.past(page.reached, order);
-            let events = page.events.iter().filter(|event| !event.is_erased());
-            for event in events.take(EVENTS_TRIED - trial.tried) {
+            for event in page.events.iter().take(EVENTS_TRIED - trial.tried) {
                 bytes += event.bytes();
-                trial.count(event, selection.obstacle(event));
+                trial.count(selection.release(event));
             }
         }
         Ok(trial)
     }
 
-    fn count(&mut self, event: &Arc<Event>, obstacle: Option<Obstacle<'_>>) {
-        self.tried += 1;
-        let stopped_by = match obstacle {
-            None => {
-                self.matched += 1;
+    fn count(&mut self, verdict: Result<Released, Obstacle<'_>>) {
+        let stopped_by = match verdict {
+            Ok(released) => {
+                (self.tried, self.matched) = (self.tried + 1, self.matched + 1);
                 let has_room = self.matches.len() < MATCHES_SHOWN;
-                return self.matches.extend(has_room.then(|| event.clone()));
+                return self.matches.extend(has_room.then_some(released));
             }
-            Some(Obstacle::Fails(condition)) => match &condition.origin {
+            Err(Obstacle::Erased) => return,
+            Err(Obstacle::Fails(condition)) => match &condition.origin {
                 Origin::Argument(name) => {
                     format!("the argument {name}, which requires that {condition}")
                 }
                 Origin::Audience => format!("the audience, which requires that {condition}"),
             },
-            Some(Obstacle::NotListed | Obstacle::Revoked) => {
-                "their principals, which do not include this one".into()
-            }
+            Err(Obstacle::NotListed) => "their principals, which do not include this one".into(),
+            Err(Obstacle::Revoked) => "a revocation, which hides them from this caller".into(),
+            Err(Obstacle::Outdated) => "a change of this type's source, form or key".into(),
         };
+        self.tried += 1;
         *self.stopped.entry(stopped_by).or_default() += 1;
     }
 }

@@ -60,7 +60,7 @@ async fn append_foreign(app: &TestApp, numbers: std::ops::Range<usize>) {
         data: serde_json::from_str(r#"{"accountId":"umbrella"}"#).unwrap(),
         principals: None,
         origin: Default::default(),
-        trim: None,
+        form: Default::default(),
     });
     let revision = services.catalog.loaded().number;
     services

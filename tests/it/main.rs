@@ -12,6 +12,7 @@ mod config;
 mod console;
 mod derive;
 mod feed;
+mod gate;
 mod http;
 mod index;
 mod manual;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Derivation, Rule, deciding_fields, key_of, summary};
+use super::{Derivation, Rule, deciding_fields, key_fields, summary};
 use crate::catalog::{
     Catalog, Declaration, EventType, FieldPath, Kind, Mistake, PayloadCheck, Schema, Shape,
 };
@@ -30,17 +30,26 @@ pub fn inherit(
 
     declared.audience = Some(source.audience.clone());
     declared.delivery = declared.delivery.or(source.declaration.delivery.clone());
-    let own = std::mem::replace(
+    let mut own = std::mem::replace(
         &mut declared.arguments,
         source.declaration.arguments.clone(),
     );
+    if let Some(kept) = &source.declaration.keep {
+        let in_source = |field: &FieldPath| match rule.summarizes() {
+            true => summary::in_source(field),
+            false => Some(field.clone()),
+        };
+        for omitted in own.values_mut().filter_map(|one| one.omit.as_mut()) {
+            omitted.retain(|field| in_source(field).is_none_or(|field| field.overlaps_any(kept)));
+        }
+    }
     if rule.summarizes() {
         summary::check_key("by", &declared.by)?;
         summary::check_key("from", &source.audience.fields())?;
         summary::check_key("from", deciding_fields(declared.arguments.values()))?;
     }
     let all = declared.arguments.values().chain(own.values());
-    let key = key_of(&declared, &rule, all);
+    let key = key_fields(&declared, &rule, all);
     if rule.summarizes() {
         summary::check_key("arguments", &key)?;
         let is_in_summary = |field: &FieldPath| key.iter().any(|one| one.covers(field));

@@ -2,12 +2,14 @@
 
 mod describe;
 mod inherit;
+mod key;
 mod rule;
 mod summary;
 
 use serde::{Deserialize, Serialize};
 
 pub(super) use inherit::inherit;
+pub use key::{WindowKey, fingerprint_of, key_of, remembered_keys};
 pub use rule::Rule;
 pub use summary::{COUNT, EVENTS, PAYLOADS_IN_A_SUMMARY};
 
@@ -30,23 +32,48 @@ impl Derivation {
         let Some((source, rule)) = declared.from.clone().zip(Rule::of(declared)?) else {
             return Ok(None);
         };
-        let key = key_of(declared, &rule, declared.arguments.values());
+        let key = key_fields(declared, &rule, declared.arguments.values());
         Ok(Some(Self { source, key, rule }))
+    }
+
+    /// As the store keeps it, with a series and with each of its events.
+    pub fn to_json(&self) -> Box<str> {
+        serde_json::json!(self).to_string().into()
+    }
+
+    pub fn from_json(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok()
     }
 }
 
-fn key_of<'a, Payload>(
+/// The fields of the source that the audience and a hook may decide by.
+pub(super) fn permission_fields<Payload>(
+    declared: &Declaration<Payload>,
+    rule: &Rule,
+) -> Vec<FieldPath> {
+    let audience = declared.audience.iter().flat_map(|one| one.fields());
+    let arguments = deciding_in_source(rule, declared.arguments.values());
+    audience.chain(arguments).collect()
+}
+
+fn deciding_in_source<'a>(
+    rule: &Rule,
+    arguments: impl Iterator<Item = &'a ArgumentDeclaration>,
+) -> impl Iterator<Item = FieldPath> {
+    deciding_fields(arguments).filter_map(|field| match rule.summarizes() {
+        true => summary::in_source(field),
+        false => Some(field.clone()),
+    })
+}
+
+fn key_fields<'a, Payload>(
     declared: &Declaration<Payload>,
     rule: &Rule,
     arguments: impl Iterator<Item = &'a ArgumentDeclaration>,
 ) -> Vec<FieldPath> {
-    let in_source = |field: &FieldPath| match rule.summarizes() {
-        true => summary::in_source(field),
-        false => Some(field.clone()),
-    };
     let mut key = declared.by.clone();
     key.extend(declared.audience.iter().flat_map(|one| one.fields()));
-    key.extend(deciding_fields(arguments).filter_map(in_source));
+    key.extend(deciding_in_source(rule, arguments));
     // So that another order in the file is no change.
     key.sort_by(|one, other| one.steps().cmp(other.steps()));
     key.dedup();

@@ -123,6 +123,13 @@ impl Slimmer<'_> {
                         names => names.into(),
                     }
                 }
+                ("type", _) if !trim.keeps_rest && may_become_null(value) => or_null(value),
+                ("enum", Value::Array(values))
+                    if !trim.keeps_rest && values.iter().any(Value::is_string) =>
+                {
+                    continue;
+                }
+                ("const", Value::String(_)) if !trim.keeps_rest => continue,
                 ("properties", _) if trim.keeps_rest => value.clone(),
                 ("additionalProperties", _) if trim.keeps_rest => value.clone(),
                 ("patternProperties", Value::Object(patterns)) if trim.keeps_rest => {
@@ -179,6 +186,22 @@ fn merge(schema: &mut Map<String, Value>, part: &Value) -> bool {
     }
     schema.extend(part.clone());
     true
+}
+
+/// Text in an object's place does, unless it is like an id.
+fn may_become_null(types: &Value) -> bool {
+    *types == "string"
+        || types
+            .as_array()
+            .is_some_and(|all| all.contains(&"string".into()))
+}
+
+fn or_null(types: &Value) -> Value {
+    let types = types
+        .as_array()
+        .map_or(std::slice::from_ref(types), Vec::as_slice);
+    let all: IndexSet<Value> = types.iter().cloned().chain(["null".into()]).collect();
+    all.into_iter().collect()
 }
 
 fn is_composite(value: &Value) -> bool {

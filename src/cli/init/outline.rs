@@ -69,10 +69,7 @@ impl Outline {
         };
         let mut keep = Vec::from_iter(candidates.iter().map(kept_path));
         for field in audience.fields() {
-            if !keep
-                .iter()
-                .any(|kept| kept.covers(&field) || field.covers(kept))
-            {
+            if !field.overlaps_any(&keep) {
                 keep.push(field);
             }
         }

@@ -150,7 +150,7 @@ async fn render_type(
 
 async fn try_out(
     services: &Services,
-    event_type: &EventType,
+    event_type: &Arc<EventType>,
     parameters: &[(String, String)],
 ) -> Result<Trial, SupportError> {
     let object = |name| {
@@ -183,7 +183,7 @@ fn outcome(mut trial: Trial) -> Markup {
             }
         }
         @if !trial.matches.is_empty() {
-            div.events { (table(EVENT_COLUMNS, trial.matches.iter().map(parts::event_row))) }
+            div.events { (table(EVENT_COLUMNS, trial.matches.iter().map(parts::released_row))) }
         }
     }
 }

@@ -4,8 +4,6 @@ mod before;
 mod params;
 mod result;
 
-use std::sync::Arc;
-
 use tokio::time::{Instant, timeout_at};
 
 pub use params::RecentParams;
@@ -16,8 +14,9 @@ use super::reader::Reader;
 use super::search::Stop;
 use super::watchers::{Watch, may_change_access};
 use crate::auth::Caller;
+use crate::catalog::Released;
 use crate::clock::millis;
-use crate::protocol::{Cursor, DeliveryMode, Event, EventsError, Resume};
+use crate::protocol::{Cursor, DeliveryMode, EventsError, Resume};
 use crate::store::{Head, Order, Span, Start, StoreError};
 use before::Before;
 use params::{Call, Window};
@@ -26,7 +25,7 @@ use params::{Call, Window};
 struct Look {
     reader: Reader,
     head: Head,
-    events: Vec<Arc<Event>>,
+    events: Vec<Released>,
     stop: Stop,
     /// Where a look backwards would go on.
     before: Option<Before>,
@@ -75,7 +74,7 @@ impl Feed {
         let opened = self.open(caller, DeliveryMode::Poll, name, arguments, resume);
         let (mut reader, head) = opened.await?;
         let since = match call.since {
-            Some(time) => Some(store.start_at(&head, time, reader.hidden_through).await?),
+            Some(time) => Some(store.start_at(&head, time, reader.hidden_through()).await?),
             None => None,
         };
         let newest = match call.window {
@@ -111,7 +110,7 @@ impl Feed {
         let (store, order) = (&self.services.store, Order::NewestFirst);
         let oldest = since.map_or(head.floor, |since| since.after);
         let span = Span {
-            after: oldest.position.max(reader.hidden_through),
+            after: oldest.position.max(reader.hidden_through()),
             through: reader.cursor.position,
         };
         let mut found = reader.collect(store, span, order, call.limits).await?;

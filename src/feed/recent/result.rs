@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::Look;
 use super::before::Before;
+use crate::catalog::Released;
+use crate::feed::poll::PollResult;
 use crate::feed::search::Stop;
-use crate::protocol::PollResult;
 
 const SOME_ARE_GONE: &str = "Some events of the time that you asked about are no longer available.";
 
@@ -59,10 +60,7 @@ impl Recent {
             stopped_early: matches!(stop, Stop::Early | Stop::Trimmed),
             before: *before,
             page: PollResult {
-                events: events
-                    .iter()
-                    .map(|one| reader.selection.present(one))
-                    .collect(),
+                events: events.iter().map(Released::occurrence).collect(),
                 cursor: reader.cursor,
                 truncated: reader.truncated,
                 has_more: before.is_none() && *stop != Stop::End,

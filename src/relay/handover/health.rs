@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde_json::json;
 
 use crate::backoff::Backoff;
 use crate::clock::{Clock, Timestamp};
-use crate::outpost::{Outpost, OutpostError, Priority, Publish};
+use crate::outpost::{Body, Outpost, OutpostError, Priority, Publish};
 use crate::protocol::ids;
 
 /// No such tenant is ever made, so a probe matches nothing.
@@ -126,7 +125,9 @@ impl Health {
             destination_id: None,
             eligible_for_retry: false,
             time: self.clock.now(),
-            data: json!({}),
+            data: Body::Trial {
+                mcp_outpost_trial: "probe",
+            },
         };
         let sent = Instant::now();
         match self.outpost.using(permit).publish(&probe).await {

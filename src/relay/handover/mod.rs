@@ -15,15 +15,16 @@ pub use outcome::Outcome;
 pub use plan::{Handover, Outgoing, Plan, Repair, plan};
 
 use super::routing::{Recipient, RoutingTable};
+use crate::catalog::{Occurrence, Released};
 use crate::clock::Timestamp;
 use crate::destinations::{Destinations, StepError};
-use crate::outpost::{Permit, Priority, Publish, Published};
+use crate::outpost::{Body, Permit, Priority, Publish, Published};
 use crate::protocol::ids::{self, Life};
-use crate::protocol::{Cursor, Dialect, Event, Occurrence, Position};
+use crate::protocol::{Cursor, Dialect, Event, Position};
 use crate::services::Services;
 use crate::store::{Lane, Parked, Stage, StoreError};
 use outcome::Expected;
-use recent::RecentPublishes;
+use recent::{RecentPublishes, Sent};
 
 /// An old watermark is still a safe one, so it is read no more often than this.
 const WATERMARK_LASTS: Duration = Duration::from_secs(1);
@@ -63,7 +64,7 @@ impl Sender {
     ) -> Outcome {
         let first = outgoing.recipients.first();
         let data = match self.envelope(event, outgoing).await {
-            Ok(Some(data)) => data,
+            Ok(Some(occurrence)) => Body::Event(occurrence),
             Ok(None) => return Outcome::Postponed,
             Err(error) => return self.outcome_of(&error.into()),
         };
@@ -76,12 +77,25 @@ impl Sender {
             time: outgoing.time,
             data,
         };
-        self.recent.add(&outgoing.id, event.position);
+        let released = Some(&outgoing.released);
+        let assumed = self.assume_sent(event.position, released);
+        self.recent.add(&outgoing.id, assumed);
         let sent = Instant::now();
         let answer = self.services.outpost.using(permit).publish(&publish).await;
         if let Ok(published) = &answer
             && !published.destinations().is_empty()
         {
+            // Of a duplicate, Outpost keeps the payload that it was given first.
+            let data_hash = outgoing.released.data_hash();
+            if !published.duplicate && data_hash != assumed.data_hash {
+                self.recent.add(
+                    &outgoing.id,
+                    Sent {
+                        data_hash,
+                        ..assumed
+                    },
+                );
+            }
             self.health.note_passed(sent);
             self.services.metrics.handed_over.inc();
             self.services.metrics.activity.lock().deliveries += published.destinations().len();
@@ -94,6 +108,16 @@ impl Sender {
             restored_at: matches!(lane, Lane::Shared { .. }).then_some(one.stage_at),
         });
         outcome::classify(&answer, expected, event.accepted_at)
+    }
+
+    /// What Outpost holds under an id that may have been published before. Under an earlier catalog that
+    /// can have been anything up to the stored payload.
+    pub fn assume_sent(&self, position: Position, today: Option<&Released>) -> Sent {
+        let unchanged = today.filter(|_| self.routes.has_same_catalog_as(position));
+        Sent {
+            data_hash: unchanged.and_then(Released::data_hash),
+            position,
+        }
     }
 
     /// `None` when the catalog or a recipient's access has changed since the plan was made, or the event may be erased.
@@ -115,11 +139,10 @@ impl Sender {
         let is_current = head.catalog_revision <= outgoing.catalog_revision
             && head.erasures <= event.erasures
             && outgoing.recipients.iter().all(is_still_for);
-        let selection = first.selection.as_ref().filter(|_| is_current);
-        Ok(selection.map(|selection| Occurrence {
+        Ok(is_current.then(|| Occurrence {
             event_id,
             cursor: Some(cursor),
-            ..selection.present(event)
+            ..outgoing.released.occurrence()
         }))
     }
 

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::catalog::Released;
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
 use crate::protocol::{Event, Position};
 use crate::relay::routing::{Recipient, RoutingTable};
-use crate::store::{Lane, Reason, Stage};
+use crate::store::{Lane, Loss, LossCause, Reason, Stage};
 
 /// Even under a request limit, this many do not keep an event waiting long.
 const FEW_REPAIRS: usize = 2;
@@ -38,11 +39,14 @@ pub struct Handover {
     pub left_out: Vec<Arc<Recipient>>,
     /// How many subscriptions lapsed while it waited.
     pub dropped: usize,
+    /// For those who were owed an event that the gate no longer passes.
+    pub lost: Vec<Loss>,
 }
 
 pub struct Outgoing {
     pub id: String,
     pub time: Timestamp,
+    pub released: Released,
     /// All see the same envelope.
     pub recipients: Recipients,
     /// Outpost picks the destinations by their filters, unless this is set.
@@ -67,7 +71,7 @@ impl Recipients {
     }
 }
 
-pub fn plan(routes: &RoutingTable, lane: &Lane, event: &Event, now: Timestamp) -> Plan {
+pub fn plan(routes: &RoutingTable, lane: &Lane, event: &Arc<Event>, now: Timestamp) -> Plan {
     // Read first, so that it is never newer than the recipients.
     let catalog_revision = routes.catalog_revision();
     match lane {
@@ -82,7 +86,7 @@ pub fn plan(routes: &RoutingTable, lane: &Lane, event: &Event, now: Timestamp) -
 
 fn direct(
     recipient: Option<Arc<Recipient>>,
-    event: &Event,
+    event: &Arc<Event>,
     now: Timestamp,
     catalog_revision: i64,
 ) -> Plan {
@@ -98,10 +102,14 @@ fn direct(
     if let Some(reason) = recipient.blocked_by() {
         return Plan::Wait(reason);
     }
+    let Some(released) = recipient.release(event) else {
+        return Plan::Go(Handover::lost_to(&[recipient], event, 0));
+    };
     if recipient.needs_new_filter {
         return Plan::Repair(Repair::Reconcile);
     }
     let publish = Outgoing {
+        released,
         id: recipient.direct_id(event),
         // A copy of a shared publish must pass the filter of the shared lane.
         time: recipient
@@ -122,7 +130,7 @@ fn direct(
 fn shared(
     tenant: &str,
     sharers: &[Arc<Recipient>],
-    event: &Event,
+    event: &Arc<Event>,
     now: Timestamp,
     catalog_revision: i64,
 ) -> Plan {
@@ -137,6 +145,12 @@ fn shared(
     let (ready, left_out): (Vec<_>, Vec<_>) = live
         .into_iter()
         .partition(|one| one.can_share && one.blocked_by().is_none());
+    // Those who can share omit nothing, so the gate gives them all the same.
+    let released = ready.first().map(|first| first.release(event));
+    if matches!(released, Some(None)) {
+        let lost = Handover::lost_to(&ready, event, lapsed.len());
+        return Plan::Go(Handover { left_out, ..lost });
+    }
     let must_leave = lives(left_out.iter().filter(|one| one.moved.is_none()));
     if !must_leave.is_empty() {
         return Plan::Repair(Repair::LeaveSharedLane(must_leave));
@@ -150,7 +164,9 @@ fn shared(
     if ready.iter().any(|one| one.needs_new_filter) || (to_repair > 0 && !can_bypass) {
         return Plan::Repair(Repair::Reconcile);
     }
-    let publish = Recipients::new(ready).map(|recipients| Outgoing {
+    let publish = Recipients::new(ready).zip(released.flatten());
+    let publish = publish.map(|(recipients, released)| Outgoing {
+        released,
         id: ids::shared_publish(&event.nonce, tenant),
         time: shared_time(event, &recipients, sharers),
         only_to_first: to_repair > 0,
@@ -160,7 +176,7 @@ fn shared(
     Plan::Go(Handover {
         publish,
         left_out,
-        dropped: lapsed.len(),
+        ..Handover::to_nobody(lapsed.len())
     })
 }
 
@@ -200,6 +216,17 @@ impl Handover {
             publish: None,
             left_out: Vec::new(),
             dropped,
+            lost: Vec::new(),
+        }
+    }
+
+    fn lost_to(owed: &[Arc<Recipient>], event: &Event, dropped: usize) -> Self {
+        let loss = |one: &Arc<Recipient>| {
+            Loss::of_one(one.direct_lane(), event.position, LossCause::Outdated)
+        };
+        Self {
+            lost: owed.iter().map(loss).collect(),
+            ..Self::to_nobody(dropped)
         }
     }
 }

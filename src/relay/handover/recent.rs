@@ -8,11 +8,17 @@ use parking_lot::Mutex;
 
 use crate::protocol::Position;
 
-/// A megabyte. An older id is found by reading the log.
+/// Two megabytes. An older id is found by reading the log.
 const REMEMBERED: usize = 1 << 16;
 
+#[derive(Clone, Copy)]
+pub struct Sent {
+    pub position: Position,
+    pub data_hash: Option<i64>,
+}
+
 pub struct RecentPublishes {
-    state: Mutex<(VecDeque<(u64, Position)>, Instant)>,
+    state: Mutex<(VecDeque<(u64, Sent)>, Instant)>,
     hasher: RandomState,
 }
 
@@ -24,13 +30,13 @@ impl RecentPublishes {
         }
     }
 
-    pub fn add(&self, id: &str, position: Position) {
+    pub fn add(&self, id: &str, sent: Sent) {
         let hash = self.hasher.hash_one(id);
         let (publishes, last_at) = &mut *self.state.lock();
         if publishes.len() == REMEMBERED {
             publishes.pop_front();
         }
-        publishes.push_back((hash, position));
+        publishes.push_back((hash, sent));
         *last_at = Instant::now();
     }
 
@@ -39,17 +45,14 @@ impl RecentPublishes {
         self.state.lock().1
     }
 
-    pub fn positions_of<'a>(
-        &self,
-        ids: impl Iterator<Item = &'a str>,
-    ) -> HashMap<&'a str, Position> {
+    pub fn find<'a>(&self, ids: impl Iterator<Item = &'a str>) -> HashMap<&'a str, Sent> {
         let mut wanted: HashMap<u64, &str> = ids.map(|id| (self.hasher.hash_one(id), id)).collect();
         let mut found = HashMap::new();
-        for (hash, position) in self.state.lock().0.iter().rev() {
+        for (hash, sent) in self.state.lock().0.iter().rev() {
             if wanted.is_empty() {
                 break;
             }
-            found.extend(wanted.remove(hash).map(|id| (id, *position)));
+            found.extend(wanted.remove(hash).map(|id| (id, *sent)));
         }
         found
     }

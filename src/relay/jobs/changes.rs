@@ -1,12 +1,14 @@
 //! Carrying out what the retry rules decide for failed deliveries.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::retry_rules::Next;
-use super::{Jobs, unless_store_failed};
+use super::{Jobs, supersede, unless_store_failed};
 use crate::outpost::{Attempt, OutpostError, Priority};
+use crate::protocol::Event;
 use crate::protocol::ids::{self, Carries};
-use crate::relay::handover::{Plan, Repair, plan};
+use crate::relay::handover::{Outgoing, Plan, Repair, plan};
 use crate::services::Services;
 use crate::store::{Delivery, DeliveryState, Loss, LossCause, Parked, StoreError, Subject};
 
@@ -19,6 +21,8 @@ pub const LATER: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Changes {
     pub rows: Vec<(Delivery, Delivery)>,
+    /// New rows, each with the row that it supersedes, as that was read.
+    successors: Vec<(Delivery, Delivery)>,
     lost: Vec<Loss>,
     to_publish: Vec<Parked>,
 }
@@ -69,8 +73,9 @@ impl Changes {
             .any(|(_, is)| is.state == DeliveryState::Closed)
     }
 
-    pub async fn store(self, jobs: &Jobs) -> Result<(), StoreError> {
+    pub async fn store(mut self, jobs: &Jobs) -> Result<(), StoreError> {
         let Services { store, metrics, .. } = &jobs.services;
+        self.rows.append(&mut self.successors);
         if !self.rows.is_empty() {
             store
                 .update_deliveries(&self.rows, &self.lost, &self.to_publish)
@@ -90,10 +95,22 @@ impl Changes {
         let Ok(permit) = outpost.permit(Priority::Background).await else {
             return Ok(());
         };
-        match may_be_retried(jobs, &delivery).await? {
-            Some(false) => self.close(read, delivery),
-            None => self.put_off(jobs, vec![read], LATER),
-            Some(true) => match outpost
+        match verdict_on(jobs, &delivery).await? {
+            Verdict::NotNow => self.put_off(jobs, vec![read], LATER),
+            Verdict::Never(lost) => {
+                self.lost.extend(lost);
+                self.close(read, delivery);
+            }
+            Verdict::Superseded(event, outgoing) => {
+                match supersede::publish(jobs, &delivery, &event, outgoing, permit).await {
+                    Some(successor) => {
+                        self.successors.push((read.clone(), successor));
+                        self.close(read, delivery);
+                    }
+                    None => self.end_turn(jobs, read),
+                }
+            }
+            Verdict::Unchanged => match outpost
                 .using(permit)
                 .retry(&delivery.webhook_id, &delivery.destination_id)
                 .await
@@ -154,26 +171,25 @@ impl Changes {
             (OutpostError::NotFound, Some(_)) if is_overdue => {
                 self.give_up(read, delivery, LossCause::Missed)
             }
-            // Its turn is over, so that it does not stand in the way of the others.
-            _ => {
-                let mut missed = read.clone();
-                (missed.state, missed.due_at) = match is_overdue {
-                    true => (DeliveryState::Missed, None),
-                    false => (
-                        read.state,
-                        read.due_at.map(|_| jobs.services.clock.now() + LATER),
-                    ),
-                };
-                (missed.retried_at, missed.strikes) =
-                    (jobs.services.clock.now(), read.strikes.max(1));
-                self.rows.push((read, missed));
-            }
+            _ => self.end_turn(jobs, read),
         }
         Ok(())
     }
 
+    /// So that it does not stand in the way of the others.
+    fn end_turn(&mut self, jobs: &Jobs, read: Delivery) {
+        let (mut missed, now) = (read.clone(), jobs.services.clock.now());
+        (missed.state, missed.due_at) = match read.noticed_at + jobs.rules.window <= now {
+            true => (DeliveryState::Missed, None),
+            false => (read.state, read.due_at.map(|_| now + LATER)),
+        };
+        (missed.retried_at, missed.strikes) = (now, read.strikes.max(1));
+        self.rows.push((read, missed));
+    }
+
     pub fn close(&mut self, read: Delivery, mut delivery: Delivery) {
         (delivery.state, delivery.due_at) = (DeliveryState::Closed, None);
+        delivery.data_hash = None;
         self.rows.push((read, delivery));
     }
 
@@ -192,28 +208,36 @@ impl Changes {
     }
 }
 
-/// Asks our matcher again, since the catalog or the subscriber's claims may have changed. `None` for "not yet".
-async fn may_be_retried(jobs: &Jobs, delivery: &Delivery) -> Result<Option<bool>, StoreError> {
+/// What the gate says now of a delivery that is to be tried again.
+enum Verdict {
+    /// The payload that Outpost holds may go.
+    Unchanged,
+    Superseded(Arc<Event>, Outgoing),
+    Never(Vec<Loss>),
+    NotNow,
+}
+
+async fn verdict_on(jobs: &Jobs, delivery: &Delivery) -> Result<Verdict, StoreError> {
     if delivery.subject == Subject::Terminated {
-        return Ok(Some(true));
+        return Ok(Verdict::Unchanged);
     }
     let Some(event) = jobs.services.store.event_at(delivery.position).await? else {
-        return Ok(Some(false));
+        return Ok(Verdict::Never(Vec::new()));
     };
     jobs.routes.sync().await?;
-    Ok(
-        match plan(
-            &jobs.routes,
-            &delivery.lane(),
-            &event,
-            jobs.services.clock.now(),
-        ) {
-            Plan::Wait(_) => None,
-            Plan::Repair(repair) => {
-                unless_store_failed(jobs.sender.repair(&delivery.tenant, repair, 0).await)?
-                    .and(None)
+    let now = jobs.services.clock.now();
+    Ok(match plan(&jobs.routes, &delivery.lane(), &event, now) {
+        Plan::Wait(_) => Verdict::NotNow,
+        Plan::Repair(repair) => {
+            unless_store_failed(jobs.sender.repair(&delivery.tenant, repair, 0).await)?;
+            Verdict::NotNow
+        }
+        Plan::Go(handover) => match handover.publish {
+            None => Verdict::Never(handover.lost),
+            Some(outgoing) if outgoing.released.data_hash() == delivery.data_hash => {
+                Verdict::Unchanged
             }
-            Plan::Go(handover) => Some(handover.publish.is_some()),
+            Some(outgoing) => Verdict::Superseded(event, outgoing),
         },
-    )
+    })
 }

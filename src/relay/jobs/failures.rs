@@ -113,10 +113,10 @@ async fn deliveries_of(
         return Ok(Vec::new());
     }
     jobs.routes.sync_fully().await?;
-    let positions = jobs
+    let recent = jobs
         .sender
         .recent
-        .positions_of(attempts.iter().map(|attempt| &*attempt.event_id));
+        .find(attempts.iter().map(|attempt| &*attempt.event_id));
     // Until its event is found, this holds the watermark: the event left less than a window ago.
     let unlocated: Position = jobs
         .services
@@ -126,6 +126,7 @@ async fn deliveries_of(
         + 1;
     let now = jobs.services.clock.now();
     let delivery_of = |attempt: &Attempt| {
+        let sent = recent.get(&*attempt.event_id);
         let (life, subject, position) = match ids::carries(&attempt.event_id)? {
             Carries::SharedEvent | Carries::DirectEvent => {
                 let recipients = jobs.routes.of_tenant(&attempt.tenant_id);
@@ -133,8 +134,8 @@ async fn deliveries_of(
                 let life = open
                     .find(|one| *one.destination_id == attempt.destination_id)?
                     .life;
-                match positions.get(&*attempt.event_id) {
-                    Some(&position) => (life, Subject::Event, position),
+                match sent {
+                    Some(sent) => (life, Subject::Event, sent.position),
                     None => (life, Subject::Unlocated, unlocated),
                 }
             }
@@ -162,6 +163,7 @@ async fn deliveries_of(
             noticed_at: failed_at,
             retried_at: Timestamp::default(),
             due_at: None,
+            data_hash: sent.and_then(|sent| sent.data_hash),
             life,
             subject,
             position,

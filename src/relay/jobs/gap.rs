@@ -6,7 +6,7 @@ use super::{Jobs, unless_store_failed};
 use crate::backoff::Backoff;
 use crate::clock::Timestamp;
 use crate::destinations::StepError;
-use crate::outpost::{OutpostError, Priority, Publish};
+use crate::outpost::{Body, OutpostError, Priority, Publish};
 use crate::protocol::{Control, ids};
 use crate::relay::handover::Repair;
 use crate::relay::routing::Recipient;
@@ -114,9 +114,9 @@ async fn send(
         destination_id: Some(&recipient.destination_id),
         eligible_for_retry: false,
         time: now,
-        data: Control::Gap {
+        data: Body::Control(Control::Gap {
             cursor: jobs.sender.watermark(recipient).await?,
-        },
+        }),
     };
     let published = jobs
         .services

@@ -46,7 +46,8 @@ pub async fn locate_all(jobs: &Jobs, recipient: &Recipient) -> Result<(), StoreE
                     recipient.direct_id(event),
                 ] {
                     if let Some(position) = positions.get_mut(&*id) {
-                        *position = Some(event.position);
+                        let today = recipient.release(event);
+                        *position = Some(jobs.sender.assume_sent(event.position, today.as_ref()));
                     }
                 }
             }
@@ -57,7 +58,10 @@ pub async fn locate_all(jobs: &Jobs, recipient: &Recipient) -> Result<(), StoreE
     let located = |read: &Delivery| {
         let mut delivery = read.clone();
         match positions.get(&*read.webhook_id).copied().flatten() {
-            Some(position) => (delivery.subject, delivery.position) = (Subject::Event, position),
+            Some(sent) => {
+                delivery.subject = Subject::Event;
+                (delivery.position, delivery.data_hash) = (sent.position, sent.data_hash);
+            }
             None => (delivery.state, delivery.due_at) = (DeliveryState::Closed, None),
         }
         (read.clone(), delivery)

@@ -9,6 +9,7 @@ mod parked;
 mod receivers;
 mod recovery;
 mod retry_rules;
+mod supersede;
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;

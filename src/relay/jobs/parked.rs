@@ -1,5 +1,6 @@
 //! Trying parked publishes again, until Outpost takes them or `store.retention` is over.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Jobs, Signal};
@@ -45,7 +46,7 @@ pub async fn work(jobs: &Jobs, tenant: &str) -> Result<bool, StoreError> {
     Ok(is_full)
 }
 
-async fn try_once(jobs: &Jobs, parked: &Parked, event: &Event) -> Result<Tried, StoreError> {
+async fn try_once(jobs: &Jobs, parked: &Parked, event: &Arc<Event>) -> Result<Tried, StoreError> {
     let (Services { outpost, clock, .. }, lane) = (&jobs.services, &parked.lane);
     let mut permit = None;
     for _ in 0..MOST_PLANS {
@@ -65,6 +66,10 @@ async fn try_once(jobs: &Jobs, parked: &Parked, event: &Event) -> Result<Tried, 
             Plan::Go(handover) => handover,
         };
         let Some(outgoing) = &handover.publish else {
+            if !handover.lost.is_empty() {
+                jobs.services.store.record_losses(&handover.lost).await?;
+                (handover.lost.iter()).for_each(|loss| loss.report(&jobs.services.metrics));
+            }
             return Ok(done(jobs, parked, &handover, &[]));
         };
         // The plan is made again after the wait, which a revocation may have fallen into.

@@ -43,6 +43,11 @@ impl Index {
         recipients.filter(move |recipient| *recipient.tenant == *tenant)
     }
 
+    /// Slow, and so only for an event that the index cannot place.
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Recipient>> {
+        self.recipients.values()
+    }
+
     /// Everyone who is owed the event, and some who are not.
     pub fn candidates(&self, event: &Event) -> impl Iterator<Item = &Arc<Recipient>> {
         let lives = self.interests.candidates(event).into_iter();

@@ -10,6 +10,7 @@ use parking_lot::RwLock;
 
 pub use recipient::Recipient;
 
+use crate::catalog::Outdated;
 use crate::live_catalog::{LiveCatalog, Revision};
 use crate::protocol::ids::Life;
 use crate::protocol::{Event, Position};
@@ -114,11 +115,16 @@ impl RoutingTable {
     /// Each lane in which somebody is owed the event.
     pub fn lanes_for(&self, event: &Event) -> Vec<Lane> {
         let snapshot = self.snapshot.read();
+        let (index, reshaped) = (&snapshot.index, snapshot.catalog.reshape(event));
+        let (event, candidates) = match &reshaped {
+            Ok(reshaped) => {
+                let event = reshaped.as_ref().unwrap_or(event);
+                (event, Vec::from_iter(index.candidates(event)))
+            }
+            Err(Outdated) => (event, Vec::from_iter(index.all())),
+        };
         let mut sharing = HashSet::new();
-        let owed = snapshot
-            .index
-            .candidates(event)
-            .filter(|one| one.is_owed(event));
+        let owed = candidates.into_iter().filter(|one| one.is_owed(event));
         owed.filter_map(|one| match one.shares(event.position) {
             true => sharing.insert(&one.tenant).then(|| one.shared_lane()),
             false => Some(one.direct_lane()),
@@ -154,6 +160,11 @@ impl RoutingTable {
 
     pub fn catalog_revision(&self) -> i64 {
         self.snapshot.read().catalog.number
+    }
+
+    /// Whether the catalog has been the same since the event at `position` was accepted.
+    pub fn has_same_catalog_as(&self, position: Position) -> bool {
+        self.snapshot.read().catalog.began_after < position
     }
 
     /// One may be given again, as long as its row has it.

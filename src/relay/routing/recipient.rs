@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::catalog::{Catalog, Selection};
+use crate::catalog::{Catalog, Released, Selection};
 use crate::clock::Timestamp;
 use crate::destinations::Route;
 use crate::protocol::ids::{self, Life};
@@ -92,7 +92,11 @@ impl Recipient {
     pub fn may_select(&self, event: &Event) -> bool {
         (self.stage.is_open() || (self.has_lapsed && event.accepted_at < self.expires_at))
             && *self.name == event.name
-            && self.selection.as_ref().is_none_or(|one| one.admits(event))
+            && self.selection.as_ref().is_none_or(|one| one.is_owed(event))
+    }
+
+    pub fn release(&self, event: &Arc<Event>) -> Option<Released> {
+        self.selection.as_ref()?.release(event).ok()
     }
 
     pub fn seems_lapsed(&self, now: Timestamp) -> bool {

@@ -62,8 +62,14 @@ impl Checkpoints {
             .extend(copies.into_iter().map(|copy| (of.clone(), copy)));
     }
 
+    pub fn add_losses(&mut self, losses: &[Loss]) {
+        self.losses.extend_from_slice(losses);
+    }
+
+    /// Joins it to the one before it, of a lane that skips ahead.
     pub fn add_loss(&mut self, loss: Loss) {
-        match self.losses.iter_mut().find(|known| known.lane == loss.lane) {
+        let is_alike = |known: &&mut Loss| known.lane == loss.lane && known.cause == loss.cause;
+        match self.losses.iter_mut().find(is_alike) {
             Some(known) => (known.last, known.events) = (loss.last, known.events + loss.events),
             None => self.losses.push(loss),
         }

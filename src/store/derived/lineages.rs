@@ -1,4 +1,5 @@
-use super::{Series, WindowKey};
+use super::Series;
+use crate::catalog::derived::WindowKey;
 use crate::protocol::Position;
 use crate::store::row::{FromRow, Row, params};
 use crate::store::transaction::Transaction;

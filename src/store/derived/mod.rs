@@ -9,4 +9,4 @@ mod windows;
 pub use lineages::Lineage;
 pub use progress::{DerivedEvent, Progress};
 pub use series::{Series, SeriesStage};
-pub use windows::{StoredWindow, WindowKey};
+pub use windows::StoredWindow;

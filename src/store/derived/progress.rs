@@ -4,7 +4,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{Lineage, Series, StoredWindow, WindowKey, lineages, windows};
+use super::{Lineage, Series, StoredWindow, lineages, windows};
+use crate::catalog::derived::WindowKey;
 use crate::clock::Timestamp;
 use crate::protocol::{Event, Position, ids};
 use crate::store::database::{Durability, Statement};
@@ -25,6 +26,8 @@ pub struct DerivedEvent {
     pub newest_source: Arc<Event>,
     pub oldest_source: Position,
     pub data: Box<RawValue>,
+    /// That of the sources that it shows, if they all have one.
+    pub trim_stamp: Option<i64>,
     pub lineage: Lineage,
     /// The least `Event::erasures` of the sources that it shows.
     pub erasures: i64,
@@ -89,7 +92,7 @@ impl Store {
                 (head.newest.position + 1..).zip(each_lineage),
             );
             let now = shared.clock.now();
-            let events = number(progress.events, &series.name, taken, &mut head, now);
+            let events = number(progress.events, series, taken, &mut head, now);
             let origins = std::iter::repeat(Origin::Unnamed);
             append::insert(shared, &mut transaction, &events, origins).await?;
             head::commit(transaction, head).await?;
@@ -104,11 +107,12 @@ impl Store {
 /// Places the events after `head`, which moves on.
 fn number(
     events: Vec<DerivedEvent>,
-    name: &str,
+    series: &Series,
     mut taken_ids: HashSet<String>,
     head: &mut Head,
     now: Timestamp,
 ) -> Vec<Arc<Event>> {
+    let derivation = series.derivation.to_json();
     let place = |derived: DerivedEvent| {
         let source = derived.newest_source;
         // A publisher may use an id again once retention has taken it, which is before it takes ours.
@@ -117,16 +121,18 @@ fn number(
             false => format!("evt_{:.32}", ids::random()),
         };
         let new = NewEvent {
-            name: name.to_owned(),
+            name: series.name.clone(),
             id,
             timestamp: Some(source.timestamp.clone()),
             data: derived.data,
             principals: source.principals.clone(),
             origin: Origin::Unnamed,
-            trim: None,
+            form: Arc::default(),
         };
         let event = Event {
             oldest_source: Some(derived.oldest_source),
+            trim_stamp: derived.trim_stamp,
+            derivation: Some(derivation.clone()),
             ..new.following(head, now.max(head.newest.accepted_at))
         };
         head.newest = event.cursor();

@@ -98,6 +98,11 @@ impl Store {
 }
 
 impl Edit {
+    pub(in crate::store) async fn all_series(&mut self) -> Result<Vec<Series>> {
+        let sql = select_series!("ORDER BY id");
+        self.transaction.all(sql, params![]).await
+    }
+
     /// Starts the catalog's new derived types at the head, and drops those that it lacks.
     /// One with another source is a new one.
     pub async fn follow_derived_types(&mut self, catalog: &Catalog) -> Result<()> {

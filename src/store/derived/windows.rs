@@ -2,16 +2,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Series;
+use crate::catalog::derived::WindowKey;
 use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::store::database::Statement;
 use crate::store::row::{Datum, FromRow, Json, Row, corrupt, params};
 use crate::store::transaction::Transaction;
 use crate::store::{Result, Store};
-
-/// A hash of a key's values, long enough that nobody can make theirs equal another's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct WindowKey(pub [u8; 16]);
 
 /// The state of one key.
 #[derive(Clone, Debug, PartialEq)]

@@ -24,6 +24,8 @@ pub struct Delivery {
     pub subject: Subject,
     /// The watermark stays before this.
     pub position: Position,
+    /// Of the payload that Outpost holds, as `Released::data_hash` gives it.
+    pub data_hash: Option<i64>,
     pub state: DeliveryState,
     /// The number and the answer of its newest failed attempt.
     pub attempt: usize,
@@ -67,7 +69,7 @@ pub enum DeliveryState {
 macro_rules! columns {
     () => {
         "life, webhook_id, tenant, destination_id, subject, position, state, attempt, code, strikes, \
-         first_failed_at, last_failed_at, noticed_at, retried_at, due_at"
+         first_failed_at, last_failed_at, noticed_at, retried_at, due_at, data_hash"
     };
 }
 macro_rules! select {
@@ -106,6 +108,7 @@ impl Delivery {
             self.noticed_at,
             self.retried_at,
             self.due_at,
+            self.data_hash,
         ]
     }
 }
@@ -229,7 +232,7 @@ fn replace(transaction: &mut Transaction, rows: &[Delivery]) {
     let insert = concat!(
         "INSERT INTO deliveries (",
         columns!(),
-        ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
+        ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)"
     );
     transaction.write_each(insert, rows.iter().map(Delivery::columns).collect());
 }
@@ -252,6 +255,7 @@ impl FromRow for Delivery {
             noticed_at: row.take()?,
             retried_at: row.take()?,
             due_at: row.take()?,
+            data_hash: row.take()?,
         })
     }
 }

@@ -6,6 +6,7 @@ use super::gaps;
 use crate::clock::Timestamp;
 use crate::metrics::Metrics;
 use crate::protocol::Position;
+use crate::store::database::Durability;
 use crate::store::row::{FromRow, Row, Word, params};
 use crate::store::transaction::Transaction;
 use crate::store::{Lane, Result, Store};
@@ -32,6 +33,8 @@ pub enum LossCause {
     Rejected,
     /// The callback did not take it within `store.retention`, or Outpost would not try again.
     Missed,
+    /// A derived event that the catalog in force lets nobody have.
+    Outdated,
 }
 
 impl Loss {
@@ -59,12 +62,13 @@ impl Loss {
 }
 
 impl LossCause {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Parked,
         Self::Discarded,
         Self::Overtaken,
         Self::Rejected,
         Self::Missed,
+        Self::Outdated,
     ];
 
     pub fn label(self) -> &'static str {
@@ -74,6 +78,7 @@ impl LossCause {
             Self::Overtaken => "overtaken",
             Self::Rejected => "rejected",
             Self::Missed => "missed",
+            Self::Outdated => "outdated",
         }
     }
 
@@ -84,6 +89,9 @@ impl LossCause {
             Self::Overtaken => "its lane was behind for longer than store.retention",
             Self::Rejected => "the callback refused it for good",
             Self::Missed => "its delivery failed, and could not be tried any longer",
+            Self::Outdated => {
+                "it was derived under a source, form or key that its type no longer has"
+            }
         }
     }
 }
@@ -98,6 +106,12 @@ macro_rules! select {
 }
 
 impl Store {
+    pub async fn record_losses(&self, losses: &[Loss]) -> Result<()> {
+        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
+        insert(&mut transaction, losses, self.shared.clock.now());
+        transaction.commit().await
+    }
+
     pub async fn losses_at(&self, tenant: &str, position: Position) -> Result<Vec<Loss>> {
         let sql = select!("WHERE tenant = ?1 AND first_position <= ?2 AND last_position >= ?2");
         self.shared

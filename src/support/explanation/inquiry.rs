@@ -1,6 +1,7 @@
 //! Gathering the evidence about one event.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::Fate;
 use super::verdict::Evidence;
@@ -88,9 +89,17 @@ impl<'a> Inquiry<'a> {
                 logged.extract_if(.., |attempt| attempt.destination_id == row.destination_id),
             );
         }
+        let route = Route::of(row, &self.services.catalog.loaded());
+        if !attempts.is_empty()
+            && !attempts.iter().any(Attempt::succeeded)
+            && let Some(selection) = &route.selection
+            && let Ok(released) = selection.release(&Arc::new(self.event.clone()))
+        {
+            let publish = ids::superseding_publish(nonce, row.life, released.data_hash());
+            attempts.append(self.attempts_of(&row.tenant, publish).await);
+        }
 
         let attempts = in_order(attempts);
-        let route = Route::of(row, &self.services.catalog.loaded());
         let evidence = Evidence {
             event: self.event,
             row,

@@ -51,11 +51,9 @@ impl Evidence<'_> {
                 format!("{detail}. It is sent again when the callback is back"),
             ),
             Some(failed) => self.given_up().unwrap_or(failed),
-            None => (self
-                .outside_its_life()
-                .or_else(|| obstacle_in_words(self.selection?, self.event)))
-            .or_else(|| self.given_up())
-            .unwrap_or_else(|| self.under_way()),
+            None => (self.outside_its_life().or_else(|| self.stopped()))
+                .or_else(|| self.given_up())
+                .unwrap_or_else(|| self.under_way()),
         }
     }
 
@@ -65,6 +63,11 @@ impl Evidence<'_> {
             Outcome::GivenUp,
             format!("it matched, and was given up: {cause}"),
         ))
+    }
+
+    fn stopped(&self) -> Option<Verdict> {
+        let obstacle = self.selection?.obstacle(self.event)?;
+        Some(obstacle_in_words(&obstacle, self.event))
     }
 
     fn outside_its_life(&self) -> Option<Verdict> {
@@ -149,17 +152,17 @@ impl Evidence<'_> {
     }
 }
 
-/// Why `selection` does not admit the event, if it does not.
-pub fn obstacle_in_words(selection: &Selection, event: &Event) -> Option<Verdict> {
-    let (outcome, detail) = match selection.obstacle(event)? {
-        _ if event.is_erased() => (Outcome::Erased, "the event was erased".into()),
+pub fn obstacle_in_words(obstacle: &Obstacle<'_>, event: &Event) -> Verdict {
+    match obstacle {
+        Obstacle::Erased => (Outcome::Erased, "the event was erased".into()),
+        Obstacle::Outdated => (Outcome::GivenUp, LossCause::Outdated.sentence().into()),
         Obstacle::NotListed => (
             Outcome::NotInAudience,
             "the event's principals do not include this one".into(),
         ),
         Obstacle::Revoked => (
             Outcome::NotInAudience,
-            "it stands for an event from before a revocation".into(),
+            "it is from before a revocation, or stands for an event that is".into(),
         ),
         Obstacle::Fails(condition) => {
             let needs = format!("requires that {condition}, and {}", found(condition, event));
@@ -170,8 +173,7 @@ pub fn obstacle_in_words(selection: &Selection, event: &Event) -> Option<Verdict
                 }
             }
         }
-    };
-    Some((outcome, detail))
+    }
 }
 
 fn found(condition: &Condition, event: &Event) -> String {

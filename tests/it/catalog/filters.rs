@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use mcp_outpost::catalog::Narrowing;
 use mcp_outpost::catalog::filter::PayloadTests;
+use mcp_outpost::catalog::{Narrowing, Selection};
 use mcp_outpost::clock::Timestamp;
 use mcp_outpost::config::Document;
 use mcp_outpost::protocol::{Arguments, Event, Identity};
@@ -224,6 +224,9 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
         data: serde_json::value::to_raw_value(&data).unwrap(),
         principals: None,
         fields: Default::default(),
+        trim_stamp: None,
+        derivation: None,
+        former_keys: Default::default(),
         oldest_source: None,
         erased_at: None,
         erasures: 0,
@@ -257,10 +260,14 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
         assert_eq!(takes_shared(tests().moved(start..end)), shared);
         assert!(!takes_shared(tests().moved(start..start)));
     }
-    let direct = mock_outpost::filter::matches(
-        &tests().direct(),
-        &subject("msg_1", json!(selection.present(&event))),
-    );
+    // Without its conditions, so that the filter is also tried on what they would stop.
+    let unconditional = Selection {
+        conditions: Box::default(),
+        ..selection.clone()
+    };
+    let released = unconditional.release(&event.clone().into()).unwrap();
+    let envelope = subject("msg_1", json!(released.occurrence()));
+    let direct = mock_outpost::filter::matches(&tests().direct(), &envelope);
     (selection.admits(&event), shared, direct)
 }
 

@@ -41,7 +41,7 @@ async fn append_unread(app: &TestApp, clock: &Clock, hours_and_ids: &[(u32, &str
             data: serde_json::value::to_raw_value(&edit(id, 1)["data"]).unwrap(),
             principals: None,
             origin: Default::default(),
-            trim: None,
+            form: Default::default(),
         };
         store.append(vec![event], revision).await.unwrap();
     }

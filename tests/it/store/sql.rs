@@ -49,7 +49,7 @@ pub fn event(id: impl ToString, data: impl Into<Value>) -> NewEvent {
         data: to_raw_value(&data.into()).unwrap(),
         principals: None,
         origin: Default::default(),
-        trim: None,
+        form: Default::default(),
     }
 }
 

@@ -103,6 +103,7 @@ impl Publishing {
     ) {
         let copies = handover.copies(lane, entry.position(), missed, self.services.clock.now());
         checkpoints.add_copies(lane, copies);
+        checkpoints.add_losses(&handover.lost);
         self.services
             .metrics
             .dropped_by_lapse

@@ -6,11 +6,20 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
+use super::Derivation;
 use crate::catalog::{Decimal, FieldPath};
 use crate::protocol::Event;
-use crate::store::WindowKey;
+
+/// A hash of a key's values, long enough that nobody can make theirs equal another's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WindowKey(pub [u8; 16]);
 
 pub fn key_of(event: &Event, fields: &[FieldPath]) -> WindowKey {
+    if event.erased_at.is_some()
+        && let Some(former) = event.former_keys.get(&name_of(fields))
+    {
+        return WindowKey(*former);
+    }
     let mut hash = Sha256::new();
     hash.update(serde_json::json!(event.principals).to_string());
     for field in fields {
@@ -18,6 +27,20 @@ pub fn key_of(event: &Event, fields: &[FieldPath]) -> WindowKey {
     }
     let digest = hash.finalize();
     WindowKey(std::array::from_fn(|index| digest[index]))
+}
+
+/// The event's `former_keys`, from before it loses a principal. Its windows could not be found again without them.
+pub fn remembered_keys<'a>(
+    event: &Event,
+    derivations: impl Iterator<Item = &'a Derivation>,
+) -> BTreeMap<String, [u8; 16]> {
+    let own = derivations.filter(|one| one.source == event.name);
+    let keys = own.map(|one| (name_of(&one.key), key_of(event, &one.key).0));
+    keys.collect()
+}
+
+fn name_of(fields: &[FieldPath]) -> String {
+    serde_json::json!(fields).to_string()
 }
 
 /// Equal for payloads that agree in this field.

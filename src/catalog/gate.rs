@@ -1,0 +1,142 @@
+//! The one gate out: what a caller may have of a stored event, by the catalog in force when it leaves.
+//!
+//! Only [`Selection::release`] makes a [`Released`], and only that gives the [`Payload`] of an [`Occurrence`].
+//! Every way out takes one of those, so none can send what is in the log.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::form::Outdated;
+use super::{Condition, Selection};
+use crate::protocol::{Cursor, Event, ids};
+
+/// An event that has passed the gate for one selection.
+#[derive(Clone, Debug)]
+pub struct Released {
+    event: Arc<Event>,
+    /// `None` where the payload leaves as it was stored.
+    changed: Option<Box<RawValue>>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Payload<'a>(&'a RawValue);
+
+/// The specification's `EventOccurrence`: one event as one subscriber sees it.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Occurrence<'a> {
+    pub event_id: &'a str,
+    pub name: &'a str,
+    pub timestamp: &'a str,
+    pub data: Payload<'a>,
+    /// Left out of poll results, which carry one cursor for the page. `Some(None)` is `null`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<Option<Cursor>>,
+}
+
+/// Why an event of the right name does not pass.
+#[derive(Debug, PartialEq)]
+pub enum Obstacle<'a> {
+    Erased,
+    NotListed,
+    Revoked,
+    Fails(&'a Condition),
+    /// It was derived from another source, in another form, or across today's permissions. As far as it
+    /// shows, it was for this caller, so this alone is a loss.
+    Outdated,
+}
+
+impl Selection {
+    pub fn release(&self, event: &Arc<Event>) -> Result<Released, Obstacle<'_>> {
+        let mut changed = self.judge(event)?.map(|reshaped| reshaped.data);
+        for field in &self.omitted {
+            let data = changed.as_deref().unwrap_or(&event.data);
+            changed = Some(field.remove_from(data).map_err(|_| Obstacle::Outdated)?);
+        }
+        Ok(Released {
+            changed: changed.filter(|data| data.get() != event.data.get()),
+            event: event.clone(),
+        })
+    }
+
+    /// What `release` would say, for those who need no payload.
+    pub fn obstacle(&self, event: &Event) -> Option<Obstacle<'_>> {
+        self.judge(event).err()
+    }
+
+    pub fn admits(&self, event: &Event) -> bool {
+        self.obstacle(event).is_none()
+    }
+
+    /// Whether the caller is to get the event, or else to be told that it is lost.
+    pub fn is_owed(&self, event: &Event) -> bool {
+        matches!(self.obstacle(event), None | Some(Obstacle::Outdated))
+    }
+
+    /// Gives the event in today's form, where that is not the one that it was stored in.
+    fn judge(&self, event: &Event) -> Result<Option<Event>, Obstacle<'_>> {
+        if event.is_erased() {
+            return Err(Obstacle::Erased);
+        }
+        if !self.is_listed_in(event) {
+            return Err(Obstacle::NotListed);
+        }
+        if event.oldest_source.unwrap_or(event.position) <= self.hidden_through {
+            return Err(Obstacle::Revoked);
+        }
+        let mut conditions = self.conditions.iter();
+        match self.form.reshape(event) {
+            Ok(reshaped) => {
+                let today = reshaped.as_ref().unwrap_or(event);
+                let failed = conditions.find(|one| !one.holds(today));
+                failed.map_or(Ok(reshaped), |one| Err(Obstacle::Fails(one)))
+            }
+            Err(Outdated) => {
+                let failed = conditions.find(|one| one.can_judge(event) && !one.holds(event));
+                Err(failed.map_or(Obstacle::Outdated, Obstacle::Fails))
+            }
+        }
+    }
+
+    fn is_listed_in(&self, event: &Event) -> bool {
+        match (&event.principals, self.principal.as_deref()) {
+            (None, _) => !self.only_when_listed,
+            (Some(listed), Some(me)) => listed
+                .binary_search_by(|other| other.as_str().cmp(me))
+                .is_ok(),
+            (Some(_), None) => false,
+        }
+    }
+}
+
+impl Released {
+    /// Under the publisher's id, and with no cursor.
+    pub fn occurrence(&self) -> Occurrence<'_> {
+        Occurrence {
+            event_id: &self.event.id,
+            name: &self.event.name,
+            timestamp: &self.event.timestamp,
+            data: Payload(self.changed.as_deref().unwrap_or(&self.event.data)),
+            cursor: None,
+        }
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        self.event.cursor()
+    }
+
+    /// Tells this payload from any other that the gate gives for the event. `None` for the stored one.
+    pub fn data_hash(&self) -> Option<i64> {
+        let data = self.changed.as_ref()?.get().as_bytes();
+        Some(ids::fingerprint(&[&self.event.nonce, data]))
+    }
+}
+
+impl<'a> Payload<'a> {
+    pub fn as_json(&self) -> &'a str {
+        self.0.get()
+    }
+}
