@@ -12,10 +12,20 @@ const ENDINGS: [&str; 5] = ["", "-wal", "-shm", "-journal", ".lock"];
 #[cfg(unix)]
 const OWNER_ONLY: u32 = 0o600;
 
-pub fn lock_beside(path: &Path) -> Result<File> {
+/// Keeps other processes out of the store.
+pub struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing is not enough while a child process that is being started has a copy of the descriptor.
+    fn drop(&mut self) {
+        self.0.unlock().ok();
+    }
+}
+
+pub fn lock_beside(path: &Path) -> Result<Lock> {
     let lock = open_or_create(&beside(path, ".lock")).map_err(unavailable)?;
     match lock.try_lock() {
-        Ok(()) => Ok(lock),
+        Ok(()) => Ok(Lock(lock)),
         Err(TryLockError::WouldBlock) => Err(StoreError::Refused(
             "another mcp-outpost process has this store open. Stop it, or set another store.url"
                 .into(),

@@ -4,7 +4,6 @@ mod files;
 mod scrub;
 mod space;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -34,7 +33,7 @@ struct Writer {
     connection: Connection,
     durability: Option<Durability>,
     /// Declared last, so that it is released only after the connection has closed.
-    _lock: File,
+    _lock: files::Lock,
 }
 
 struct SqliteTransaction {
