@@ -55,12 +55,18 @@ pub struct CatalogReloaded {
 pub struct ChangeView {
     /// An event type.
     pub name: String,
-    /// `added`, `removed`, or any of `description`, `audience`, `delivery`, `payload_schema`, `keep`, `clip`, `payload_check`, `arguments` and `derivation`.
+    /// `added`, `removed`, or any of `description`, `deprecated`, `audience`, `delivery`, `payload_schema`, `keep`, `clip`, `payload_check`, `arguments` and `derivation`.
     #[schema(value_type = Vec<String>)]
     pub changed: Vec<Part>,
     /// The payload's field that was removed or retyped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub breaking: Option<String>,
+    /// Each way in which it could end a subscriber, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ends: Vec<String>,
+    /// Each way in which someone could see more, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exposes: Vec<String>,
     pub subscriptions_ended: usize,
 }
 
@@ -123,8 +129,10 @@ impl CatalogReloaded {
     fn new(reloaded: Reloaded, dry_run: bool) -> Self {
         let view = |(change, subscriptions_ended): (Change, usize)| ChangeView {
             name: change.name,
-            changed: change.parts,
+            changed: change.changed,
             breaking: change.breaking,
+            ends: change.risks.ends,
+            exposes: change.risks.exposes,
             subscriptions_ended,
         };
         Self {

@@ -86,7 +86,6 @@ fn add_event_type(schemas: &mut Map<String, Value>, event_type: &EventType) -> S
 
     let mut event = schemas[UNTYPED].clone();
     event["description"] = event_type
-        .declaration
         .description
         .as_ref()
         .unwrap_or(&event_type.name)

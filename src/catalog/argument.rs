@@ -18,7 +18,7 @@ pub struct Argument {
     pub required: bool,
     pub effect: Effect,
     pub comparison: Comparison,
-    is_negated: bool,
+    pub is_negated: bool,
 }
 
 #[derive(Debug, PartialEq)]

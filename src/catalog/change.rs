@@ -1,18 +1,37 @@
-//! How two catalogs differ.
+//! How two catalogs differ, and what a reviewer should know of that.
+
+mod arguments;
+mod audience;
+mod trimming;
+mod values;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Catalog, EventType};
+use super::{Catalog, Declaration, Derivation, EventType, FieldPath};
 
 /// What happened to one event type.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Change {
     pub name: String,
-    pub parts: Vec<Part>,
-    /// The payload's field that was removed or retyped, in words.
+    pub changed: Vec<Part>,
+    /// The payload's field that was removed or retyped.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub breaking: Option<String>,
+    #[serde(flatten)]
+    pub risks: Risks,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Risks {
+    /// Each way in which it could end a subscriber, in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ends: Vec<String>,
+    /// Each way in which someone could see more, in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exposes: Vec<String>,
 }
 
 /// The whole event type, or a key of its declaration.
@@ -22,6 +41,7 @@ pub enum Part {
     Added,
     Removed,
     Description,
+    Deprecated,
     Audience,
     Delivery,
     PayloadSchema,
@@ -33,35 +53,112 @@ pub enum Part {
     Derivation,
 }
 
+/// An event type in one catalog.
+#[derive(Clone, Copy)]
+struct Version<'a> {
+    event_type: &'a EventType,
+    /// Whose `keep` and `clip` apply: its own, or its source's.
+    trimmed_by: &'a Declaration<String>,
+}
+
 impl Catalog {
     /// In order of name. Comparing large schemas takes a while.
     pub fn changes_since(&self, older: &Self) -> Vec<Change> {
         let names: BTreeSet<&String> = self.types.keys().chain(older.types.keys()).collect();
-        let change_of = |name: &String| {
-            let (parts, breaking) = match (older.types.get(name), self.types.get(name)) {
-                (Some(old), Some(new)) => (differing(old, new), new.payload.breaks(&old.payload)),
-                (Some(_), None) => (vec![Part::Removed], None),
-                (None, _) => (vec![Part::Added], None),
-            };
-            (!parts.is_empty()).then(|| Change {
-                name: name.clone(),
-                parts,
-                breaking,
-            })
+        let change_of = |name: &String| match (older.version(name), self.version(name)) {
+            (Some(old), Some(new)) => Change::between(old, new),
+            (Some(_), None) => Some(Change::removal(name)),
+            (None, _) => Some(Change::new(name, vec![Part::Added])),
         };
         names.into_iter().filter_map(change_of).collect()
     }
+
+    fn version(&self, name: &str) -> Option<Version<'_>> {
+        let event_type = self.types.get(name)?;
+        let source = event_type.source().and_then(|name| self.types.get(name));
+        Some(Version {
+            event_type,
+            trimmed_by: &source.unwrap_or(event_type).declaration,
+        })
+    }
 }
 
-fn differing(old: &EventType, new: &EventType) -> Vec<Part> {
+impl Change {
+    pub fn new(name: &str, changed: Vec<Part>) -> Self {
+        Self {
+            name: name.to_owned(),
+            changed,
+            breaking: None,
+            risks: Risks::default(),
+        }
+    }
+
+    pub fn removal(name: &str) -> Self {
+        let mut change = Self::new(name, vec![Part::Removed]);
+        change.risks.ends.push("the type was removed".into());
+        change
+    }
+
+    pub fn is_risky(&self) -> bool {
+        !(self.risks.ends.is_empty() && self.risks.exposes.is_empty())
+    }
+
+    fn between(old: Version, new: Version) -> Option<Self> {
+        let (was, is) = (old.event_type, new.event_type);
+        let mut change = Self::new(&is.name, differing(old, new));
+        if change.changed.is_empty() {
+            return None;
+        }
+        change.breaking = is.payload.breaks(&was.payload);
+        let risks = &mut change.risks;
+        risks.ends.extend(change.breaking.clone());
+        for mode in was
+            .delivery
+            .iter()
+            .filter(|mode| !is.delivery.contains(mode))
+        {
+            risks.ends.push(format!("delivery lost {}", json!(mode)));
+        }
+        audience::compare(was, is, risks);
+        if was.source() == is.source() {
+            (risks.exposes).extend(trimming::exposures(old.trimmed_by, new.trimmed_by));
+        } else {
+            let (was, is) = (origin(was), origin(is));
+            (risks.exposes).push(format!("its events were {was}, and are {is}"));
+        }
+        arguments::compare(was, is, |field| new.keeps_any_of(field), risks);
+        Some(change)
+    }
+}
+
+impl Version<'_> {
+    /// `keep` names a source's fields, which lie elsewhere in a summary.
+    fn keeps_any_of(&self, field: &FieldPath) -> bool {
+        let is_summary = |derivation: &Derivation| derivation.rule.summarizes();
+        self.event_type.derivation.as_ref().is_some_and(is_summary)
+            || trimming::keeps_any_of(self.trimmed_by, field)
+    }
+}
+
+fn origin(event_type: &EventType) -> String {
+    match event_type.source() {
+        Some(source) => format!("derived from {source}"),
+        None => "published".into(),
+    }
+}
+
+fn differing(old: Version, new: Version) -> Vec<Part> {
+    let (trimmed, trims) = (old.trimmed_by, new.trimmed_by);
+    let (old, new) = (old.event_type, new.event_type);
     let (was, is) = (&old.declaration, &new.declaration);
     [
         (Part::Description, was.description != is.description),
+        (Part::Deprecated, was.deprecated != is.deprecated),
         (Part::Audience, old.audience != new.audience),
         (Part::Delivery, old.delivery != new.delivery),
         (Part::PayloadSchema, was.payload_schema != is.payload_schema),
-        (Part::Keep, was.keep != is.keep),
-        (Part::Clip, was.clip != is.clip),
+        (Part::Keep, trimmed.keep != trims.keep),
+        (Part::Clip, trimmed.clip != trims.clip),
         (Part::PayloadCheck, was.payload_check != is.payload_check),
         (Part::Arguments, was.arguments != is.arguments),
         (Part::Derivation, old.derivation != new.derivation),

@@ -21,6 +21,9 @@ pub struct Declaration<Payload> {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// What to use instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deprecated: Option<String>,
     pub audience: Option<Audience>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Vec<DeliveryMode>>,
@@ -197,10 +200,25 @@ impl ArgumentDeclaration {
 }
 
 impl<Payload> Declaration<Payload> {
+    /// As agents read it. Clients cut a long one short, so a deprecation comes first.
+    pub(super) fn full_description(&self) -> Result<Option<String>, Mistake> {
+        let Some(advice) = self.deprecated.as_deref().map(str::trim) else {
+            return Ok(self.description.clone());
+        };
+        if advice.is_empty() {
+            let remedy = r#"say what to use instead, as in "Use ticket.created.""#;
+            return Err(Mistake::new("deprecated", remedy));
+        }
+        let parts = [advice, "This event type is deprecated."].into_iter();
+        let parts = Vec::from_iter(parts.chain(self.description.as_deref()));
+        Ok(Some(parts.join(" ")))
+    }
+
     pub fn with_payload<Other>(self, payload_schema: Option<Other>) -> Declaration<Other> {
         Declaration {
             name: self.name,
             description: self.description,
+            deprecated: self.deprecated,
             audience: self.audience,
             delivery: self.delivery,
             keep: self.keep,

@@ -17,6 +17,7 @@ use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, ids};
 #[derive(Debug)]
 pub struct EventType {
     pub name: String,
+    pub description: Option<String>,
     pub audience: Audience,
     pub delivery: Vec<DeliveryMode>,
     /// With the hash of the payload schema.
@@ -102,6 +103,7 @@ impl EventType {
         let source = source.map(|source| &source.declaration);
         Ok(Self {
             name,
+            description: declaration.full_description()?,
             audience,
             delivery,
             form: Form::of(&declaration, derivation.as_ref(), source).into(),
@@ -156,7 +158,7 @@ impl EventType {
     pub fn descriptor(&self) -> Descriptor<'_> {
         Descriptor {
             name: &self.name,
-            description: self.declaration.description.as_deref(),
+            description: self.description.as_deref(),
             delivery: &self.delivery,
             input_schema: self.input.text(),
             payload_schema: self.payload.text(),
@@ -167,19 +169,13 @@ impl EventType {
     pub fn descriptor_hash(&self) -> String {
         let Self {
             name,
-            declaration,
+            description,
             delivery,
             input,
             payload,
             ..
         } = self;
-        let parts = json!([
-            name,
-            declaration.description,
-            delivery,
-            input.hash(),
-            payload.hash()
-        ]);
+        let parts = json!([name, description, delivery, input.hash(), payload.hash()]);
         ids::digest(16, &[parts.to_string().as_bytes()])
     }
 
@@ -241,7 +237,7 @@ impl EventType {
         })
     }
 
-    fn array_fields(&self) -> &[FieldPath] {
+    pub(super) fn array_fields(&self) -> &[FieldPath] {
         let Some(rule) = self.audience.rule() else {
             return &[];
         };

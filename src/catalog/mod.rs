@@ -37,7 +37,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 pub use audience::Audience;
-pub use change::{Change, Part};
+pub use change::{Change, Part, Risks};
 pub use condition::{Condition, Equality, Narrowing, Origin};
 pub use decimal::Decimal;
 pub use declaration::{CatalogError, Declaration, Mistake, PayloadCheck};

@@ -1,5 +1,6 @@
 //! The commands.
 
+mod changes;
 mod check;
 mod configuration;
 mod deliveries;

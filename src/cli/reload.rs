@@ -2,6 +2,7 @@
 
 use reqwest::Method;
 
+use super::changes::{ENDS, EXPOSES, list_risks, parts};
 use super::server::ServerFlags;
 use super::terminal::{Format, Page};
 use crate::api::catalog::{CatalogReloaded, ChangeView};
@@ -18,7 +19,7 @@ The server reads its own configuration file. Every replica then uses those event
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Show the changes and how many subscriptions they would end, and change nothing
+    /// Show the changes, whom they would end and what they would expose, and change nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -52,6 +53,12 @@ fn describe(page: &mut Page, reloaded: &CatalogReloaded) {
     }
     page.table(["EVENT", "ENDS", "CHANGED"], changes.iter().map(row));
     page.blank();
+    list_risks(page, ENDS, changes.iter().map(|one| (&one.name, &one.ends)));
+    list_risks(
+        page,
+        EXPOSES,
+        changes.iter().map(|one| (&one.name, &one.exposes)),
+    );
     let ended = counted(reloaded.subscriptions_ended, "webhook subscription");
     page.line(match reloaded.dry_run {
         true => format!("A reload would end {ended}. This was a dry run, and nothing was changed."),
@@ -60,18 +67,9 @@ fn describe(page: &mut Page, reloaded: &CatalogReloaded) {
 }
 
 fn row(change: &ChangeView) -> [String; 3] {
-    let parts = serde_json::json!(change.changed);
-    let parts = parts.as_array().into_iter().flatten();
-    let mut changed = parts
-        .filter_map(|part| part.as_str())
-        .collect::<Vec<_>>()
-        .join(", ");
-    if let Some(breaking) = &change.breaking {
-        changed += &format!(" ({breaking})");
-    }
     [
         change.name.clone(),
         change.subscriptions_ended.to_string(),
-        changed,
+        parts(&change.changed, change.breaking.as_deref()),
     ]
 }

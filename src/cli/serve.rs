@@ -1,6 +1,7 @@
 use std::io::Write;
 
 use futures_util::StreamExt;
+use serde_json::{Value, json};
 
 use super::configuration::SettingsFlags;
 use super::development::{Risk, for_development_only};
@@ -16,6 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   mcp-outpost serve
   mcp-outpost serve --config mcp-outpost.toml
+  mcp-outpost serve --config test.toml --json
 
 SIGHUP reloads the event types. SIGTERM and Ctrl-C finish what is under way, then exit 0.
 It exits 1 as soon as it learns that Outpost is not in standard webhook mode.";
@@ -26,6 +28,9 @@ It exits 1 as soon as it learns that Outpost is not in standard webhook mode.";
 pub struct Args {
     #[command(flatten)]
     config: SettingsFlags,
+    /// Once it is ready, print its addresses as one line of JSON
+    #[arg(long)]
+    json: bool,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -48,7 +53,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
     };
     // Nobody may be reading, and that is no reason not to serve.
-    announce(&app, &source).ok();
+    match args.json {
+        true => writeln!(std::io::stdout(), "{}", addresses(&app)).ok(),
+        false => announce(&app, &source).ok(),
+    };
     let reload = |()| async {
         app.reloader.reload().await.ok();
     };
@@ -59,6 +67,23 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     tracing::info!("shutting down");
     tokio::join!(app.shutdown(), mode_check.stop());
     outcome
+}
+
+fn addresses(app: &App) -> Value {
+    let (agents, internal) = (reachable(app.mcp_address), reachable(app.internal_address));
+    let sources = app.services.settings.sources.iter();
+    let webhooks = sources.filter(|(_, settings)| matches!(settings, SourceSettings::Webhook(_)));
+    let source_urls = webhooks.map(|(name, _)| {
+        let name = name.as_str();
+        (name, format!("http://{agents}/sources/{name}"))
+    });
+    json!({
+        "mcp_url": format!("http://{agents}/mcp"),
+        "internal_url": format!("http://{internal}"),
+        "publish_url": format!("http://{internal}/v1/events"),
+        "console_url": format!("http://{internal}/console"),
+        "source_urls": Value::from_iter(source_urls),
+    })
 }
 
 fn announce(app: &App, source: &Source) -> std::io::Result<()> {

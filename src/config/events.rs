@@ -1,7 +1,8 @@
 //! From the `[[events]]` of a configuration, and the schema files that they name, to a catalog.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -11,53 +12,90 @@ use crate::catalog::{Catalog, CatalogError, Declaration, Documents, Mistake, Pla
 
 /// Each file is read once, however many event types name it.
 struct SchemaFiles<'a> {
+    /// That of the file whose event types are being read.
     directory: &'a Path,
-    read: HashMap<String, Arc<Schema>>,
+    read: HashMap<PathBuf, Arc<Schema>>,
     documents: Documents,
 }
 
 impl Document {
-    /// A mistake names the event, the key and the remedy.
+    /// With the included files. A mistake names the file, the event, the key and the remedy.
     pub fn catalog(&self) -> Result<Catalog, ConfigError> {
         self.catalog_after(&Catalog::default())
     }
 
     /// As `catalog`, sharing with `previous` what has not changed.
     pub fn catalog_after(&self, previous: &Catalog) -> Result<Catalog, ConfigError> {
-        let entries = match self.table.get("events") {
-            Some(toml::Value::Array(entries)) => entries,
-            Some(_) => {
-                return Err(ConfigError(
-                    "events must be a list: write [[events]], not [events]".into(),
-                ));
-            }
-            None => {
-                return Err(ConfigError(
-                    "no event types are declared: add an [[events]] table".into(),
-                ));
-            }
-        };
+        let included = self.included()?;
         let mut files = SchemaFiles {
             directory: &self.directory,
             read: HashMap::new(),
             documents: Documents::new(read_schema_file),
         };
-        let declarations = entries.iter().zip(1..).map(|(entry, number)| {
-            declaration(entry, &mut files).map_err(|mistake| {
-                match entry.get("name").and_then(toml::Value::as_str) {
-                    Some(name) => mistake.of_event(name),
-                    None => CatalogError {
-                        event: format!("number {number}"),
-                        mistake,
-                    },
-                }
+        let mut declarations = self.declarations(&mut files)?;
+        for document in &included {
+            files.directory = &document.directory;
+            let more = document.declarations(&mut files);
+            declarations.extend(more.map_err(|error| in_files([document], error))?);
+        }
+        if declarations.is_empty() && !self.table.contains_key("events") {
+            return Err(ConfigError(
+                "no event types are declared: add an [[events]] table".into(),
+            ));
+        }
+        Catalog::build(declarations, previous).map_err(|error| {
+            if included.is_empty() {
+                return error.into();
+            }
+            let all = [self].into_iter().chain(&included);
+            in_files(all.filter(|one| one.declares(&error)), &error)
+        })
+    }
+
+    fn declarations(
+        &self,
+        files: &mut SchemaFiles,
+    ) -> Result<Vec<Declaration<Arc<Schema>>>, ConfigError> {
+        let declarations = self.entries()?.iter().zip(1..).map(|(entry, number)| {
+            declaration(entry, files).map_err(|mistake| match name_of(entry) {
+                Some(name) => mistake.of_event(name),
+                None => CatalogError {
+                    event: format!("number {number}"),
+                    mistake,
+                },
             })
         });
-        Ok(Catalog::build(
-            declarations.collect::<Result<_, _>>()?,
-            previous,
-        )?)
+        Ok(declarations.collect::<Result<_, _>>()?)
     }
+
+    fn entries(&self) -> Result<&[toml::Value], ConfigError> {
+        match self.table.get("events") {
+            Some(toml::Value::Array(entries)) => Ok(entries),
+            Some(_) => Err(ConfigError(
+                "events must be a list: write [[events]], not [events]".into(),
+            )),
+            None => Ok(&[]),
+        }
+    }
+
+    fn declares(&self, mistaken: &CatalogError) -> bool {
+        let entries = self.entries().unwrap_or_default();
+        let mut names = entries.iter().filter_map(name_of);
+        names.any(|name| format!("{name:?}") == mistaken.event)
+    }
+}
+
+fn name_of(entry: &toml::Value) -> Option<&str> {
+    entry.get("name")?.as_str()
+}
+
+fn in_files<'a>(
+    documents: impl IntoIterator<Item = &'a Document>,
+    mistake: impl Display,
+) -> ConfigError {
+    let paths = documents.into_iter().filter_map(|one| one.path.as_ref());
+    let paths = Vec::from_iter(paths.map(|path| path.display().to_string()));
+    ConfigError(format!("{}: {mistake}", paths.join(" and ")))
 }
 
 fn declaration(
@@ -90,7 +128,7 @@ fn declaration(
 impl SchemaFiles<'_> {
     /// A file's name, and after a `#` a place in it.
     fn get(&mut self, reference: &str) -> Result<Arc<Schema>, String> {
-        if let Some(schema) = self.read.get(reference) {
+        if let Some(schema) = self.read.get(&self.directory.join(reference)) {
             return Ok(schema.clone());
         }
         let has_place = |_: &_| !self.directory.join(reference).exists();
@@ -107,7 +145,8 @@ impl SchemaFiles<'_> {
         if fragment.is_empty() {
             self.documents.close(&document);
         }
-        self.read.insert(reference.to_owned(), schema.clone());
+        self.read
+            .insert(self.directory.join(reference), schema.clone());
         Ok(schema)
     }
 

@@ -5,6 +5,7 @@ mod allowed;
 mod auth;
 mod events;
 mod exposure;
+mod include;
 mod layers;
 mod oauth;
 mod postgres_url;

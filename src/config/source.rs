@@ -22,6 +22,8 @@ pub enum Source {
 #[derive(Debug, Default)]
 pub struct Document {
     pub table: toml::Table,
+    /// The file that it was read from.
+    pub path: Option<PathBuf>,
     /// What its paths are relative to.
     pub directory: PathBuf,
 }
@@ -41,8 +43,10 @@ impl Source {
                 let in_file =
                     |problem: String| ConfigError(format!("{}: {problem}", path.display()));
                 let text = crate::text::read(path).map_err(|error| in_file(error.to_string()))?;
-                Document::parse(&text, path.parent().unwrap_or(path))
-                    .map_err(|error| in_file(error.0))
+                let mut document = Document::parse(&text, path.parent().unwrap_or(path))
+                    .map_err(|error| in_file(error.0))?;
+                document.path = Some(path.clone());
+                Ok(document)
             }
         }
     }
@@ -72,11 +76,12 @@ impl Document {
         })?;
         Ok(Self {
             table,
+            path: None,
             directory: directory.to_owned(),
         })
     }
 
-    /// Everything but `[[events]]`, with `environment` laid over it.
+    /// Everything but the event types, with `environment` laid over it.
     pub fn settings(&self, environment: impl Environment) -> Result<Settings, ConfigError> {
         self.unresolved(environment, is_setting)?.read_files()
     }
@@ -136,7 +141,7 @@ impl Document {
 }
 
 fn is_setting(section: &str) -> bool {
-    section != "events"
+    !["events", super::include::KEY].contains(&section)
 }
 
 impl From<config::ConfigError> for ConfigError {

@@ -1,4 +1,4 @@
-//! The webhook subscriptions that a new catalog breaks.
+//! The webhook subscriptions that a catalog cannot serve, be it by this change or by one that a start made.
 
 use std::collections::{HashMap, HashSet};
 
@@ -56,6 +56,10 @@ impl Broken {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty()
+    }
+
     pub fn count_by_name(&self) -> HashMap<&str, usize> {
         let mut counts = HashMap::new();
         for (name, _) in self.found.values() {
@@ -77,17 +81,20 @@ impl Broken {
     }
 
     fn error_for(&self, row: &Subscription) -> Option<EventsError> {
-        if row.stage.is_over() || !self.changed.contains(&row.name) {
+        if row.stage.is_over() {
             return None;
         }
-        // One that the old catalog did not fit either is waiting for some other catalog.
-        let old = self.old.get(&row.name).ok()?;
-        old.select(&row.identity, &row.arguments).ok()?;
-        // Going back to the schema that it was made under breaks nothing.
-        let new = self.new.get(&row.name).ok();
-        let made_to = new
-            .filter(|new| new.payload.hash() == row.payload_hash)
-            .unwrap_or(old);
+        let new = match self.new.get(&row.name) {
+            Ok(new) => new,
+            Err(error) => return Some(error),
+        };
+        // The payload's shape can break only for one that was served, and not by going back to the one it was made under.
+        let old = self.old.get(&row.name).ok().filter(|old| {
+            self.changed.contains(&row.name)
+                && new.payload.hash() != row.payload_hash
+                && old.select(&row.identity, &row.arguments).is_ok()
+        });
+        let made_to = old.unwrap_or(new);
         self.new
             .carry_over(
                 made_to,

@@ -130,7 +130,7 @@ impl Reloader {
     async fn replace(&self) -> Result<Reloaded, ReloadError> {
         let mut plan = self.plan().await?;
         let mut ended = Vec::new();
-        if plan.is_new() {
+        if plan.is_new() || !plan.broken.is_empty() {
             let mut edit = self.stage(&plan.new).await?;
             if edit.head().catalog_revision != plan.old.number {
                 let cause = "another replica changed the catalog meanwhile";
@@ -138,11 +138,15 @@ impl Reloader {
             }
             plan.broken.schedule(&mut edit).await?;
             ended = self.subscriptions.end_some_scheduled(&mut edit).await?;
-            let stored = self
-                .catalog
-                .commit(edit, plan.new.clone(), LoadedBy::Reload)
-                .await?;
-            self.remove_unused_schemas(&stored).await?;
+            if plan.is_new() {
+                let stored = self
+                    .catalog
+                    .commit(edit, plan.new.clone(), LoadedBy::Reload)
+                    .await?;
+                self.remove_unused_schemas(&stored).await?;
+            } else {
+                edit.commit().await?;
+            }
         }
         let (finished, ()) = tokio::join!(
             self.subscriptions.finish_scheduled_endings(ended),
@@ -223,22 +227,35 @@ impl Plan {
     }
 
     fn into_report(self) -> Reloaded {
-        let (revision, counts) = (
-            self.old.number + i64::from(self.is_new()),
-            self.broken.count_by_name(),
-        );
+        let revision = self.old.number + i64::from(self.is_new());
+        let mut counts = self.broken.count_by_name();
         let with_count = |change: Change| {
-            let ended = counts.get(&*change.name).copied().unwrap_or(0);
+            let ended = counts.remove(&*change.name).unwrap_or(0);
             (change, ended)
         };
+        let mut changes = Vec::from_iter(self.changes.into_iter().map(with_count));
+        let earlier = counts.into_iter();
+        changes.extend(earlier.map(|(name, ended)| (made_by_a_start(name, &self.new), ended)));
+        changes.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
         let event_types = self.new.types().count();
         discard(self.new);
         Reloaded {
             revision,
             event_types,
-            changes: self.changes.into_iter().map(with_count).collect(),
+            changes,
         }
     }
+}
+
+/// A start ends nothing, so its change is reported by the reload that acts on it.
+fn made_by_a_start(name: &str, catalog: &Catalog) -> Change {
+    if catalog.get(name).is_err() {
+        return Change::removal(name);
+    }
+    let mut change = Change::new(name, Vec::new());
+    let risk = "a restart changed it, and some subscriptions no longer fit";
+    change.risks.ends.push(risk.into());
+    change
 }
 
 impl Reloaded {

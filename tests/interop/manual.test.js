@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
@@ -109,4 +109,20 @@ test("the support page finds, resends and erases an event", async (t) => {
   }
   assert.match(printed[0], /ord_1/);
   assert.doesNotMatch(await terminal.type("mcp-outpost events --json"), /ada@example/);
+});
+
+test("the page on testing passes, and fails for an event of the wrong organisation", async (t) => {
+  const root = join(import.meta.dirname, "../..");
+  const page = await readFile(join(root, "docs/testing.md"), "utf8");
+  const { directory, env } = await Terminal.open(t);
+  await cp(join(root, "tests/it/manual/files/events"), join(directory, "events"), {
+    recursive: true,
+  });
+  await writeFile(join(directory, "test.toml"), page.match(/```toml\n(.*?)```/s)[1]);
+  const script = (await commandsOf("docs/testing.md")).join("\n");
+  const options = { cwd: directory, env: { PATH: env.PATH, CURL_HOME: directory } };
+  const run = (text) => promisify(execFile)("bash", ["-c", text], options);
+  assert.equal((await run(script)).stdout.match(/^true$/gm).length, 3);
+  const misdirected = script.replace('"organizationId":1', '"organizationId":2');
+  await assert.rejects(run(misdirected), { code: 1, stdout: /^false$/m });
 });

@@ -83,7 +83,7 @@ async fn list_changed_goes_only_to_those_who_opted_in_and_whose_list_changed() {
     assert_eq!(
         reloaded.expect(200),
         json!({ "event_types": 5, "subscriptions_ended": 0, "revision": 2, "dry_run": false, "changes": [
-            { "name": "invoice.paid", "changed": ["removed"], "subscriptions_ended": 0 },
+            { "name": "invoice.paid", "changed": ["removed"], "ends": ["the type was removed"], "subscriptions_ended": 0 },
             { "name": "invoice.settled", "changed": ["added"], "subscriptions_ended": 0 },
         ] })
     );
@@ -387,6 +387,38 @@ async fn a_start_with_the_wrong_file_ends_nothing_and_loses_nothing() {
 }
 
 #[tokio::test]
+async fn a_reload_ends_what_a_start_left_waiting_though_the_file_is_the_same() {
+    let by_team = r#"{ field = "note", claim = "team" }"#;
+    for (catalog, code) in [
+        (without_orders(), -32023),
+        (changed(CURRENCY, ""), -32026),
+        (changed("audience", "delivery = ['poll']\naudience"), -32026),
+        (changed(r#""authenticated""#, by_team), -32024),
+    ] {
+        let mut app = TestApp::start().await;
+        let [told, _untold] = webhooks(&app, &json!({ "currency": "USD" })).await;
+        let spared = Receiver::start().await;
+        let bob = app.agent("bob");
+        bob.subscribe("invoice.paid", json!({}), &spared).await;
+        app.write_catalog(&catalog);
+        app.restart().await;
+
+        let rehearsed = app.post("/v1/catalog/reload?dry_run=true", "").await;
+        let changes = rehearsed.expect(200)["changes"].take();
+        assert_eq!(changes[0]["name"], "order.created", "{catalog}");
+        assert_eq!(app.metric("subscriptions").await, 3.0);
+        let reloaded = app.reload_with(&catalog).await.expect(200);
+        assert_eq!(reloaded["changes"], changes);
+        assert_eq!(reloaded["subscriptions_ended"], 2);
+        assert_eq!(reloaded["revision"], 2);
+        assert_eq!(told.wait_for(1).await[0].body["error"]["code"], code);
+        assert_eq!(app.metric("subscriptions").await, 1.0);
+        let again = app.reload_with(&catalog).await.expect(200);
+        assert_eq!(again["changes"], json!([]));
+    }
+}
+
+#[tokio::test]
 async fn a_backlog_outlasts_a_start_without_its_event_type() {
     let mut app = TestApp::with_mock().await;
     let receivers = webhooks(&app, &json!({ "currency": "USD" })).await;
@@ -423,8 +455,8 @@ async fn a_dry_run_answers_as_the_reload_then_does_and_changes_nothing() {
     assert_eq!(
         rehearsed["changes"],
         json!([
-            { "name": "order.created", "changed": ["payload_schema"], "breaking": "data.note was removed", "subscriptions_ended": 2 },
-            { "name": "status.changed", "changed": ["audience"], "subscriptions_ended": 0 },
+            { "name": "order.created", "changed": ["payload_schema"], "breaking": "data.note was removed", "ends": ["data.note was removed"], "subscriptions_ended": 2 },
+            { "name": "status.changed", "changed": ["audience"], "ends": ["the audience was anyone, and is the principals that each publish lists"], "subscriptions_ended": 0 },
         ])
     );
     for (query, body) in [

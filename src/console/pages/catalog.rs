@@ -9,7 +9,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
-use super::{Parameters, given, optional};
+use super::{Parameters, given, optional, subscriptions};
 use crate::catalog::{EventType, clip};
 use crate::console::layout::Section;
 use crate::console::parts::{
@@ -42,7 +42,7 @@ pub async fn show(
     Path(name): Path<String>,
     Query(parameters): Parameters,
 ) -> Response {
-    let body = render_type(&console.services, &name, &parameters).await;
+    let body = render_type(&console.services, viewer, &name, &parameters).await;
     viewer.page(Section::Catalog, &name, body)
 }
 
@@ -61,11 +61,12 @@ async fn render_list(services: &Services, wanted: &str) -> Result<Markup, Suppor
         catalog.types().map(|one| one.listed_bytes()).sum(),
     );
     let row = |one: &&Arc<EventType>| {
-        let description = one.declaration.description.as_deref().unwrap_or_default();
+        let description = one.description.as_deref().unwrap_or_default();
         [
             html! {
                 a href=(links::event_type(&one.name)) { (one.name) } " "
                 @if one.derivation.is_some() { (badge(Tone::Plain, "derived")) }
+                @if one.declaration.deprecated.is_some() { (badge(Tone::Warning, "deprecated")) }
                 div.below.muted { (clip(description, DESCRIPTION_CHARS)) }
             },
             html! { div.audience { (one.audience) } },
@@ -88,6 +89,7 @@ async fn render_list(services: &Services, wanted: &str) -> Result<Markup, Suppor
 
 async fn render_type(
     services: &Services,
+    viewer: Viewer,
     name: &str,
     parameters: &[(String, String)],
 ) -> Result<Markup, SupportError> {
@@ -115,6 +117,10 @@ async fn render_type(
             .as_ref()
             .map(|derivation| ("Derived", html! { (derivation) })),
     );
+    let listeners = match event_type.declaration.deprecated {
+        Some(_) => Some(subscriptions::still_listening(services, viewer, name).await?),
+        None => None,
+    };
     let trial = match parameters.is_empty() {
         true => None,
         false => Some(try_out(services, event_type, parameters).await),
@@ -127,6 +133,7 @@ async fn render_type(
         }
         @for warning in event_type.warnings() { (notice(Tone::Warning, warning)) }
         div.card { (facts(about)) }
+        @if let Some(listeners) = listeners { (listeners) }
         section {
             h2 { "Try a subscription" span.muted { "on recent events. Nothing is sent, and no hook is asked" } }
             form.filters action=(links::event_type(name)) {

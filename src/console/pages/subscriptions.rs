@@ -19,6 +19,8 @@ use crate::support::subscriptions::{self, Filter, States, SubscriptionView};
 use crate::support::{SupportError, health};
 use crate::words::{in_words, who};
 
+const COLUMNS: [&str; 5] = ["Subscriber", "Listens to", "State", "Callback", "Expires"];
+
 pub async fn list(
     State(console): State<Arc<Console>>,
     Extension(viewer): Extension<Viewer>,
@@ -49,7 +51,6 @@ async fn render(
     let in_all_states = without_next(parameters)
         .filter(|(key, _)| *key != "state")
         .chain([("state", "all")]);
-    let columns = ["Subscriber", "Listens to", "State", "Callback", "Expires"];
     Ok(html! {
         (heading("Subscriptions", "Who listens to what: by webhook, on a stream, or by polling."))
         form.filters role="search" action="/console/subscriptions" {
@@ -63,7 +64,7 @@ async fn render(
         section {
             h2 { "Webhooks" }
             @if !page.subscriptions.is_empty() {
-                (table(columns, page.subscriptions.iter().map(|one| row(viewer, one))))
+                (table(COLUMNS, page.subscriptions.iter().map(|one| row(viewer, one))))
             } @else if chosen == States::All {
                 (empty("Nobody has subscribed", &html! {
                     "A subscribe that failed is among the " a href="/console/refusals" { "refusals" } ". To try one yourself:"
@@ -77,6 +78,34 @@ async fn render(
             }
             @if let Some(next) = &page.next {
                 p.more { a.button href=(links::subscriptions(without_next(parameters).chain([("next", &**next)]))) { "More" } }
+            }
+        }
+        (visitors(viewer, "Open streams", "Opened", &page.streams))
+        (visitors(viewer, "Polled within the hour", "Last poll", &page.pollers))
+    })
+}
+
+/// For the page of a deprecated type.
+pub async fn still_listening(
+    services: &Services,
+    viewer: Viewer,
+    name: &str,
+) -> Result<Markup, SupportError> {
+    let filter = Filter {
+        name: Some(name.to_owned()),
+        ..Filter::default()
+    };
+    let page = subscriptions::list(services, &filter).await?;
+    Ok(html! {
+        section {
+            h2 { "Still listening" span.muted { "by webhook" } }
+            @if page.subscriptions.is_empty() {
+                p.muted { "No webhook subscription is left." }
+            } @else {
+                (table(COLUMNS, page.subscriptions.iter().map(|one| row(viewer, one))))
+            }
+            @if let Some(next) = &page.next {
+                p.more { a.button href=(links::subscriptions([("name", name), ("next", next)])) { "More" } }
             }
         }
         (visitors(viewer, "Open streams", "Opened", &page.streams))

@@ -12,6 +12,7 @@ mod process;
 mod publish;
 mod publish_failures;
 mod reports;
+mod reviewing;
 mod settings;
 mod sources;
 mod supporting;

@@ -20,6 +20,7 @@ fn completed(block: &str, types: &mut String) -> String {
         _ if first.starts_with("[events.") => format!("{a_catalog}{block}"),
         _ if first.starts_with("audience") => format!("{A_TYPE}{block}"),
         _ if first.starts_with("issuer") => format!("{PUBLIC_URL}[auth.oauth]\n{block}{a_catalog}"),
+        _ if first.starts_with("include") => block.into(),
         "[server]" => format!("{block}{a_catalog}"),
         _ => format!("{PUBLIC_URL}{block}{a_catalog}"),
     }
