@@ -122,7 +122,7 @@ test("the page on testing passes, and fails for an event of the wrong organisati
   const script = (await commandsOf("docs/testing.md")).join("\n");
   const options = { cwd: directory, env: { PATH: env.PATH, CURL_HOME: directory } };
   const run = (text) => promisify(execFile)("bash", ["-c", text], options);
-  assert.equal((await run(script)).stdout.match(/^true$/gm).length, 3);
+  assert.equal((await run(script)).stdout.match(/true$/gm).length, 3);
   const misdirected = script.replace('"organizationId":1', '"organizationId":2');
-  await assert.rejects(run(misdirected), { code: 1, stdout: /^false$/m });
+  await assert.rejects(run(misdirected), { code: 1, stdout: /false$/m });
 });

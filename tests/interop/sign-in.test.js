@@ -3,32 +3,10 @@ import { readFile, writeFile } from "node:fs/promises";
 import { describe, test } from "node:test";
 import { StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { typescriptSdk } from "./clients/typescript-sdk.js";
-import { RESOURCE_CLIENT, signIn, startProvider } from "./support/provider.js";
+import { newClient, RESOURCE_CLIENT, signIn, startProvider } from "./support/provider.js";
 import { startReceiver } from "./support/receiver.js";
 import { Server } from "./support/server.js";
 import { until } from "./support/until.js";
-
-// Nothing listens there: `signIn` stops at the redirect.
-const REDIRECT_URL = "http://127.0.0.1/callback";
-
-/** The SDK's storage, for a client that knows nothing but our URL. */
-function newClient() {
-  const kept = {};
-  return {
-    kept,
-    redirectUrl: REDIRECT_URL,
-    clientMetadata: { redirect_uris: [REDIRECT_URL], token_endpoint_auth_method: "none" },
-    clientInformation: () => kept.registration,
-    saveClientInformation: (registration) => void (kept.registration = registration),
-    discoveryState: () => kept.discovery,
-    saveDiscoveryState: (discovery) => void (kept.discovery = discovery),
-    tokens: () => kept.tokens,
-    saveTokens: (tokens) => void (kept.tokens = tokens),
-    codeVerifier: () => kept.verifier,
-    saveCodeVerifier: (verifier) => void (kept.verifier = verifier),
-    redirectToAuthorization: (url) => void (kept.authorizationUrl = url),
-  };
-}
 
 /** A server whose orders go to the organisation in their `shop`. It restarts once its URL is known. */
 async function startTrusting(t, format) {

@@ -24,6 +24,7 @@ export const typescriptSdk = {
     return {
       client,
       transport,
+      events,
       eventTypes: async () => (await events.list()).events.map(({ name }) => name),
       tools: async () => (await client.listTools()).tools.map(({ name }) => name),
       follow: async (args, delivery) =>

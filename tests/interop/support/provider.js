@@ -6,12 +6,15 @@ import Provider, { errors } from "oidc-provider";
 /** Our client at the provider, for introspection. The secret has what must be encoded. */
 export const RESOURCE_CLIENT = { client_id: "mcp-outpost", client_secret: "s3cret:with &+%" };
 
+/** `USER@ORGANISATION` has the organisation at `o.id`. */
+const organisationOf = (login) => ({ o: { id: login.split("@")[1] } });
+
 /**
  * A real OAuth provider, which issues tokens in `format` for `resource`. Gives its issuer.
  *
- * Anyone may sign in as `USER@ORGANISATION`, and the token then has the organisation at `o.id`.
+ * Anyone may sign in under any login, and the token then has `claimsOf(login)`.
  */
-export async function startProvider(t, resource, format) {
+export async function startProvider(t, resource, format, claimsOf = organisationOf) {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   t.after(() => server.close().closeAllConnections());
@@ -20,9 +23,9 @@ export async function startProvider(t, resource, format) {
   const provider = new Provider(issuer, {
     jwks: { keys: [privateKey.export({ format: "jwk" })] },
     clients: [{ ...RESOURCE_CLIENT, grant_types: [], response_types: [], redirect_uris: [] }],
-    scopes: ["openid", "offline_access", "events"],
+    scopes: ["openid", "offline_access", "events", "tickets"],
     pkce: { required: () => true },
-    extraTokenClaims: (_, token) => ({ o: { id: token.accountId.split("@")[1] } }),
+    extraTokenClaims: (_, token) => claimsOf(token.accountId),
     features: {
       registration: { enabled: true },
       introspection: {
@@ -32,7 +35,7 @@ export async function startProvider(t, resource, format) {
       resourceIndicators: {
         getResourceServerInfo(_, indicator) {
           if (indicator !== resource) throw new errors.InvalidTarget();
-          return { scope: "events", accessTokenFormat: format };
+          return { scope: "events tickets", accessTokenFormat: format };
         },
       },
     },
@@ -62,4 +65,26 @@ export async function signIn(authorizationUrl, login) {
     url = new URL(response.headers.get("location") ?? url, url);
   }
   return url.searchParams;
+}
+
+// Nothing listens there: `signIn` stops at the redirect.
+const REDIRECT_URL = "http://127.0.0.1/callback";
+
+/** The SDK's storage, for a client that knows nothing but our URL. */
+export function newClient() {
+  const kept = {};
+  return {
+    kept,
+    redirectUrl: REDIRECT_URL,
+    clientMetadata: { redirect_uris: [REDIRECT_URL], token_endpoint_auth_method: "none" },
+    clientInformation: () => kept.registration,
+    saveClientInformation: (registration) => void (kept.registration = registration),
+    discoveryState: () => kept.discovery,
+    saveDiscoveryState: (discovery) => void (kept.discovery = discovery),
+    tokens: () => kept.tokens,
+    saveTokens: (tokens) => void (kept.tokens = tokens),
+    codeVerifier: () => kept.verifier,
+    saveCodeVerifier: (verifier) => void (kept.verifier = verifier),
+    redirectToAuthorization: (url) => void (kept.authorizationUrl = url),
+  };
 }
