@@ -30,7 +30,7 @@ Examples:
   mcp-outpost doctor --bind 127.0.0.1:9000 --callback-url https://my-tunnel.example
 
 It can run beside the server, and never makes or changes the store. A self-hosted Outpost is tried out
-on a throwaway tenant, because only a delivery shows its webhook mode.
+on a throwaway tenant, because it does not tell how it is set.
 Exit codes: 0 no check failed, 1 one did, 2 a mistake in the configuration.";
 
 /// Check the store, Outpost, the issuer, the upstream and the sources, and say how to mend each

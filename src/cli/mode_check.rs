@@ -52,10 +52,9 @@ async fn run(settings: OutpostSettings, stop: CancellationToken) -> anyhow::Resu
         return Ok(());
     };
     let outpost = Outpost::new(url.clone(), key, &settings, Arc::default())?;
-    let may_test = settings.test_delivery && is_loopback(url);
     let mut last_logged = None;
     let signing = loop {
-        let error = match signing(&outpost, may_test, &stop).await {
+        let error = match signing(&outpost, &settings, &stop).await {
             Ok(signing) => break signing,
             Err(error) => error,
         };
@@ -92,7 +91,7 @@ async fn run(settings: OutpostSettings, stop: CancellationToken) -> anyhow::Resu
 
 async fn signing(
     outpost: &Outpost,
-    may_test: bool,
+    settings: &OutpostSettings,
     stop: &CancellationToken,
 ) -> anyhow::Result<Signing> {
     let outpost = outpost.at(Priority::Relay);
@@ -102,14 +101,25 @@ async fn signing(
     match config? {
         Some(managed) if managed.signs_as_standard() => Ok(Signing::Standard),
         Some(_) => Ok(Signing::Other),
-        None if !may_test => Ok(Signing::Unknown),
+        None if !settings.test_delivery => Ok(Signing::Unknown),
         None => {
             let trial = Trial::begin(outpost, "serve").await?;
+            let can_reach_us = settings.url.as_ref().is_some_and(is_loopback);
             let tested = stop
-                .run_until_cancelled(trial.test_delivery(ANY_LOOPBACK_PORT, None))
+                .run_until_cancelled(try_out(&trial, can_reach_us))
                 .await;
             trial.end().await.ok();
             tested.unwrap_or(Ok(Signing::Unknown))
         }
     }
+}
+
+async fn try_out(trial: &Trial<'_>, can_reach_us: bool) -> anyhow::Result<Signing> {
+    if can_reach_us {
+        let delivered = trial.test_delivery(ANY_LOOPBACK_PORT, None).await?;
+        if delivered != Signing::Unknown {
+            return Ok(delivered);
+        }
+    }
+    trial.signing_by_secret().await
 }

@@ -20,6 +20,9 @@ use crate::protocol::ids;
 
 pub const ANY_LOOPBACK_PORT: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
+const NOWHERE: &str = "https://mcp-outpost.invalid/";
+/// For an Outpost that takes only names which resolve to a public address.
+const RESERVED_FOR_EXAMPLES: &str = "https://example.com/";
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Trial<'a> {
@@ -34,7 +37,6 @@ pub struct Trial<'a> {
 pub enum Signing {
     Standard,
     Other,
-    /// No test delivery arrived.
     Unknown,
 }
 
@@ -76,11 +78,12 @@ impl<'a> Trial<'a> {
             .await
             .with_context(|| format!("cannot listen on {bind}"))?;
         let own_url = format!("http://{}/", reachable(listener.local_addr()?)).parse()?;
-        match self.add_destination(public_url.unwrap_or(&own_url)).await? {
-            Added::Yes(_) => {}
+        let url = public_url.unwrap_or(&own_url);
+        let destination_id = match self.add_destination(url, &self.secret).await? {
+            Added::Yes(id) => id,
             Added::TenantFull => bail!("Outpost allows no destination"),
             Added::AddressBlocked => return Ok(Signing::Unknown),
-        }
+        };
 
         let (marker, verifier) = (
             ids::random(),
@@ -90,7 +93,7 @@ impl<'a> Trial<'a> {
             id: &ids::random(),
             tenant_id: &self.tenant,
             topic: &self.topic,
-            destination_id: None,
+            destination_id: Some(&destination_id),
             eligible_for_retry: false,
             time: Clock::default().now(),
             data: Body::Trial {
@@ -114,6 +117,24 @@ impl<'a> Trial<'a> {
         })
     }
 
+    /// For an Outpost that cannot deliver to us: only in standard mode does it refuse a secret of another form.
+    /// Nothing is sent to the destination.
+    pub async fn signing_by_secret(&self) -> anyhow::Result<Signing> {
+        for url in [NOWHERE, RESERVED_FOR_EXAMPLES] {
+            match self.add_destination(&url.parse()?, "not base64!").await {
+                Ok(Added::Yes(_)) => return Ok(Signing::Other),
+                Ok(Added::AddressBlocked | Added::TenantFull) => {}
+                Err(OutpostError::Refused { message, .. })
+                    if message.contains("credentials.secret") =>
+                {
+                    return Ok(Signing::Standard);
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(Signing::Unknown)
+    }
+
     /// How many destinations a tenant can hold, counted as far as `wanted`. Nothing is sent to them.
     /// `None` when Outpost takes only public addresses, and `public_url` is not one.
     pub async fn room(
@@ -121,14 +142,14 @@ impl<'a> Trial<'a> {
         wanted: usize,
         public_url: Option<&Url>,
     ) -> anyhow::Result<Option<usize>> {
-        let nowhere = "https://mcp-outpost.invalid/".parse()?;
+        let nowhere = NOWHERE.parse()?;
         let mut held = self.outpost.destinations(&self.tenant).await?.len();
         let mut urls = [&nowhere].into_iter().chain(public_url).peekable();
         while held < wanted {
             let Some(url) = urls.peek() else {
                 return Ok(None);
             };
-            match self.add_destination(url).await? {
+            match self.add_destination(url, &self.secret).await? {
                 Added::Yes(_) => held += 1,
                 Added::TenantFull => break,
                 Added::AddressBlocked => _ = urls.next(),
@@ -141,14 +162,14 @@ impl<'a> Trial<'a> {
     pub async fn takes_private_addresses(&self) -> Result<bool, OutpostError> {
         let url = Url::parse("https://127.0.0.1/mcp-outpost-trial");
         let url = url.map_err(|error| OutpostError::Unreachable(error.to_string()))?;
-        let Added::Yes(id) = self.add_destination(&url).await? else {
+        let Added::Yes(id) = self.add_destination(&url, &self.secret).await? else {
             return Ok(false);
         };
         self.outpost.delete_destination(&self.tenant, &id).await?;
         Ok(true)
     }
 
-    async fn add_destination(&self, url: &Url) -> Result<Added, OutpostError> {
+    async fn add_destination(&self, url: &Url, secret: &str) -> Result<Added, OutpostError> {
         let id = format!("trial_{}", ids::random());
         let spec = DestinationSpec {
             tenant: &self.tenant,
@@ -158,7 +179,7 @@ impl<'a> Trial<'a> {
             url,
             filter: &json!({}),
             credentials: Credentials {
-                secret: self.secret.clone(),
+                secret: secret.to_owned(),
                 ..Credentials::default()
             },
             metadata: json!({}),

@@ -164,12 +164,17 @@ impl Examination<'_> {
                 Status::Ok.of(MODE, "standard: a test delivery's signature was verified")
             }
             Signing::Other => wrong_mode("a test delivery had no Standard Webhooks signature"),
-            Signing::Unknown => Status::Unknown
-                .of(
-                    MODE,
-                    "only a test delivery tells, and none can be had at this address",
-                )
-                .remedy(PASS_A_PUBLIC_URL),
+            Signing::Unknown => match trial.signing_by_secret().await? {
+                Signing::Standard => {
+                    Status::Ok.of(MODE, "standard: it refused a secret of another form")
+                }
+                Signing::Other => {
+                    wrong_mode("it took a secret that Standard Webhooks cannot sign with")
+                }
+                Signing::Unknown => Status::Unknown
+                    .of(MODE, "Outpost took none of the test destinations")
+                    .remedy(PASS_A_PUBLIC_URL),
+            },
         });
         let wanted = self.needs.room();
         let room = trial

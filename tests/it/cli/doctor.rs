@@ -199,7 +199,7 @@ async fn serve_checks_again_after_outpost_fails_once() {
 }
 
 #[tokio::test]
-async fn a_refused_private_address_proves_the_setting_and_the_rest_is_unknown() {
+async fn an_outpost_that_refuses_private_addresses_shows_its_mode_with_no_delivery() {
     let app = outpost(false, true)
         .mock_with(|mock| mock.block_private_addresses = true)
         .set("callbacks.allow_local", false)
@@ -210,18 +210,32 @@ async fn a_refused_private_address_proves_the_setting_and_the_rest_is_unknown() 
         .exits(0)
         .json();
     assert_eq!(status(&report, "private addresses"), "ok");
-    for check in ["webhook mode", "destination limit"] {
-        assert_eq!(status(&report, check), "unknown", "{check}");
-    }
+    assert_eq!(status(&report, "webhook mode"), "ok");
+    assert_eq!(status(&report, "destination limit"), "unknown");
     assert_eq!(app.mock().publish_count(), 0);
     assert_eq!(app.mock().requests().last().unwrap().method, "DELETE");
 
-    let served = app.serve().await;
-    eventually("the warning", async || {
-        served.log().contains("cannot be told")
-    })
-    .await;
-    assert!(!served.log().contains("failed"), "{}", served.log());
+    let wrong = outpost(false, false).mock_with(|mock| mock.block_private_addresses = true);
+    let wrong = wrong.prepare().await;
+    let report = configured(&wrong, &["doctor", "--json"]).await;
+    assert_eq!(status(&report.exits(1).json(), "webhook mode"), "failed");
+    let served = Ran::of(&mut wrong.serve_command()).await;
+    served.exits(1).says("DESTINATIONS_WEBHOOK_MODE=standard");
+    assert_eq!(wrong.mock().publish_count(), 0);
+}
+
+#[tokio::test]
+async fn an_outpost_that_takes_private_addresses_fails_unless_a_proxy_guards_it() {
+    for (is_filtered, code, expected) in [(false, 1, "failed"), (true, 0, "ok")] {
+        let app = outpost(false, true)
+            .set("callbacks.allow_local", false)
+            .set("outpost.egress_is_filtered", is_filtered);
+        let report = configured(&app.prepare().await, &["doctor", "--json"]).await;
+        assert_eq!(
+            status(&report.exits(code).json(), "private addresses"),
+            expected
+        );
+    }
 }
 
 #[tokio::test]
