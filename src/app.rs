@@ -158,6 +158,7 @@ impl App {
         );
         // Last, so that a start that fails changes nothing for other replicas.
         reloader.start(catalog).await?;
+        subscriptions.end_those_shut_out().await?;
         Ok(Self {
             _followers: AbortOnDropHandle::new(tokio::spawn(follow(services.clone(), eraser))),
             _sweep_schedule: AbortOnDropHandle::new(tokio::spawn(

@@ -9,8 +9,8 @@ use serde_json::value::RawValue;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::catalog::{Catalog, Declaration, Schema};
-use crate::protocol::{Position, ids};
+use crate::catalog::{Catalog, Declaration, Reshaped, Schema};
+use crate::protocol::ids;
 use crate::store::{Edit, Head, LoadedBy, Store, StoreError, StoredCatalog};
 
 #[derive(Clone)]
@@ -27,8 +27,7 @@ pub struct Revision {
     pub number: i64,
     pub fingerprint: String,
     pub loaded_by: LoadedBy,
-    /// Where the log ended when it came into force.
-    pub began_after: Position,
+    pub reshaped: Reshaped,
     catalog: Catalog,
     /// Cancelled when the store has gone back in time, after which `number` may mean another catalog.
     history: CancellationToken,
@@ -98,11 +97,12 @@ impl LiveCatalog {
         loaded_by: LoadedBy,
     ) -> Result<Arc<Revision>, StoreError> {
         let (declarations, history) = (declarations_of(&catalog), self.store.history());
+        let end = edit.head().newest.position;
         let stored = StoredCatalog {
             revision: edit.head().catalog_revision + 1,
             fingerprint: fingerprint(&catalog),
             loaded_by,
-            began_after: edit.head().newest.position,
+            reshaped: edit.reshaped().await?.followed_by(&catalog, end),
             declarations,
         };
         edit.replace_catalog(&stored);
@@ -188,7 +188,7 @@ impl LiveCatalog {
             number: stored.revision,
             fingerprint: stored.fingerprint,
             loaded_by: stored.loaded_by,
-            began_after: stored.began_after,
+            reshaped: stored.reshaped,
             catalog,
             history,
         });

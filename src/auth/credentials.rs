@@ -11,7 +11,7 @@ use super::oauth::{Introspection, Jwt, OAuth};
 use crate::clock::{Clock, Timestamp};
 use crate::config::{DEVELOPER, Secret, Settings};
 use crate::http::{bearer_token_in, same_secret};
-use crate::protocol::Identity;
+use crate::protocol::{Entrance, Identity};
 
 #[derive(Clone)]
 pub struct Holder {
@@ -44,7 +44,7 @@ impl Credentials {
         let developer = auth.dev_token.iter().map(|token| {
             let identity = Identity {
                 principal: Some(DEVELOPER.into()),
-                is_developer: true,
+                entrance: Entrance::Developer,
                 ..Identity::default()
             };
             (token.clone(), Arc::new(identity))

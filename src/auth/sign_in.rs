@@ -11,7 +11,7 @@ use super::oauth::expired;
 use super::{Credentials, Holder, MOST_ASKINGS, SignInError};
 use crate::clock::{Clock, Timestamp};
 use crate::config::Settings;
-use crate::protocol::Identity;
+use crate::protocol::{Entrance, Identity};
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -59,7 +59,11 @@ impl Authenticator {
         let auth = &settings.auth;
         let without_token = Identity {
             principal: auth.dev_principal.as_deref().map(Arc::from),
-            is_developer: auth.dev_principal.is_some() && !auth.is_open,
+            entrance: match auth.dev_principal {
+                None => Entrance::Usual,
+                Some(_) if auth.is_open => Entrance::Open,
+                Some(_) => Entrance::Developer,
+            },
             ..Identity::default()
         };
         Ok(Self {
@@ -87,7 +91,7 @@ impl Authenticator {
         };
         let Some(authorization) = headers.get(AUTHORIZATION) else {
             let is_within_reach =
-                |one: &Arc<Identity>| !one.is_developer || is_local(headers, peer);
+                |one: &Arc<Identity>| !one.is_developer() || is_local(headers, peer);
             let identity = self.without_token.clone().filter(is_within_reach);
             let holder = Holder::for_good(identity.ok_or(SignInError::Missing)?);
             return Ok(caller(holder, Proof::Lasting));

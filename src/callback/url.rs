@@ -19,7 +19,7 @@ pub enum Reach {
 
 impl Reach {
     pub fn of(identity: &Identity, settings: &CallbackSettings) -> Self {
-        match (settings.allow_local, identity.is_developer) {
+        match (settings.allow_local, identity.is_developer()) {
             (true, _) => Self::Anywhere,
             (false, true) => Self::PublicOrLoopback,
             (false, false) => Self::Public,

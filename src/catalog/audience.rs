@@ -34,7 +34,7 @@ impl Audience {
         if *self != Self::Public && identity.principal.is_none() {
             return Err(EventsError::forbidden("Sign in to receive this event"));
         }
-        if *self == Self::Undecided && !identity.is_developer {
+        if *self == Self::Undecided && !identity.is_developer() {
             let reason = "This event's audience is undecided, so only the developer receives it";
             return Err(EventsError::forbidden(reason));
         }

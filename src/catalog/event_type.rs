@@ -229,6 +229,7 @@ impl EventType {
         }
         Ok(Selection {
             form: self.form.clone(),
+            identity: (self.derivation.as_ref()).map(|_| Arc::new(identity.clone())),
             conditions: conditions.into(),
             omitted: omitted.into(),
             principal: identity.principal.clone(),

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::derived::{COUNT, Derivation, EVENTS, permission_fields};
-use super::{Declaration, FieldPath, Trim};
+use super::{Audience, Declaration, FieldPath, Trim};
 use crate::protocol::{Event, Fields, ids};
 
 #[derive(Debug, Default, PartialEq)]
@@ -18,7 +18,7 @@ pub struct Form {
 #[derive(Debug, PartialEq)]
 struct Derived {
     source: String,
-    /// The derivation, as its events remember it.
+    /// The derivation and the audience, as its events remember them.
     json: Box<str>,
     summary: Option<Summary>,
 }
@@ -49,7 +49,7 @@ impl Form {
         };
         let derived = |derivation: &Derivation| Derived {
             source: derivation.source.clone(),
-            json: derivation.to_json(),
+            json: remembered(derivation, declared.audience.as_ref()),
             summary: derivation.rule.summarizes().then(|| Summary {
                 key: Trim::keeping(&derivation.key),
                 permission_fields: permission_fields(declared, &derivation.rule),
@@ -69,7 +69,12 @@ impl Form {
 
     /// For an event to which `trim` has been applied.
     pub fn stamp(&self) -> Option<i64> {
-        self.trim().and(self.trim.as_ref()).map(|(_, stamp)| *stamp)
+        self.trim().and(self.trim_stamp())
+    }
+
+    /// Of a derived type, its source's.
+    pub(super) fn trim_stamp(&self) -> Option<i64> {
+        self.trim.as_ref().map(|(_, stamp)| *stamp)
     }
 
     pub fn derivation(&self) -> Option<&str> {
@@ -95,7 +100,7 @@ impl Form {
         Ok(Some(Event {
             data: data.map_err(|_| Outdated)?,
             fields: Fields::default(),
-            trim_stamp: self.trim.as_ref().map(|(_, stamp)| *stamp),
+            trim_stamp: self.trim_stamp(),
             derivation: self.derivation().map(Into::into),
             ..event.clone()
         }))
@@ -103,8 +108,8 @@ impl Form {
 
     fn check_derivation(&self, event: &Event) -> Result<(), Outdated> {
         let today = self.derived.as_ref().ok_or(Outdated)?;
-        let then = event.derivation.as_deref().and_then(Derivation::from_json);
-        let then = then.ok_or(Outdated)?;
+        let then = event.derivation.as_deref().ok_or(Outdated)?;
+        let then: Derivation = serde_json::from_str(then).map_err(|_| Outdated)?;
         let is_in_key = |field| then.key.iter().any(|key| key.covers(field));
         let has_same_form = match &today.summary {
             Some(summary) => {
@@ -116,6 +121,18 @@ impl Form {
             .then_some(())
             .ok_or(Outdated)
     }
+}
+
+fn remembered(derivation: &Derivation, audience: Option<&Audience>) -> Box<str> {
+    let mut json = serde_json::json!(derivation);
+    json["audience"] = serde_json::json!(audience);
+    json.to_string().into()
+}
+
+/// That of a derived event's type when the event was made.
+pub(super) fn remembered_audience(event: &Event) -> Option<Audience> {
+    let mut json: serde_json::Value = event.derivation.as_deref()?.parse().ok()?;
+    json.get_mut("audience")?.take().try_into().ok()
 }
 
 impl Summary {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::form::Outdated;
-use super::{Condition, Selection};
+use super::form::remembered_audience;
+use super::{Condition, Origin, Selection};
 use crate::protocol::{Cursor, Event, ids};
 
 /// An event that has passed the gate for one selection.
@@ -44,9 +44,11 @@ pub enum Obstacle<'a> {
     NotListed,
     Revoked,
     Fails(&'a Condition),
-    /// It was derived from another source, in another form, or across today's permissions. As far as it
-    /// shows, it was for this caller, so this alone is a loss.
+    /// It was derived from another source, in another form, or across today's permissions.
+    /// It was for this caller, so this alone is a loss.
     Outdated,
+    /// It is outdated too, and never was for this caller.
+    OfEarlierAudience,
 }
 
 impl Selection {
@@ -81,34 +83,44 @@ impl Selection {
         if event.is_erased() {
             return Err(Obstacle::Erased);
         }
-        if !self.is_listed_in(event) {
+        if !self.is_among_principals_of(event) {
             return Err(Obstacle::NotListed);
         }
         if event.oldest_source.unwrap_or(event.position) <= self.hidden_through {
             return Err(Obstacle::Revoked);
         }
-        let mut conditions = self.conditions.iter();
-        match self.form.reshape(event) {
-            Ok(reshaped) => {
-                let today = reshaped.as_ref().unwrap_or(event);
-                let failed = conditions.find(|one| !one.holds(today));
-                failed.map_or(Ok(reshaped), |one| Err(Obstacle::Fails(one)))
-            }
-            Err(Outdated) => {
-                let failed = conditions.find(|one| one.can_judge(event) && !one.holds(event));
-                Err(failed.map_or(Obstacle::Outdated, Obstacle::Fails))
-            }
+        let Ok(reshaped) = self.form.reshape(event) else {
+            return Err(self.obstacle_to_outdated(event));
+        };
+        if self.only_when_listed && event.principals.is_none() {
+            return Err(Obstacle::NotListed);
         }
+        let today = reshaped.as_ref().unwrap_or(event);
+        let failed = self.conditions.iter().find(|one| !one.holds(today));
+        failed.map_or(Ok(reshaped), |one| Err(Obstacle::Fails(one)))
     }
 
-    fn is_listed_in(&self, event: &Event) -> bool {
-        match (&event.principals, self.principal.as_deref()) {
-            (None, _) => !self.only_when_listed,
-            (Some(listed), Some(me)) => listed
-                .binary_search_by(|other| other.as_str().cmp(me))
-                .is_ok(),
-            (Some(_), None) => false,
+    /// It is a loss for those in the audience of its time whose arguments do not rule it out.
+    /// An event from before audiences were remembered is judged by today's, as far as its fields go.
+    fn obstacle_to_outdated(&self, event: &Event) -> Obstacle<'_> {
+        let then = remembered_audience(event).zip(self.identity.as_ref());
+        if let Some((audience, identity)) = &then {
+            let conditions = audience.conditions_for(identity, &audience.fields());
+            if !conditions.is_ok_and(|all| all.iter().all(|one| one.holds(event))) {
+                return Obstacle::OfEarlierAudience;
+            }
         }
+        let applies = |one: &&Condition| then.is_none() || one.origin != Origin::Audience;
+        let mut conditions = self.conditions.iter().filter(applies);
+        let failed = conditions.find(|one| one.can_judge(event) && !one.holds(event));
+        failed.map_or(Obstacle::Outdated, Obstacle::Fails)
+    }
+
+    fn is_among_principals_of(&self, event: &Event) -> bool {
+        event.principals.as_ref().is_none_or(|listed| {
+            let is_listed = |me| listed.binary_search_by(|one| one.as_str().cmp(me)).is_ok();
+            self.principal.as_deref().is_some_and(is_listed)
+        })
     }
 }
 

@@ -20,6 +20,7 @@ mod glob;
 mod implied;
 mod kind;
 mod path;
+mod reshaped;
 mod resolve;
 mod review;
 mod rule;
@@ -48,6 +49,7 @@ pub use gate::{Obstacle, Occurrence, Released};
 pub use glob::Glob;
 pub use kind::{Kind, Kinds};
 pub use path::FieldPath;
+pub use reshaped::Reshaped;
 pub use rule::Rule;
 pub use scalar::Scalar;
 pub use schema::{Bundle, Documents, Mismatch, Place, Schema};
@@ -73,6 +75,13 @@ impl Catalog {
     ) -> Result<Self, CatalogError> {
         let (derived, published): (Vec<_>, _) =
             (declarations.into_iter()).partition(|declared| declared.from.is_some());
+        let derived = resolve_each(derived, |mut declared| {
+            let is_source = |one: &&Declaration<_>| Some(&one.name) == declared.from.as_ref();
+            if let Some(source) = published.iter().find(is_source) {
+                derived::drop_needless_omits(&mut declared, source)?;
+            }
+            Ok(declared)
+        })?;
         let published = resolve_each(published, resolve::against_schema)?;
         let sources = Self::default().with(published, previous, EventType::check)?;
         let names = Vec::from_iter(derived.iter().map(|declared| declared.name.clone()));

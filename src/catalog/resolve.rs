@@ -75,16 +75,7 @@ fn check_keep(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
     for path in &kept {
         described(path, payload).map_err(|remedy| Mistake::new("keep", remedy))?;
     }
-    for (name, argument) in &mut declared.arguments {
-        let Some(omitted) = &mut argument.omit else {
-            continue;
-        };
-        // To omit what is not kept is needless, and no mistake unless it is misspelt.
-        for path in omitted.extract_if(.., |path| !path.overlaps_any(&kept)) {
-            described(&path, payload)
-                .map_err(|remedy| Mistake::new("omit", remedy).in_argument(name))?;
-        }
-    }
+    drop_unkept_omits(declared, &kept, payload, |path| Some(path.clone()))?;
     let clipped = Vec::from_iter(
         declared
             .clip
@@ -99,6 +90,27 @@ fn check_keep(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
                 format!("{path} is not kept; add it to keep"),
             ));
         }
+    }
+    Ok(())
+}
+
+/// To omit what is not kept is needless, and no mistake unless it is misspelt. `in_payload` gives the field that a path shows.
+pub fn drop_unkept_omits(
+    declared: &mut Declared,
+    kept: &[FieldPath],
+    payload: &Shape,
+    in_payload: impl Fn(&FieldPath) -> Option<FieldPath>,
+) -> Result<(), Mistake> {
+    let unkept = |path: &FieldPath| in_payload(path).filter(|field| !field.overlaps_any(kept));
+    for (name, argument) in &mut declared.arguments {
+        let Some(omitted) = &mut argument.omit else {
+            continue;
+        };
+        for field in omitted.iter().filter_map(unkept) {
+            described(&field, payload)
+                .map_err(|remedy| Mistake::new("omit", remedy).in_argument(name))?;
+        }
+        omitted.retain(|path| unkept(path).is_none());
     }
     Ok(())
 }

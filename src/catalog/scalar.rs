@@ -48,7 +48,7 @@ impl Scalar {
                 let digits = text.strip_prefix('-').unwrap_or(text);
                 let is_plain = digits.starts_with(|first| first != '0') || &**text == "0";
                 (is_plain && digits.bytes().all(|byte| byte.is_ascii_digit()))
-                    .then(|| Cow::Borrowed(&**text))
+                    .then_some(Cow::Borrowed(text))
             }
             Self::Null | Self::Bool(_) => None,
         }

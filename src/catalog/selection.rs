@@ -1,12 +1,14 @@
 use std::sync::Arc;
 
 use super::{Condition, FieldPath, Form};
-use crate::protocol::Position;
+use crate::protocol::{Identity, Position};
 
 /// What one caller's arguments and the audience select. The gate applies it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
     pub form: Arc<Form>,
+    /// For a derived type, to tell whether an outdated event was for this caller.
+    pub identity: Option<Arc<Identity>>,
     pub conditions: Box<[Condition]>,
     pub omitted: Box<[FieldPath]>,
     pub principal: Option<Arc<str>>,

@@ -1,12 +1,12 @@
 //! Settings that suit development alone.
 
 use crate::catalog::{Audience, Catalog};
-use crate::config::Settings;
+use crate::config::{Settings, is_loopback};
 
 pub struct Risk {
     pub risk: &'static str,
     pub remedy: &'static str,
-    /// As the other settings stand, it lets in someone whom nobody knows.
+    /// As the other settings stand, it lets in someone who should stay out.
     pub admits_strangers: bool,
 }
 
@@ -23,10 +23,16 @@ pub fn for_development_only(settings: &Settings, catalog: &Catalog) -> Vec<Risk>
         "outpost.url is not set, so a stand-in delivers the webhooks",
         "Set outpost.url and outpost.api_key before you deploy",
     );
-    let local = risk(
-        "auth.dev_principal lets in callers on this machine with no token",
-        "Replace it with auth.oauth, auth.tokens or auth.authenticate_url before you deploy",
-    );
+    let local = Risk {
+        // Others sign in, so a proxy may lead here, and not every proxy says that it is one.
+        admits_strangers: auth.real_sign_in().is_some(),
+        ..risk(
+            "auth.dev_principal lets in callers on this machine with no token",
+            "Replace it with auth.dev_token_file, and remove that before you deploy",
+        )
+    };
+    let is_deployed = !settings.server.listen.ip().is_loopback()
+        || settings.outpost.url.iter().any(|url| !is_loopback(url));
     let open = Risk {
         admits_strangers: true,
         ..risk(
@@ -47,7 +53,9 @@ pub fn for_development_only(settings: &Settings, catalog: &Catalog) -> Vec<Risk>
         "Decide each audience before you add sign-in",
     );
     let callbacks = Risk {
-        admits_strangers: auth.anonymous || auth.is_open,
+        admits_strangers: auth.anonymous
+            || auth.is_open
+            || (is_deployed && auth.real_sign_in().is_some()),
         ..risk(
             "callbacks.allow_local lets callbacks point into your network",
             "Remove it before you deploy",

@@ -25,7 +25,7 @@ use serde_json::Value;
 
 use self::decision::Decision;
 use self::draft::Draft;
-use self::private_folder::{DEV_TOKEN, GITHUB_SECRET, make_secret};
+use self::private_folder::{DEV_TOKEN, GITHUB_SECRET, ignore_in_git, make_secret};
 use super::configuration::USUAL_FILE;
 use super::event_file::{Entry, EventFile};
 use super::terminal::{Page, printable, shell_word};
@@ -104,6 +104,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     if is_from_github {
         written.extend(make_secret(config, GITHUB_SECRET)?);
     }
+    written.extend(ignore_in_git(config)?);
     for path in written {
         page.line(format_args!("Wrote {}", path.display()));
     }
@@ -115,6 +116,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         ));
     }
     say_what_is_undecided(&audiences, &args.decision, &mut page);
+    if let Some(claim) = args.decision.tenant_claim() {
+        let (claim, example) = (Value::from(claim), crate::protocol::ids::random());
+        page.line(format_args!("The developer has no claim {claim}. To listen as a tenant, pass --token {example}, with this under [auth]:"));
+        page.indented(&format!(r#"tokens = [{{ principal = "ann", token = "{example}", claims = {{ {claim} = "THE-TENANT" }} }}]"#));
+    }
     page.line("Read its [[events]] at the end. Then, each in a terminal of its own:");
     page.blank();
     page.indented(&next_steps(args, sample.as_ref(), &drafts)?);

@@ -100,10 +100,15 @@ impl Settings {
         let tokens = tokens
             .filter(|(_, entry)| is_guessable(&entry.token.get()))
             .map(|(index, _)| format!("auth.tokens[{index}].token"));
-        let sources = self.sources.iter().filter_map(|(name, source)| {
-            matches!(source, SourceSettings::Webhook(webhook) if webhook.has_guessable_secret)
-                .then(|| format!("sources.{}.secret", name.as_str()))
-        });
+        let sources = self
+            .sources
+            .iter()
+            .filter_map(|(name, source)| match source {
+                SourceSettings::Webhook(webhook) if webhook.has_guessable_secret => {
+                    Some(format!("sources.{}.secret", name.as_str()))
+                }
+                _ => None,
+            });
         let dev_token = if_guessable("auth.dev_token", &self.auth.dev_token);
         tokens.chain(sources).chain(dev_token).collect()
     }

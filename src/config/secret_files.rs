@@ -127,7 +127,9 @@ pub fn read(key: &str, path: &Path) -> Result<String, ConfigError> {
         Err(error) => error.to_string(),
     };
     let remedy = match key {
-        "auth.dev_token" => "Put a long random text in it, or remove the setting",
+        "auth.dev_token" => {
+            "Make its folder and write the output of `openssl rand -hex 16` to it, or remove the setting"
+        }
         _ => "Put the secret in it, or correct the path",
     };
     let path = path.display();

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep};
 
 pub use trace::{Trace, trace};
 
-use crate::catalog::Derivation;
+use crate::catalog::{Derivation, EventType};
 use crate::services::Services;
 use crate::store::{Head, StoreError};
 use worker::{Step, Worker};
@@ -55,14 +55,15 @@ async fn follow_catalog(services: &Services) -> Result<(), StoreError> {
     let mut heads = services.store.watch_head();
     let mut head = *heads.borrow_and_update();
     let catalog = services.catalog.as_of(&head).await?;
-    let derived = Vec::from_iter(catalog.derived());
+    let derived = catalog.types();
+    let derived = Vec::from_iter(derived.filter_map(|one| Some((one, one.derivation.as_ref()?))));
     let mut turns = HashMap::<_, Turn>::new();
     while catalog.is_as_of(&head) {
         let mut next = NextRound::AtAnEvent;
-        for &(name, derivation) in &derived {
-            let turn = turns.entry(name).or_default();
+        for &(event_type, derivation) in &derived {
+            let turn = turns.entry(&event_type.name).or_default();
             next = next.max(
-                turn.take(services, name, derivation, catalog.number, head)
+                turn.take(services, event_type, derivation, catalog.number, head)
                     .await,
             );
         }
@@ -83,7 +84,7 @@ impl Turn {
     async fn take(
         &mut self,
         services: &Services,
-        name: &str,
+        event_type: &EventType,
         derivation: &Derivation,
         catalog_revision: i64,
         head: Head,
@@ -96,7 +97,9 @@ impl Turn {
         }
         let step = async {
             let worker = match self.worker.take() {
-                None => Worker::load(&services.store, name, derivation, catalog_revision).await?,
+                None => {
+                    Worker::load(&services.store, event_type, derivation, catalog_revision).await?
+                }
                 loaded => loaded,
             };
             let Some(mut worker) = worker else {
@@ -112,7 +115,7 @@ impl Turn {
             Ok::<_, StoreError>(next)
         };
         step.await.unwrap_or_else(|error| {
-            tracing::warn!(%error, name, "cannot derive events");
+            tracing::warn!(%error, name = event_type.name, "cannot derive events");
             self.failed_at = Some(Instant::now());
             NextRound::Soon
         })

@@ -64,6 +64,7 @@ pub async fn events_of(
                 events: fold.count,
             },
             newest_source: newest.clone(),
+            principals: common_principals(&shown),
             erasures: shown.iter().map(|one| one.erasures).min()?,
             trim_stamp: (newest.trim_stamp)
                 .filter(|_| shown.iter().all(|one| one.trim_stamp == newest.trim_stamp)),
@@ -82,6 +83,16 @@ pub async fn events_of(
         );
     }
     Ok(events)
+}
+
+/// They differ only where an event joined a window while a principal was being erased from the others.
+fn common_principals(shown: &[&Arc<Event>]) -> Option<Vec<String>> {
+    let mut lists = shown.iter().filter_map(|one| one.principals.as_ref());
+    let mut common = lists.next()?.clone();
+    for listed in lists {
+        common.retain(|one| listed.binary_search(one).is_ok());
+    }
+    Some(common)
 }
 
 async fn newest_kept(

@@ -1,12 +1,13 @@
 //! Moves one derived type along the log, a step at a time. It keeps no window in memory between steps.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::timeline::Stretch;
 use super::window::Machine;
 use super::{arrivals, payload};
-use crate::catalog::Derivation;
+use crate::catalog::{Derivation, EventType, Form};
 use crate::clock::Timestamp;
 use crate::protocol::{Cursor, Position};
 use crate::services::Services;
@@ -19,6 +20,7 @@ const BETWEEN_IDLE_WRITES: Duration = Duration::from_millis(250);
 
 pub struct Worker {
     series: Series,
+    form: Arc<Form>,
     retired: Vec<Series>,
     catalog_revision: i64,
     /// At or after the stored position, with no source event between them.
@@ -39,11 +41,11 @@ impl Worker {
     /// `None` when the store has moved on, perhaps because this has just begun a series for a new key or rule.
     pub async fn load(
         store: &Store,
-        name: &str,
+        event_type: &EventType,
         derivation: &Derivation,
         catalog_revision: i64,
     ) -> Result<Option<Self>, StoreError> {
-        let mut all = store.series_of(name).await?;
+        let mut all = store.series_of(&event_type.name).await?;
         let Some(series) = all.pop_if(|last| last.stage == SeriesStage::Current) else {
             return Ok(None);
         };
@@ -57,6 +59,7 @@ impl Worker {
             next_due: store.next_due(&series).await?,
             stored_at: Instant::now(),
             retired: all,
+            form: event_type.form.clone(),
             catalog_revision,
             series,
         }))
@@ -94,6 +97,7 @@ impl Worker {
             let progress = Progress {
                 position: self.read_through,
                 events: payload::events_of(played.given, &self.series, store).await?,
+                form: self.form.clone(),
                 removed: played.removed,
                 added: played.added,
             };

@@ -125,7 +125,8 @@ impl Feed {
             permissions,
             ..
         } = &self.services;
-        let event_type = catalog.as_of(head).await?.get(name)?.clone();
+        let catalog = catalog.as_of(head).await?;
+        let event_type = catalog.get(name)?.clone();
         event_type.offers(mode)?;
         let arguments = Arguments::new(arguments)?;
         let Identified { identity, as_of } = permissions.identify(&caller.identity, head).await?;
@@ -143,6 +144,7 @@ impl Feed {
             selection: Arc::new(permissions.admit(&interest, head, ask).await?),
             interest,
             admitted_at: as_of,
+            reshaped_through: catalog.reshaped.through(name),
             cursor: head.newest,
             truncated: false,
         })

@@ -14,6 +14,8 @@ pub struct Reader {
     pub selection: Arc<Selection>,
     /// When the oldest of the answers that admitted it was asked for.
     pub admitted_at: Timestamp,
+    /// Of its type, in the catalog which `selection` is from.
+    pub reshaped_through: Position,
     pub cursor: Cursor,
     /// Events were skipped, and the caller has yet to be told.
     pub truncated: bool,
@@ -106,6 +108,8 @@ impl Reader {
         limits: Limits,
     ) -> Result<Collected, StoreError> {
         let wanted = (&*self.interest.event_type.name, &*self.selection);
-        collect(store, wanted, span, order, limits).await
+        // Only one who goes on from a cursor is told of what it lost.
+        let may_meet_outdated = order == Order::OldestFirst && span.after < self.reshaped_through;
+        collect(store, wanted, may_meet_outdated, span, order, limits).await
     }
 }

@@ -61,11 +61,12 @@ pub fn one_read(max_events: usize) -> Limits {
 pub async fn collect(
     store: &Store,
     (name, selection): (&str, &Selection),
+    may_meet_outdated: bool,
     span: Span,
     order: Order,
     limits: Limits,
 ) -> Result<Collected, StoreError> {
-    let wanted = wanted_by([(name, Some(selection))]);
+    let wanted = wanted_by([(name, Some(selection))], |_| may_meet_outdated);
     let (mut events, mut rest, mut last_seen) = (Vec::new(), span, None);
     let mut has_lost = false;
     let [mut result, mut own, mut foreign] = [Amount::default(); 3];
@@ -120,7 +121,7 @@ pub async fn newest_match(
     wanted: (&str, &Selection),
     span: Span,
 ) -> Result<Option<Released>, StoreError> {
-    let mut found = collect(store, wanted, span, Order::NewestFirst, one_read(1)).await?;
+    let mut found = collect(store, wanted, false, span, Order::NewestFirst, one_read(1)).await?;
     Ok(found.events.pop())
 }
 

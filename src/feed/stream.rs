@@ -222,6 +222,7 @@ impl EventStream {
         let selection = carried_over?;
         interest.event_type = catalog.get(&interest.event_type.name)?.clone();
         self.catalog_revision = catalog.number;
+        self.reader.reshaped_through = catalog.reshaped.through(&interest.event_type.name);
         self.select(selection);
         Ok(true)
     }

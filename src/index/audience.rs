@@ -32,21 +32,24 @@ pub fn keys_of(event: &Event, catalog: &Catalog) -> Vec<AudienceKey> {
         let (values, field) = (scalars_at(&field, event), field.to_string());
         keys.extend(values.iter().map(|value| valued(name, &field, value)));
     }
-    // It may lack the fields that readers look by, and they must still learn that it is lost.
-    let is_outdated = event.oldest_source.is_some() && catalog.reshape(event).is_err();
-    keys.extend(is_outdated.then(|| outdated(name)));
     keys.sort_unstable();
     keys.dedup();
     keys
 }
 
 /// What to search the log for, on behalf of all these selections, each with its event name.
+/// An outdated event is filed under an earlier audience, so a reader who `may_meet_outdated` ones must scan.
 pub fn wanted_by<'a>(
     selections: impl IntoIterator<Item = (&'a str, Option<&'a Selection>)>,
+    may_meet_outdated: impl Fn(&str) -> bool,
 ) -> Wanted<'a> {
     let (mut names, selections): (Vec<_>, Vec<_>) = selections.into_iter().unzip();
+    let is_filed =
+        |name, one: &Selection| one.form.derivation().is_none() || !may_meet_outdated(name);
     let each = names.iter().zip(selections);
-    let each: Option<Vec<_>> = each.map(|(name, one)| Some(key_sets(name, one?))).collect();
+    let each: Option<Vec<_>> = each
+        .map(|(name, one)| Some(key_sets(name, one.filter(|one| is_filed(name, one))?)))
+        .collect();
     names.dedup();
     let name = names.first().copied().filter(|_| names.len() == 1);
     let key_sets = each.map(|each| merged(&each)).unwrap_or_default();
@@ -78,11 +81,6 @@ fn key_sets(name: &str, selection: &Selection) -> Vec<Keys> {
             any_of: mine.into_iter().chain(for_all).collect(),
             ..Keys::default()
         });
-    }
-    if selection.form.derivation().is_some() {
-        for keys in &mut sets {
-            keys.any_of.insert(outdated(name));
-        }
     }
     sets
 }
@@ -117,10 +115,6 @@ fn listed(name: &str, principal: &str) -> AudienceKey {
 
 fn unlisted(name: &str) -> AudienceKey {
     key(&[name.as_bytes(), b"unlisted"])
-}
-
-fn outdated(name: &str) -> AudienceKey {
-    key(&[name.as_bytes(), b"outdated"])
 }
 
 /// Values that a condition takes for equal have one key: 1 and 1.0, 0 and -0.0.

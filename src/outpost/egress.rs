@@ -40,14 +40,14 @@ impl EgressCheck {
     /// An Outpost that cannot be asked is not taken to be safe.
     pub async fn require_safe(&self) -> Result<(), EventsError> {
         // In a task, so that a caller who hangs up leaves no throwaway tenant behind.
-        match tokio::spawn(self.clone().is_safe()).await {
+        match tokio::spawn(self.clone().judge()).await {
             Ok(Some(true)) => Ok(()),
             Ok(Some(false)) => Err(EventsError::UnsafeEgress),
             Ok(None) | Err(_) => Err(EventsError::Unavailable("Webhook delivery")),
         }
     }
 
-    async fn is_safe(self) -> Option<bool> {
+    async fn judge(self) -> Option<bool> {
         let (mut verdict, has_waited) = match self.verdict.try_lock() {
             Ok(verdict) => (verdict, false),
             Err(_) => (self.verdict.lock().await, true),

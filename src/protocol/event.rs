@@ -24,10 +24,10 @@ pub struct Event {
     pub data: Box<RawValue>,
     /// Names the `keep` and `clip` that `data` was stored under.
     pub trim_stamp: Option<i64>,
-    /// Of a derived event, the source, key and rule that gave it, as JSON.
+    /// Of a derived event, the source, key and rule that gave it, and its audience then, as JSON.
     pub derivation: Option<Box<str>>,
-    /// By a key's fields, the key that it had before an erasure took one of its principals.
-    pub former_keys: BTreeMap<String, [u8; 16]>,
+    /// By a key's fields, its key since an erasure took one of its principals.
+    pub window_keys: BTreeMap<String, [u8; 16]>,
     /// Sorted. When present, nobody else receives the event.
     pub principals: Option<Vec<String>>,
     /// Of a derived event, the position of the oldest event whose data it holds or counts.

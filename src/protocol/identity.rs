@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{ids, limits};
@@ -14,9 +14,21 @@ pub struct Identity {
     pub claims: Map<String, Value>,
     /// The last answer of `auth.claims_url`. Each overrides the token's claim of its name.
     pub application_claims: Map<String, Value>,
-    /// It came by `auth.dev_token`, or by `auth.dev_principal` without `--open`. No name or claim makes it so.
     #[serde(skip)]
-    pub is_developer: bool,
+    pub entrance: Entrance,
+}
+
+/// How a caller came in. No name or claim decides it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Entrance {
+    /// By real sign-in.
+    #[default]
+    Usual,
+    /// By `auth.dev_token`, or by `auth.dev_principal` without `--open`.
+    Developer,
+    /// By `auth.dev_principal` with `--open`.
+    Open,
 }
 
 impl Identity {
@@ -52,6 +64,10 @@ impl Identity {
         self.principal
             .as_deref()
             .is_some_and(|one| ids::tenant(one) == tenant)
+    }
+
+    pub fn is_developer(&self) -> bool {
+        self.entrance == Entrance::Developer
     }
 
     pub fn is_anonymous(&self) -> bool {

@@ -21,7 +21,7 @@ pub use dialect::{ClientSignals, Dialect};
 pub use error::{CallbackFailure, EventsError, RpcError};
 pub use event::{Control, Event, Nonce};
 pub use fields::Fields;
-pub use identity::Identity;
+pub use identity::{Entrance, Identity};
 pub use params::{
     DeliveryMode, ListParams, Millis, PollParams, Resume, StreamParams, SubscribeParams,
     UnsubscribeParams, empty_as_none, lenient_count, lenient_number, parse_params,

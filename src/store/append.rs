@@ -71,7 +71,7 @@ impl NewEvent {
             data: self.data,
             trim_stamp: self.form.stamp(),
             derivation: self.form.derivation().map(Into::into),
-            former_keys: Default::default(),
+            window_keys: Default::default(),
             principals: self.principals,
             oldest_source: None,
             erased_at: None,

@@ -9,16 +9,16 @@ use super::database::Durability;
 use super::row::{FromRow, Json, Row, Word, params};
 use super::subscription::select_subscriptions;
 use super::{Edit, Result, Store, Subscription};
+use crate::catalog::Reshaped;
+use crate::protocol::RpcError;
 use crate::protocol::ids::Life;
-use crate::protocol::{Position, RpcError};
 
 pub struct StoredCatalog {
     pub revision: i64,
     /// The hash of `declarations`.
     pub fingerprint: String,
     pub loaded_by: LoadedBy,
-    /// Where the log ended when it came into force.
-    pub began_after: Position,
+    pub reshaped: Reshaped,
     /// A JSON array.
     pub declarations: String,
 }
@@ -36,7 +36,7 @@ const SCHEMA_HASHES: &str = "SELECT hash FROM payload_schemas";
 impl Store {
     /// `None` until a server has started on this store.
     pub async fn catalog(&self) -> Result<Option<StoredCatalog>> {
-        let sql = "SELECT catalog_revision, fingerprint, loaded_by, began_after, declarations FROM catalog, log_head";
+        let sql = "SELECT catalog_revision, fingerprint, loaded_by, reshaped, declarations FROM catalog, log_head";
         self.shared.database.first(sql, params![]).await
     }
 
@@ -91,15 +91,23 @@ impl Edit {
         self.transaction.all(SCHEMA_HASHES, params![]).await
     }
 
+    /// That of the catalog in force.
+    pub async fn reshaped(&mut self) -> Result<Reshaped> {
+        let sql = "SELECT reshaped FROM catalog";
+        let stored = self.transaction.all(sql, params![]).await?.pop();
+        Ok(stored.map_or_else(Reshaped::default, |Json(reshaped)| reshaped))
+    }
+
     pub fn replace_catalog(&mut self, catalog: &StoredCatalog) {
         self.head.catalog_revision = catalog.revision;
-        let replace = "INSERT INTO catalog (only_row, fingerprint, loaded_by, declarations, began_after) VALUES (1, ?1, ?2, ?3, ?4) \
-                       ON CONFLICT (only_row) DO UPDATE SET fingerprint = ?1, loaded_by = ?2, declarations = ?3, began_after = ?4";
+        let replace = "INSERT INTO catalog (only_row, fingerprint, loaded_by, declarations, reshaped) \
+                       VALUES (1, ?1, ?2, ?3, ?4) \
+                       ON CONFLICT (only_row) DO UPDATE SET fingerprint = ?1, loaded_by = ?2, declarations = ?3, reshaped = ?4";
         let values = params![
             &*catalog.fingerprint,
             Word(catalog.loaded_by),
             &*catalog.declarations,
-            catalog.began_after
+            Json(&catalog.reshaped)
         ];
         self.transaction.write(replace, values);
         let remember =
@@ -138,7 +146,7 @@ impl FromRow for StoredCatalog {
             revision: row.take()?,
             fingerprint: row.take()?,
             loaded_by: row.take_word()?,
-            began_after: row.take()?,
+            reshaped: row.take_json()?,
             declarations: row.take()?,
         })
     }

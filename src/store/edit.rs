@@ -73,6 +73,14 @@ impl Edit {
         self.transaction.all(sql, params![tenant]).await
     }
 
+    /// Those of anonymous callers, the developer and `--open`.
+    pub async fn unended_without_credentials(&mut self) -> Result<Vec<Subscription>> {
+        let sql = select_subscriptions!(
+            "WHERE (principal IS NULL OR entrance <> 'usual') AND stage IN ('pending', 'active', 'suspended')"
+        );
+        self.transaction.all(sql, params![]).await
+    }
+
     /// In one trip. A life that has no row is left out.
     pub async fn subscriptions(
         &mut self,

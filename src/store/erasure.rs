@@ -9,7 +9,7 @@ use super::log::BY_POSITION;
 use super::row::{Json, Row, params};
 use super::subscription::select_subscriptions;
 use super::{Edit, Result, Store, Subscription};
-use crate::catalog::derived::remembered_keys;
+use crate::catalog::derived::keys_after_erasure;
 use crate::protocol::{Event, Position};
 
 /// Longer than a replica that is cut off from the store keeps a hook's answer or a stream.
@@ -38,8 +38,10 @@ impl Store {
         let [rows] = edit.transaction.run([select]).await?;
         let (mut emptied, mut narrowed) = (Vec::new(), Vec::new());
         let series = edit.all_series().await?;
-        for event in Row::decode_all::<Event>(rows)? {
-            let keys = remembered_keys(&event, series.iter().map(|one| &one.derivation));
+        let events = Row::decode_all::<Event>(rows)?;
+        edit.rekey_windows(&series, &events);
+        for event in events {
+            let keys = keys_after_erasure(&event, series.iter().map(|one| &one.derivation));
             let (position, now) = (event.position, self.shared.clock.now());
             let mut rest = event.principals.unwrap_or_default();
             rest.retain(|one| one != principal);
@@ -48,7 +50,7 @@ impl Store {
                 false => narrowed.push(params![position, Json(rest), now, Json(keys)]),
             }
         }
-        let narrow = "UPDATE events SET principals = ?2, erased_at = ?3, former_keys = ?4 WHERE position = ?1";
+        let narrow = "UPDATE events SET principals = ?2, erased_at = ?3, window_keys = ?4 WHERE position = ?1";
         edit.transaction.write_each(narrow, narrowed);
         let erased = edit.erase_events(&emptied).await?;
         edit.commit().await?;
@@ -94,7 +96,7 @@ impl Edit {
             self.transaction.write_each(forget, each.collect());
         }
         let erase = Statement {
-            sql: "UPDATE events SET data = 'null', principals = '[]', former_keys = NULL, erased_at = ?2 \
+            sql: "UPDATE events SET data = 'null', principals = '[]', window_keys = NULL, erased_at = ?2 \
                   WHERE position = ?1 AND data <> 'null' RETURNING position",
             each: positions.iter().map(|&one| params![one, now]).collect(),
         };

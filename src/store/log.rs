@@ -16,7 +16,7 @@ const PAGE_BYTES: usize = 512 * 1024;
 macro_rules! event_columns {
     () => {
         "position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, erased_at, \
-         trim_stamp, derivation, former_keys, (SELECT erasures FROM log_head)"
+         trim_stamp, derivation, window_keys, (SELECT erasures FROM log_head)"
     };
 }
 const BY_ID: &str = concat!(
@@ -259,7 +259,7 @@ impl FromRow for Event {
             erased_at: row.take()?,
             trim_stamp: row.take()?,
             derivation: row.take::<Option<String>>()?.map(Into::into),
-            former_keys: (row.take::<Option<_>>()?)
+            window_keys: (row.take::<Option<_>>()?)
                 .map_or_else(Default::default, |Json(keys)| keys),
             erasures: row.take()?,
             fields: Fields::default(),

@@ -124,18 +124,6 @@ impl From<&str> for Datum {
     }
 }
 
-impl From<bool> for Datum {
-    fn from(flag: bool) -> Self {
-        Self::Integer(flag.into())
-    }
-}
-
-impl FromRow for bool {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(row.take::<i64>()? != 0)
-    }
-}
-
 impl From<usize> for Datum {
     fn from(count: usize) -> Self {
         Self::Integer(count.try_into().unwrap_or(i64::MAX))

@@ -213,7 +213,7 @@ impl Subscription {
             self.identity.principal.as_deref(),
             Json(&self.identity.claims),
             Json(&self.identity.application_claims),
-            self.identity.is_developer,
+            Word(self.identity.entrance),
             &*self.name,
             Json(&self.arguments),
             &*self.payload_hash,
@@ -249,7 +249,7 @@ impl Subscription {
 
 macro_rules! subscription_columns {
     () => {
-        "life, id, tenant, principal, claims, application_claims, is_developer, name, arguments, payload_hash, url, dialect, shared_since, \
+        "life, id, tenant, principal, claims, application_claims, entrance, name, arguments, payload_hash, url, dialect, shared_since, \
          destination_id, stage, stage_at, created_at, verified_at, expires_at, start_position, floor_position, \
          secret_hash, filter_hash, end_reason, termination, revision, refreshed_at, secret_at, moved_position, moved_time, \
          replay_salt, replay_through, replay_skips_through, rewind_to, hidden_through, client"
@@ -279,7 +279,7 @@ impl FromRow for Subscription {
                 principal: row.take::<Option<String>>()?.map(Into::into),
                 claims: row.take_json()?,
                 application_claims: row.take_json()?,
-                is_developer: row.take()?,
+                entrance: row.take_word()?,
             },
             name: row.take()?,
             arguments: row.take_json()?,

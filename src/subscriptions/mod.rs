@@ -7,6 +7,7 @@ mod erase;
 mod recheck;
 mod refresh;
 mod revoke;
+mod sign_in_changes;
 mod status;
 mod subscribe;
 mod sweep;

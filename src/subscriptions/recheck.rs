@@ -95,7 +95,7 @@ impl Subscriptions {
             if row == before {
                 continue;
             }
-            let selection = |row| Route::of(row, &catalog).selection;
+            let selection = |row| Route::of(row, &catalog).selection.map(|one| one.conditions);
             match (before.is_live(now), row.is_live(now)) {
                 (true, false) => rechecked.ended += 1,
                 (true, true) if selection(&row) != selection(&before) => rechecked.changed += 1,

@@ -84,7 +84,9 @@ impl Trial {
             },
             Err(Obstacle::NotListed) => "their principals, which do not include this one".into(),
             Err(Obstacle::Revoked) => "a revocation, which hides them from this caller".into(),
-            Err(Obstacle::Outdated) => "a change of this type's source, form or key".into(),
+            Err(Obstacle::Outdated | Obstacle::OfEarlierAudience) => {
+                "a change of this type's source, form or key".into()
+            }
         };
         self.tried += 1;
         *self.stopped.entry(stopped_by).or_default() += 1;

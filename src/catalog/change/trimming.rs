@@ -31,6 +31,5 @@ pub(super) fn exposures(was: &Declared, is: &Declared) -> Vec<String> {
 }
 
 pub(super) fn keeps_any_of(declared: &Declared, field: &FieldPath) -> bool {
-    let overlaps = |kept: &FieldPath| kept.covers(field) || field.covers(kept);
-    (declared.keep.as_ref()).is_none_or(|kept| kept.iter().any(overlaps))
+    (declared.keep.as_ref()).is_none_or(|kept| field.overlaps_any(kept))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Derivation, Rule, deciding_fields, key_fields, summary};
 use crate::catalog::{
-    Catalog, Declaration, EventType, FieldPath, Kind, Mistake, PayloadCheck, Schema, Shape,
+    Catalog, Declaration, EventType, FieldPath, Kind, Mistake, PayloadCheck, Schema, Shape, resolve,
 };
 
 const NAMES_SUGGESTED: usize = 20;
@@ -30,19 +30,10 @@ pub fn inherit(
 
     declared.audience = Some(source.audience.clone());
     declared.delivery = declared.delivery.or(source.declaration.delivery.clone());
-    let mut own = std::mem::replace(
+    let own = std::mem::replace(
         &mut declared.arguments,
         source.declaration.arguments.clone(),
     );
-    if let Some(kept) = &source.declaration.keep {
-        let in_source = |field: &FieldPath| match rule.summarizes() {
-            true => summary::in_source(field),
-            false => Some(field.clone()),
-        };
-        for omitted in own.values_mut().filter_map(|one| one.omit.as_mut()) {
-            omitted.retain(|field| in_source(field).is_none_or(|field| field.overlaps_any(kept)));
-        }
-    }
     if rule.summarizes() {
         summary::check_key("by", &declared.by)?;
         summary::check_key("from", &source.audience.fields())?;
@@ -88,6 +79,21 @@ pub fn inherit(
         None => derivation.to_string(),
     });
     Ok(declared)
+}
+
+/// `source` is as it was declared, since only its whole schema tells a field that is not kept from a misspelt one.
+pub fn drop_needless_omits(declared: &mut Declared, source: &Declared) -> Result<(), Mistake> {
+    let has_omit = declared.arguments.values().any(|one| one.omit.is_some());
+    let (true, Some(kept), Some(schema)) = (has_omit, &source.keep, &source.payload_schema) else {
+        return Ok(());
+    };
+    let summarizes = Rule::of(declared)?.is_some_and(|rule| rule.summarizes());
+    let in_source = |field: &FieldPath| match summarizes {
+        true => summary::in_source(field),
+        false => Some(field.clone()),
+    };
+    let whole = (schema.resolved()).map_err(|remedy| Mistake::new("from", remedy))?;
+    resolve::drop_unkept_omits(declared, kept, &Shape::of(&whole), in_source)
 }
 
 fn source_named<'a>(

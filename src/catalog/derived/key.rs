@@ -16,9 +16,9 @@ pub struct WindowKey(pub [u8; 16]);
 
 pub fn key_of(event: &Event, fields: &[FieldPath]) -> WindowKey {
     if event.erased_at.is_some()
-        && let Some(former) = event.former_keys.get(&name_of(fields))
+        && let Some(stored) = event.window_keys.get(&name_of(fields))
     {
-        return WindowKey(*former);
+        return WindowKey(*stored);
     }
     let mut hash = Sha256::new();
     hash.update(serde_json::json!(event.principals).to_string());
@@ -29,14 +29,22 @@ pub fn key_of(event: &Event, fields: &[FieldPath]) -> WindowKey {
     WindowKey(std::array::from_fn(|index| digest[index]))
 }
 
-/// The event's `former_keys`, from before it loses a principal. Its windows could not be found again without them.
-pub fn remembered_keys<'a>(
+/// The `window_keys` of an event that is about to lose a principal. Its own principals would no longer lead to its windows.
+pub fn keys_after_erasure<'a>(
     event: &Event,
     derivations: impl Iterator<Item = &'a Derivation>,
 ) -> BTreeMap<String, [u8; 16]> {
     let own = derivations.filter(|one| one.source == event.name);
-    let keys = own.map(|one| (name_of(&one.key), key_of(event, &one.key).0));
+    let keys = own.map(|one| (name_of(&one.key), key_of(event, &one.key).after_erasure().0));
     keys.collect()
+}
+
+impl WindowKey {
+    /// Another key, so that a later event for the erased principal cannot join the window and bring it the others.
+    pub fn after_erasure(self) -> Self {
+        let digest = Sha256::digest(self.0);
+        Self(std::array::from_fn(|index| digest[index]))
+    }
 }
 
 fn name_of(fields: &[FieldPath]) -> String {

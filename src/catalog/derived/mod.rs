@@ -8,8 +8,8 @@ mod summary;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use inherit::inherit;
-pub use key::{WindowKey, fingerprint_of, key_of, remembered_keys};
+pub(super) use inherit::{drop_needless_omits, inherit};
+pub use key::{WindowKey, fingerprint_of, key_of, keys_after_erasure};
 pub use rule::Rule;
 pub use summary::{COUNT, EVENTS, PAYLOADS_IN_A_SUMMARY};
 
@@ -34,15 +34,6 @@ impl Derivation {
         };
         let key = key_fields(declared, &rule, declared.arguments.values());
         Ok(Some(Self { source, key, rule }))
-    }
-
-    /// As the store keeps it, with a series and with each of its events.
-    pub fn to_json(&self) -> Box<str> {
-        serde_json::json!(self).to_string().into()
-    }
-
-    pub fn from_json(json: &str) -> Option<Self> {
-        serde_json::from_str(json).ok()
     }
 }
 

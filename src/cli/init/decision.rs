@@ -39,6 +39,10 @@ impl Decision {
         }
     }
 
+    pub fn tenant_claim(&self) -> Option<&str> {
+        self.tenant.as_ref()?.claims().next()
+    }
+
     pub fn tenant_field(&self) -> Option<FieldPath> {
         self.tenant.as_ref()?.fields().pop()
     }

@@ -41,7 +41,7 @@ impl Draft {
             keep,
             clip,
             secrets,
-            unseen,
+            opaque,
             arguments,
             ..
         } = &self.outline;
@@ -62,8 +62,8 @@ impl Draft {
         if self.own_schema.is_none() {
             lines.push(r#"payload_check = "warn""#.into());
         }
-        lines.extend(left_out("they look like secrets", secrets));
-        lines.extend(left_out("the samples do not show what they hold", unseen));
+        lines.extend(naming("Left out, since they look like secrets", secrets));
+        lines.extend(naming("Nothing shows what these hold, so only an id or a plain value passes. Drop .id to pass all", opaque));
         let paths = String::from_iter(keep.iter().map(|path| format!("  {},\n", quoted(path))));
         lines.push(format!("keep = [\n{paths}]"));
         if !clip.is_empty() {
@@ -112,10 +112,10 @@ pub fn audience_line(audience: &Audience) -> String {
     }
 }
 
-fn left_out(reason: &str, fields: &[FieldPath]) -> Option<String> {
+fn naming(reason: &str, fields: &[FieldPath]) -> Option<String> {
     let named = Vec::from_iter(fields.iter().take(MOST_NAMED).map(FieldPath::to_string));
     let named = named.join(", ");
-    (!fields.is_empty()).then(|| comment(&format!("Left out, since {reason}: {named}")))
+    (!fields.is_empty()).then(|| comment(&format!("{reason}: {named}")))
 }
 
 fn argument_lines(argument: &Argument) -> Vec<String> {

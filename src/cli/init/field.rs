@@ -126,10 +126,15 @@ impl<'a> Field<'a> {
                 .all(|value| value.as_str().is_some_and(&is_such))
     }
 
-    /// The samples have it only as `{}`, so nobody has seen what it will hold.
-    pub fn is_always_empty(&self) -> bool {
-        let is_empty = |value: &&Value| value.as_object().is_some_and(serde_json::Map::is_empty);
-        !self.seen.is_empty() && self.seen.iter().all(is_empty)
+    /// It may be an object, and nothing says what that would hold: a sample's `null`, `[]` or `{}`, or a free-form object.
+    pub fn is_opaque(&self) -> bool {
+        let kinds = self.shape.kinds();
+        let may_be_object = kinds.has(Kind::Object) || kinds.besides_null().next().is_none();
+        let is_map = |values: &Value| values.as_object().is_some_and(|keys| !keys.is_empty());
+        may_be_object
+            && self.shape.member_names().is_empty()
+            && self.shape.values().is_none()
+            && !self.shape.keyword("additionalProperties").any(is_map)
     }
 
     pub fn longest_seen(&self) -> usize {

@@ -19,8 +19,8 @@ pub struct Outline {
     pub keep: Vec<FieldPath>,
     pub clip: Vec<FieldPath>,
     pub secrets: Vec<FieldPath>,
-    /// Objects that the samples have only as `{}`.
-    pub unseen: Vec<FieldPath>,
+    /// Kept only as far as their `id`, since nothing says what else they hold.
+    pub opaque: Vec<FieldPath>,
     /// Those that may say whose event it is, the likeliest first.
     pub audience_fields: Vec<FieldPath>,
     pub arguments: Vec<Argument>,
@@ -31,12 +31,10 @@ impl Outline {
     pub fn of(name: &str, schema: &Value, samples: &[&Value], audience: &Audience) -> Self {
         let event = Words::of(name);
         let Fields {
-            mut found,
+            found,
             secrets,
             are_all,
         } = Fields::of(schema, samples);
-        let unseen = found.extract_if(.., |field| field.is_always_empty());
-        let unseen = unseen.map(|field| field.path).collect();
         let subject = subject_words(&event, &found);
         let is_small = are_all && found.len() <= MOST_FIELDS;
         let candidates = found.into_iter().enumerate().map(|(order, field)| {
@@ -67,7 +65,8 @@ impl Outline {
                 one.role == Role::Text && !is_bounded && one.field.shape.values().is_none();
             (is_prose || one.field.longest_seen() > CLIP_CHARS) && !needed.contains(&one.field.path)
         };
-        let mut keep = Vec::from_iter(candidates.iter().map(kept_path));
+        let opaque = candidates.iter().filter(|one| one.field.is_opaque());
+        let mut keep = Vec::from_iter(candidates.iter().filter_map(kept_path));
         for field in audience.fields() {
             if !field.overlaps_any(&keep) {
                 keep.push(field);
@@ -75,7 +74,7 @@ impl Outline {
         }
         Self {
             keep,
-            unseen,
+            opaque: opaque.map(|one| one.field.path.clone()).collect(),
             clip: candidates
                 .iter()
                 .filter(is_long)
@@ -141,9 +140,11 @@ fn best_of<'a>(mut candidates: Vec<Candidate<'a>>, needed: &[FieldPath]) -> Vec<
     picked
 }
 
-/// Of an id that may be expanded to its object, the id in either form.
-fn kept_path(Candidate { field, .. }: &Candidate) -> FieldPath {
+/// Of an id that may be expanded to its object, the id in either form. Likewise of what nobody has seen.
+fn kept_path(Candidate { field, .. }: &Candidate) -> Option<FieldPath> {
     let has_id = field.is_expandable() && field.shape.member("id").is_some();
-    let id = has_id.then(|| FieldPath::of(&[field.path.steps(), &["id".into()]].concat()));
-    id.flatten().unwrap_or_else(|| field.path.clone())
+    match has_id || field.is_opaque() {
+        true => FieldPath::of(&[field.path.steps(), &["id".into()]].concat()),
+        false => Some(field.path.clone()),
+    }
 }

@@ -1,7 +1,7 @@
 //! The folder beside the configuration that holds its secrets, so that the configuration can go into git.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -40,4 +40,25 @@ fn restrict(path: &Path, mode: u32) -> io::Result<()> {
 #[cfg(not(unix))]
 fn restrict(_: &Path, _: u32) -> io::Result<()> {
     Ok(())
+}
+
+/// Adds the store, with its payloads and the stand-in's signing secrets, to the `.gitignore` beside the
+/// configuration. The folder is there too, for a clone that makes its own. Gives the path, if that changed.
+pub fn ignore_in_git(config: &Path) -> anyhow::Result<Option<PathBuf>> {
+    let path = config.with_file_name(".gitignore");
+    let known = crate::text::read(&path).unwrap_or_default();
+    let missing = ["/.mcp-outpost/", "/mcp-outpost.db*"].into_iter();
+    let missing = Vec::from_iter(missing.filter(|line| known.lines().all(|one| one != *line)));
+    if missing.is_empty() {
+        return Ok(None);
+    }
+    let gap = if known.is_empty() || known.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
+    let file = fs::File::options().append(true).create(true).open(&path);
+    file.and_then(|mut file| writeln!(file, "{gap}{}", missing.join("\n")))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(Some(path))
 }

@@ -10,7 +10,7 @@ pub fn event_type<'a>(offered: &'a [EventType], name: &str) -> Result<&'a EventT
     found.ok_or_else(|| {
         let names = closest(name, offered.iter().map(|listed| &*listed.name));
         match offered {
-            [] => "the server offers this caller no event types".into(),
+            [] => "the server offers this caller no event types; pass a --token whose claims their audiences admit".into(),
             _ => format!("no event type is named {name}; try {names}"),
         }
     })

@@ -74,7 +74,7 @@ fn event(name: &str, data: &Value, principals: Option<Vec<String>>) -> Event {
         principals,
         trim_stamp: None,
         derivation: None,
-        former_keys: Default::default(),
+        window_keys: Default::default(),
         oldest_source: None,
         erased_at: None,
         erasures: 0,

@@ -78,7 +78,7 @@ impl Sender {
             data,
         };
         let released = Some(&outgoing.released);
-        let assumed = self.assume_sent(event.position, released);
+        let assumed = self.assume_sent(event, released);
         self.recent.add(&outgoing.id, assumed);
         let sent = Instant::now();
         let answer = self.services.outpost.using(permit).publish(&publish).await;
@@ -110,10 +110,11 @@ impl Sender {
         outcome::classify(&answer, expected, event.accepted_at)
     }
 
-    /// What Outpost holds under an id that may have been published before. Under an earlier catalog that
-    /// can have been anything up to the stored payload.
-    pub fn assume_sent(&self, position: Position, today: Option<&Released>) -> Sent {
-        let unchanged = today.filter(|_| self.routes.has_same_catalog_as(position));
+    /// What Outpost holds under an id that may have been published before. Before payloads were last
+    /// reshaped, that can have been anything up to the stored payload.
+    pub fn assume_sent(&self, event: &Event, today: Option<&Released>) -> Sent {
+        let position = event.position;
+        let unchanged = today.filter(|_| position > self.routes.reshaped_through(&event.name));
         Sent {
             data_hash: unchanged.and_then(Released::data_hash),
             position,

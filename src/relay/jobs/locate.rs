@@ -47,7 +47,7 @@ pub async fn locate_all(jobs: &Jobs, recipient: &Recipient) -> Result<(), StoreE
                 ] {
                     if let Some(position) = positions.get_mut(&*id) {
                         let today = recipient.release(event);
-                        *position = Some(jobs.sender.assume_sent(event.position, today.as_ref()));
+                        *position = Some(jobs.sender.assume_sent(event, today.as_ref()));
                     }
                 }
             }

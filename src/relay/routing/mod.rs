@@ -162,9 +162,8 @@ impl RoutingTable {
         self.snapshot.read().catalog.number
     }
 
-    /// Whether the catalog has been the same since the event at `position` was accepted.
-    pub fn has_same_catalog_as(&self, position: Position) -> bool {
-        self.snapshot.read().catalog.began_after < position
+    pub fn reshaped_through(&self, name: &str) -> Position {
+        self.snapshot.read().catalog.reshaped.through(name)
     }
 
     /// One may be given again, as long as its row has it.

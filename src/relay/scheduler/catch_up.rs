@@ -117,7 +117,10 @@ impl CatchUp {
             Lane::Shared { tenant } => self.routes.of_tenant(tenant),
         };
         let selections = recipients.iter();
-        let wanted = wanted_by(selections.map(|one| (&*one.name, one.selection.as_ref())));
+        let wanted = wanted_by(
+            selections.map(|one| (&*one.name, one.selection.as_ref())),
+            |name| after < self.routes.reshaped_through(name),
+        );
         let (span, order) = (
             Span {
                 after,

@@ -1,5 +1,6 @@
 //! The state of derived event types. Windows, the position and the events that they gave commit together.
 
+mod erasure;
 mod lineages;
 mod progress;
 mod retention;

@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Lineage, Series, StoredWindow, lineages, windows};
+use crate::catalog::Form;
 use crate::catalog::derived::WindowKey;
 use crate::clock::Timestamp;
 use crate::protocol::{Event, Position, ids};
@@ -19,11 +20,14 @@ pub struct Progress<State> {
     pub removed: Vec<WindowKey>,
     pub added: Vec<StoredWindow<State>>,
     pub events: Vec<DerivedEvent>,
+    /// That of the series' type.
+    pub form: Arc<Form>,
 }
 
 pub struct DerivedEvent {
-    /// It gives the id, the timestamp and the principals.
+    /// It gives the id and the timestamp.
     pub newest_source: Arc<Event>,
+    pub principals: Option<Vec<String>>,
     pub oldest_source: Position,
     pub data: Box<RawValue>,
     /// That of the sources that it shows, if they all have one.
@@ -92,7 +96,14 @@ impl Store {
                 (head.newest.position + 1..).zip(each_lineage),
             );
             let now = shared.clock.now();
-            let events = number(progress.events, series, taken, &mut head, now);
+            let events = number(
+                progress.events,
+                &series.name,
+                &progress.form,
+                taken,
+                &mut head,
+                now,
+            );
             let origins = std::iter::repeat(Origin::Unnamed);
             append::insert(shared, &mut transaction, &events, origins).await?;
             head::commit(transaction, head).await?;
@@ -107,12 +118,12 @@ impl Store {
 /// Places the events after `head`, which moves on.
 fn number(
     events: Vec<DerivedEvent>,
-    series: &Series,
+    name: &str,
+    form: &Arc<Form>,
     mut taken_ids: HashSet<String>,
     head: &mut Head,
     now: Timestamp,
 ) -> Vec<Arc<Event>> {
-    let derivation = series.derivation.to_json();
     let place = |derived: DerivedEvent| {
         let source = derived.newest_source;
         // A publisher may use an id again once retention has taken it, which is before it takes ours.
@@ -121,18 +132,17 @@ fn number(
             false => format!("evt_{:.32}", ids::random()),
         };
         let new = NewEvent {
-            name: series.name.clone(),
+            name: name.to_owned(),
             id,
             timestamp: Some(source.timestamp.clone()),
             data: derived.data,
-            principals: source.principals.clone(),
+            principals: derived.principals,
             origin: Origin::Unnamed,
-            form: Arc::default(),
+            form: form.clone(),
         };
         let event = Event {
             oldest_source: Some(derived.oldest_source),
             trim_stamp: derived.trim_stamp,
-            derivation: Some(derivation.clone()),
             ..new.following(head, now.max(head.newest.accepted_at))
         };
         head.newest = event.cursor();

@@ -1,3 +1,3 @@
--- Whether the developer made it, whom alone an undecided audience admits.
-ALTER TABLE subscriptions ADD COLUMN is_developer INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE past_subscriptions ADD COLUMN is_developer INTEGER NOT NULL DEFAULT 0;
+-- How its caller came in: 'usual', 'developer' or 'open'.
+ALTER TABLE subscriptions ADD COLUMN entrance TEXT NOT NULL DEFAULT 'usual';
+ALTER TABLE past_subscriptions ADD COLUMN entrance TEXT NOT NULL DEFAULT 'usual';

@@ -156,6 +156,10 @@ pub fn obstacle_in_words(obstacle: &Obstacle<'_>, event: &Event) -> Verdict {
     match obstacle {
         Obstacle::Erased => (Outcome::Erased, "the event was erased".into()),
         Obstacle::Outdated => (Outcome::GivenUp, LossCause::Outdated.sentence().into()),
+        Obstacle::OfEarlierAudience => (
+            Outcome::NotInAudience,
+            "it was derived for an earlier audience, which did not include this one".into(),
+        ),
         Obstacle::NotListed => (
             Outcome::NotInAudience,
             "the event's principals do not include this one".into(),

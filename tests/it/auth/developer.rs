@@ -71,6 +71,41 @@ async fn a_user_called_dev_is_not_the_developer() {
 }
 
 #[tokio::test]
+async fn a_subscription_made_with_no_token_ends_when_that_door_is_closed() {
+    let public = DRAFT.replace("undecided", "public");
+    for (key, value, flags) in [
+        ("auth.dev_principal", "dev", &["--open"][..]),
+        ("auth.dev_principal", "dev", &[]),
+        ("auth.anonymous", "true", &[]),
+    ] {
+        let builder = alone(key, value).set("callbacks.allow_local", true);
+        let mut app = builder.catalog(&public).prepare().await;
+        let receiver = Receiver::start().await;
+        for has_subscribed in [false, true] {
+            let mut serve = app.serve_command();
+            serve.args(flags);
+            let mut served = Served::start(serve, app.directory.path()).await;
+            if has_subscribed {
+                served.publish(ticket("before")).await;
+                receiver.wait_for(1).await;
+            } else {
+                let stranger = Agent::new(served.mcp_url.clone());
+                stranger
+                    .subscribe("ticket.opened", json!({}), &receiver)
+                    .await;
+            }
+            served.kill().await;
+        }
+
+        app.settings.remove(key);
+        app.start_again().await;
+        app.publish(ticket("after")).await;
+        app.settle().await;
+        assert_eq!(receiver.deliveries().len(), 1, "{key} {flags:?}");
+    }
+}
+
+#[tokio::test]
 async fn nobody_else_may_have_a_callback_on_loopback() {
     let app = TestApp::builder()
         .mock()

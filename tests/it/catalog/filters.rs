@@ -226,7 +226,7 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
         fields: Default::default(),
         trim_stamp: None,
         derivation: None,
-        former_keys: Default::default(),
+        window_keys: Default::default(),
         oldest_source: None,
         erased_at: None,
         erasures: 0,

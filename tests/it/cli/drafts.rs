@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::*;
 
-const SAMPLES: &str = r#"{"name":"ticket.opened","id":"t1","data":{"organizationId":1,"title":"Help","extra":{}}}
+const SAMPLES: &str = r#"{"name":"ticket.opened","id":"t1","data":{"organizationId":1,"title":"Help","extra":{},"assignee":null,"files":[],"closedAt":null}}
 {"name":"build.failed","data":{"log":"boom"}}
 {"name":"cache.cleared","data":{}}
 "#;
@@ -67,6 +67,7 @@ async fn a_draft_has_no_open_door_no_secret_and_always_keep() {
             .await
             .exits(0);
         assert_eq!(read("dev-token"), token);
+        assert_eq!(read("../.gitignore"), "/.mcp-outpost/\n/mcp-outpost.db*\n");
     }
 }
 
@@ -97,13 +98,14 @@ async fn listen_finds_the_token_and_a_later_field_stays_out() {
     let listed = Ran::of(command(folder.path()).args(listen)).await;
     listed.exits(0).says("ticket.opened");
 
-    let data = json!({ "organizationId": 1, "title": "Help", "portalToken": "s", "extra": { "key": "s" } });
+    let data = json!({ "organizationId": 1, "title": "Help", "portalToken": "s", "extra": { "key": "s" },
+        "assignee": { "id": 7, "passwordHash": "s" }, "files": [{ "key": "s" }], "closedAt": "2026-01-01T00:00:00Z" });
     for name in ["ticket.opened", "cache.cleared"] {
         served.publish(json!({ "name": name, "data": data })).await;
     }
     let token = std::fs::read_to_string(folder.path().join(".mcp-outpost/dev-token")).unwrap();
     let developer = stranger.token(token.trim());
-    let kept = json!([{ "organizationId": 1, "title": "Help" }]);
+    let kept = json!([{ "organizationId": 1, "title": "Help", "extra": {}, "assignee": { "id": 7 }, "files": [{}], "closedAt": data["closedAt"] }]);
     assert_eq!(payloads(developer.clone(), "ticket.opened").await, kept);
     assert_eq!(payloads(developer, "cache.cleared").await, json!([{}]));
     assert!(!served.log().contains(token.trim()));
@@ -149,6 +151,34 @@ async fn audience_decides_for_all_and_doctor_points_out_a_tenants_field() {
     );
     let doctor = Ran::of(command(folder.path()).arg("doctor").envs([TOKENS, public])).await;
     doctor.exits(1).says("auth.tokens[0].token can be guessed");
+}
+
+#[tokio::test]
+async fn doctor_fails_on_a_setting_for_development_that_others_can_reach() {
+    let (folder, _) = draft(&["--audience", "listed"]).await;
+    let tokens = (
+        TOKENS.0,
+        "[{ principal = 'ann', token = '0123456789abcdef' }]",
+    );
+    let local = ("MCP_OUTPOST_CALLBACKS__ALLOW_LOCAL", "true");
+    for (settings, code) in [
+        (vec![("MCP_OUTPOST_AUTH__DEV_PRINCIPAL", "dev")], 1),
+        (vec![local], 0),
+        (vec![local, ("MCP_OUTPOST_AUTH__ANONYMOUS", "true")], 1),
+        (
+            vec![local, ("MCP_OUTPOST_SERVER__LISTEN", "0.0.0.0:8080")],
+            1,
+        ),
+    ] {
+        Ran::of(
+            command(folder.path())
+                .arg("doctor")
+                .envs([tokens])
+                .envs(settings),
+        )
+        .await
+        .exits(code);
+    }
 }
 
 #[tokio::test]

@@ -61,7 +61,7 @@ async fn check_prints_the_input_schema_of_a_bare_payloads_draft() {
         checked["events"][0]["inputSchema"]["properties"]["minAge"]["type"],
         "number"
     );
-    assert_eq!(directory.path().read_dir().unwrap().count(), 4);
+    assert_eq!(directory.path().read_dir().unwrap().count(), 5);
 }
 
 #[tokio::test]

@@ -118,6 +118,11 @@ async fn a_restart_with_another_catalog_supersedes_failures_that_it_had_not_yet_
 #[tokio::test]
 async fn one_whose_payload_is_the_same_keeps_its_id() {
     let mut outage = Outage::begin(HIDES_THE_SECRET, "outpost").await;
+    let described = with(
+        &[BY_ORG, HIDES_THE_SECRET, "description = 'New.'"],
+        "from = 'a'\ndigest = '1h'",
+    );
+    outage.app.write_catalog(&described);
     outage.app.restart().await;
     until_missed(&outage.app, 6).await;
     outage.reload(REDACT).await;

@@ -104,6 +104,73 @@ async fn an_open_digest_outlasts_the_erasure_of_one_of_its_principals_and_a_relo
     );
 }
 
+#[tokio::test]
+async fn an_erased_principal_does_not_get_its_events_back_in_a_later_digest() {
+    let app = builder(&with(&["audience = 'listed'"], DIGEST))
+        .start()
+        .await;
+    let start = app.newest_cursor().await;
+    for n in 0..2 {
+        let mut event = event(n);
+        event["principals"] = json!([app.principal("alice"), app.principal("bob")]);
+        app.publish(event).await;
+        app.derived().await;
+        if n == 0 {
+            app.erase(json!({ "principal": app.principal("bob") }))
+                .await;
+        }
+    }
+    app.pass(2 * HOUR).await;
+    let summary = |n| json!({ "count": 1, "events": [event(n)["data"]] });
+    let got = async |name| polled(&app.agent(name), "d", json!({}), &start).await.0;
+    assert_eq!(got("bob").await, json!([summary(1)]));
+    assert_eq!(got("alice").await, json!([summary(0), summary(1)]));
+}
+
+#[tokio::test]
+async fn the_loss_of_an_old_sources_events_is_counted_for_the_audience_that_they_had() {
+    for audience in [
+        "'listed'",
+        "'authenticated'",
+        "{ field = 'note', claim = 'org_id' }",
+    ] {
+        let audience = format!("audience = {audience}");
+        let app = builder(&catalog(BY_ORG, &audience, DEBOUNCE)).start().await;
+        let (start, receivers) = (
+            app.newest_cursor().await,
+            [Receiver::start().await, Receiver::start().await],
+        );
+        for (name, receiver) in ["alice", "bob"].into_iter().zip(&receivers) {
+            app.agent(name).subscribe("d", json!({}), receiver).await;
+        }
+        app.fault(Fault::Outage);
+        app.publish(event(1)).await;
+        app.pass(2 * HOUR).await;
+        // Enough for a search to go by the index.
+        app.publish_all(
+            (2..600).map(|n| json!({ "name": "a", "data": { "org": "nobody's", "n": n } })),
+        )
+        .await;
+        app.indexed().await;
+        let repointed = catalog(BY_ORG, &audience, &DEBOUNCE.replace("'a'", "'b'"));
+        app.reload_with(&repointed).await.expect(200);
+        app.heal();
+
+        let is_told = async || !receivers[0].deliveries().is_empty();
+        advance_until(&app, "a gap", is_told).await;
+        app.settle_for_now().await;
+        assert_eq!(receivers[0].deliveries()[0].body["type"], "gap");
+        assert_eq!(
+            (app.metric(OUTDATED).await, receivers[1].deliveries().len()),
+            (1.0, 0)
+        );
+        for (name, has_lost) in [("alice", true), ("bob", false)] {
+            let got = polled(&app.agent(name), "d", json!({}), &start).await;
+            assert_eq!(got, (json!([]), has_lost), "{audience}");
+        }
+    }
+}
+
 /// Where a digest waits when the audience gains a field.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Waits {

@@ -50,6 +50,7 @@ fn builder(catalog: &str) -> TestAppBuilder {
         .catalog(catalog)
         .set("subscriptions.default_ttl", "24h")
         .set("retries.schedule", "['200ms', '200ms', '200ms']")
+        .set("limits.subscribes_per_minute", 1_000_000)
         .set("retries.window", "12s")
 }
 

@@ -83,16 +83,30 @@ async fn text_in_place_of_an_object_stays_only_if_it_is_like_an_id() {
 #[tokio::test]
 async fn a_misspelt_omit_is_a_mistake_though_it_is_not_kept() {
     let app = builder(&with(&[BY_ORG], "")).start().await;
-    let misspelt = with(
-        &[
-            BY_ORG,
-            "keep = ['org']",
-            "arguments.redact = { omit = ['secrte'] }",
-        ],
-        "",
-    );
-    let refused = app.reload_with(&misspelt).await.problem(422);
-    assert!(refused["detail"].as_str().unwrap().contains("secrte"));
+    let keep = "keep = ['org']";
+    for (field, status) in [("secrte", 422), ("secret", 200)] {
+        let omit = format!("arguments.redact = {{ omit = ['{field}'] }}");
+        for catalog in [
+            with(&[BY_ORG, keep, &omit], ""),
+            with(
+                &[BY_ORG, keep],
+                &format!("from = 'a'\ndebounce = '1h'\n{omit}"),
+            ),
+            with(
+                &[BY_ORG, keep],
+                &format!("from = 'a'\ndigest = '1h'\n{omit}"),
+            ),
+        ] {
+            let reply = app.reload_with(&catalog).await;
+            assert_eq!(
+                reply.text.contains("secrte"),
+                status == 422,
+                "{}",
+                reply.text
+            );
+            reply.expect(status);
+        }
+    }
 }
 
 #[tokio::test]
