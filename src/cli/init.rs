@@ -25,7 +25,7 @@ use serde_json::Value;
 
 use self::decision::Decision;
 use self::draft::Draft;
-use self::private_folder::{DEV_TOKEN, GITHUB_SECRET, ignore_in_git, make_secret};
+use self::private_folder::{DEV_TOKEN, GITHUB_SECRET, TENANT_TOKEN, ignore_in_git, make_secret};
 use super::configuration::USUAL_FILE;
 use super::event_file::{Entry, EventFile};
 use super::terminal::{Page, printable, shell_word};
@@ -104,6 +104,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     if is_from_github {
         written.extend(make_secret(config, GITHUB_SECRET)?);
     }
+    if args.decision.tenant_claim().is_some() {
+        written.extend(make_secret(config, TENANT_TOKEN)?);
+    }
     written.extend(ignore_in_git(config)?);
     for path in written {
         page.line(format_args!("Wrote {}", path.display()));
@@ -117,9 +120,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     say_what_is_undecided(&audiences, &args.decision, &mut page);
     if let Some(claim) = args.decision.tenant_claim() {
-        let (claim, example) = (Value::from(claim), crate::protocol::ids::random());
-        page.line(format_args!("The developer has no claim {claim}. To listen as a tenant, pass --token {example}, with this under [auth]:"));
-        page.indented(&format!(r#"tokens = [{{ principal = "ann", token = "{example}", claims = {{ {claim} = "THE-TENANT" }} }}]"#));
+        say_how_to_be_a_tenant(claim, config, &mut page);
     }
     page.line("Read its [[events]] at the end. Then, each in a terminal of its own:");
     page.blank();
@@ -152,6 +153,17 @@ fn say_what_is_undecided(audiences: &[(&str, Audience)], decision: &Decision, pa
     page.line(
         "Only you receive an undecided type, and the server refuses one beside any other sign-in.",
     );
+}
+
+fn say_how_to_be_a_tenant(claim: &str, config: &Path, page: &mut Page) {
+    let (claim, file) = (Value::from(claim), config.with_file_name(TENANT_TOKEN));
+    let file = shell_word(file.display());
+    page.line(format_args!(
+        "The developer has no claim {claim}. To try it as a tenant, give listen --token \"$(cat {file})\", and add under [auth]:"
+    ));
+    page.indented(&format!(
+        r#"tokens = [{{ principal = "ann", token_file = "{TENANT_TOKEN}", claims = {{ {claim} = "THE-TENANT" }} }}]"#
+    ));
 }
 
 fn schema_files(drafts: &[Draft], config: &Path) -> Vec<(PathBuf, String)> {

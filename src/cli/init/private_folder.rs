@@ -10,6 +10,7 @@ use crate::protocol::ids;
 
 /// Each is relative to the configuration.
 pub const DEV_TOKEN: &str = ".mcp-outpost/dev-token";
+pub const TENANT_TOKEN: &str = ".mcp-outpost/tenant-token";
 pub const GITHUB_SECRET: &str = ".mcp-outpost/github-secret";
 
 /// The file's path, unless it held a secret already. Others may know that one, so it stays.

@@ -8,6 +8,9 @@ const HIDES_NOTHING: &str = "arguments.redact = { omit = ['meta'] }";
 const HIDES_THE_SECRET: &str = "arguments.redact = { omit = ['meta', 'secret'] }";
 const HIDES_MORE: &str = "arguments.redact = { omit = ['note', 'secret'] }";
 
+/// Of one delivery, before Outpost's own retries are over.
+const ATTEMPTS: usize = 4;
+
 struct Outage {
     app: TestApp,
     /// Alice's, one in each dialect.
@@ -29,6 +32,11 @@ impl Outage {
             .iter()
             .for_each(|one| one.answer_always(503));
         outage.app.publish_all((0..3).map(event)).await;
+        if mode == "outpost" {
+            for receiver in &outage.receivers {
+                receiver.wait_for(3 * ATTEMPTS).await;
+            }
+        }
         outage.app.settle_for_now().await;
         outage
     }
@@ -132,7 +140,8 @@ async fn one_whose_payload_is_the_same_keeps_its_id() {
 
 #[tokio::test]
 async fn a_catalog_that_goes_back_and_forth_loses_none() {
-    let outage = Outage::begin(HIDES_NOTHING, "outpost").await;
+    // So that no retry of Outpost's own is still under way when the receiver returns.
+    let outage = Outage::begin(HIDES_NOTHING, "by-status").await;
     until_missed(&outage.app, 6).await;
     for (declared, ids) in [(HIDES_THE_SECRET, 12), (HIDES_MORE, 18)] {
         outage.reload(declared).await;

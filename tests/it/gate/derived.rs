@@ -135,7 +135,10 @@ async fn the_loss_of_an_old_sources_events_is_counted_for_the_audience_that_they
         "{ field = 'note', claim = 'org_id' }",
     ] {
         let audience = format!("audience = {audience}");
-        let app = builder(&catalog(BY_ORG, &audience, DEBOUNCE)).start().await;
+        let app = builder(&catalog(BY_ORG, &audience, DEBOUNCE))
+            .mock()
+            .start()
+            .await;
         let (start, receivers) = (
             app.newest_cursor().await,
             [Receiver::start().await, Receiver::start().await],
@@ -184,7 +187,9 @@ enum Waits {
 async fn digests_that_wait_when_the_audience_gains_a_field_are_counted_and_told_of() {
     use Waits::*;
     for waits in [InItsLane, Parked, Missed, AcrossARestart] {
-        let builder = builder(&with(&[BY_ORG], DIGEST)).set("auth.tokens", IN_TEAMS);
+        let builder = builder(&with(&[BY_ORG], DIGEST))
+            .mock()
+            .set("auth.tokens", IN_TEAMS);
         let mut app = builder.start().await;
         let (receiver, other) = (Receiver::start().await, Receiver::start().await);
         app.agent("alice")

@@ -46,7 +46,6 @@ fn with(a: &[&str], derived: &str) -> String {
 /// Its grants outlast all that a test does to the clock, and a delivery is soon missed.
 fn builder(catalog: &str) -> TestAppBuilder {
     TestApp::builder()
-        .mock()
         .catalog(catalog)
         .set("subscriptions.default_ttl", "24h")
         .set("retries.schedule", "['200ms', '200ms', '200ms']")

@@ -173,7 +173,11 @@ impl Run {
         };
         (0..3).for_each(|_| change(&mut catalog, &mut rng));
         let issuer = Issuer::start().await;
-        let app = builder(&to_toml(&catalog)).trusting(&issuer).start().await;
+        let app = builder(&to_toml(&catalog))
+            .mock()
+            .trusting(&issuer)
+            .start()
+            .await;
         Self {
             start: app.newest_cursor().await,
             story: vec![format!("seed {seed}: {catalog:?}")],
