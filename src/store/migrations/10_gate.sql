@@ -16,4 +16,4 @@ ALTER TABLE deliveries ADD COLUMN data_hash INTEGER;
 
 -- When each type last changed how its payloads leave, as JSON. So far that is unknown, and counts as now.
 ALTER TABLE catalog ADD COLUMN reshaped TEXT NOT NULL DEFAULT '';
-UPDATE catalog SET reshaped = (SELECT '{"types":{},"others":' || CAST(position AS TEXT) || '}' FROM log_head);
+UPDATE catalog SET reshaped = (SELECT '{"types":{},"others":' || position || '}' FROM log_head);
