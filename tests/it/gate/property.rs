@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::{StreamExt, stream};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -34,14 +35,16 @@ struct Run {
 async fn every_way_out_gives_exactly_what_the_newest_catalog_allows() {
     let seeds = std::env::var("GATE_SEEDS").unwrap_or("0..4".into());
     let (first, end) = seeds.split_once("..").unwrap();
-    let mut compared = 0;
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
+    let runs = stream::iter(first.parse().unwrap()..end.parse().unwrap()).map(async |seed| {
         let mut run = Run::start(seed).await;
         for _ in 0..STEPS {
             run.step().await;
         }
-        compared += run.compared;
-    }
+        run.compared
+    });
+    // A run mostly waits.
+    let compared: Vec<usize> = runs.buffer_unordered(4).collect().await;
+    let compared: usize = compared.iter().sum();
     println!("{compared} payloads were compared");
     assert!(compared > 0);
 }
