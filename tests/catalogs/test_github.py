@@ -101,7 +101,8 @@ class GitHub(unittest.TestCase):
         )
 
         draft = tomllib.loads((self.directory / "mcp-outpost.toml").read_text())
-        secret = draft["sources"]["github"]["secret"]
+        secret_file = self.directory / draft["sources"]["github"]["secret_file"]
+        secret = secret_file.read_text().strip()
         url, statuses = self.serve(), []
         for group in json.loads(self.fetch(*EXAMPLES)):
             for data in group["examples"]:
