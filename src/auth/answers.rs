@@ -96,11 +96,12 @@ impl<T: Clone> Answers<T> {
         }
     }
 
-    /// Keeps what `call` gives. It is not run if an equal one is under way, whose outcome is then shared.
+    /// Keeps what `call` gives. It is not run if an equal one is under way or has just ended.
     pub async fn ask_together(
         &self,
         question: Question,
         revocation: i64,
+        now: Timestamp,
         call: impl Future<Output = Option<Answer<T>>>,
     ) -> Option<Answer<T>> {
         let key = (question, revocation);
@@ -109,7 +110,13 @@ impl<T: Clone> Answers<T> {
             answers: self,
             key,
         };
-        let outcome = joined.call.get_or_init(|| self.ask(question, call));
+        let outcome = joined.call.get_or_init(async || {
+            // Callers wait for the store between their own `get` and this.
+            match self.get(question, now) {
+                Some(answer) if answer.revocation == revocation => Some(answer),
+                _ => self.ask(question, call).await,
+            }
+        });
         outcome.await.clone()
     }
 
@@ -213,11 +220,20 @@ mod tests {
     #[tokio::test]
     async fn a_caller_who_hangs_up_leaves_the_call_to_the_next() {
         let (answers, question) = (Answers::new(), Question::new(b"?"));
-        let mut first = Box::pin(answers.ask_together(question, 0, pending()));
-        let mut second = Box::pin(answers.ask_together(question, 0, ready(answer(2, 0))));
+        let mut first = Box::pin(answers.ask_together(question, 0, NOW, pending()));
+        let mut second = Box::pin(answers.ask_together(question, 0, NOW, ready(answer(2, 0))));
         assert!(poll!(&mut first).is_pending() && poll!(&mut second).is_pending());
         drop(first);
         assert_eq!(second.await.unwrap().value, 2);
         assert!(answers.calls.lock().is_empty());
+    }
+
+    #[tokio::test]
+    async fn a_caller_who_just_misses_a_call_gets_its_answer_unless_a_revocation_came_between() {
+        let (answers, question) = (Answers::new(), Question::new(b"?"));
+        for (revocation, fresh, expected) in [(0, 1, 1), (0, 2, 1), (1, 3, 3)] {
+            let given = answers.ask_together(question, revocation, NOW, ready(answer(fresh, 0)));
+            assert_eq!(given.await.unwrap().value, expected);
+        }
     }
 }

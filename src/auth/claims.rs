@@ -90,7 +90,9 @@ impl Claims {
                 revocation: head.revocation,
             })
         };
-        let answer = self.answers.ask_together(question, head.revocation, call);
+        let answer = self
+            .answers
+            .ask_together(question, head.revocation, now, call);
         answer
             .await
             .ok_or(EventsError::Unavailable("The permission check"))

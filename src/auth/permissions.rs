@@ -138,7 +138,11 @@ impl Permissions {
         let call = Box::pin(call);
         let answer = match ask {
             Ask::Afresh => self.answers.ask(key, call).await,
-            Ask::UnlessAnswered => self.answers.ask_together(key, head.revocation, call).await,
+            Ask::UnlessAnswered => {
+                self.answers
+                    .ask_together(key, head.revocation, now, call)
+                    .await
+            }
         };
         let answer = answer.ok_or(EventsError::Unavailable("The permission check"))?;
         answer.value.into_result()

@@ -154,7 +154,9 @@ impl Authenticator {
             }
             calls += 1;
             let call = Box::pin(self.call(credential, head.revocation));
-            let outcome = self.answers.ask_together(question, head.revocation, call);
+            let outcome =
+                self.answers
+                    .ask_together(question, head.revocation, self.clock.now(), call);
             let no_answer = || SignInError::unavailable("nobody answered for it");
             answer = Some(outcome.await.ok_or_else(no_answer)?);
         }
