@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use axum::Extension;
+use futures_util::future::join_all;
 use mock_outpost::MockOutpost;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -23,6 +24,7 @@ use crate::catalog::Catalog;
 use crate::clock::Clock;
 use crate::config::{Secret, Settings, Source};
 use crate::destinations::Destinations;
+use crate::driver::Driver;
 use crate::feed::Feed;
 use crate::http::{ConnectionCaps, Listener};
 use crate::index::index_log;
@@ -42,9 +44,9 @@ use crate::support::manual::ManualSender;
 use crate::{callback, console, derive, http, mcp, relay, sources};
 
 /// Together these stay within the 30 seconds that Kubernetes allows by default.
-const FOR_REQUESTS: Duration = Duration::from_secs(15);
-const FOR_THE_RELAY: Duration = Duration::from_secs(5);
-const FOR_THE_STAND_IN: Duration = Duration::from_secs(1);
+const REQUEST_DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
+const RELAY_DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+const STAND_IN_DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const SECRET_FILES_INTERVAL: Duration = Duration::from_secs(10);
 const BEFORE_LEADING_AGAIN: Duration = Duration::from_secs(1);
 
@@ -56,7 +58,7 @@ pub struct App {
     pub reloader: Arc<Reloader>,
     pub sweeper: Arc<Sweeper>,
     pub subscriptions: Arc<Subscriptions>,
-    listeners: AbortOnDropHandle<((), ())>,
+    listeners: [AbortOnDropHandle<()>; 2],
     leader: AbortOnDropHandle<()>,
     _followers: AbortOnDropHandle<()>,
     _sweep_schedule: AbortOnDropHandle<()>,
@@ -86,13 +88,21 @@ impl App {
 
         let (outpost_url, outpost_key, stand_in) = find_outpost(&settings).await?;
         let metrics = Arc::new(Metrics::default());
+        let outpost = Arc::new(Outpost::new(
+            outpost_url,
+            &outpost_key,
+            &settings.outpost,
+            metrics.clone(),
+        )?);
+        let background = store.background().clone();
         let services = Services {
-            outpost: Arc::new(Outpost::new(
-                outpost_url,
-                &outpost_key,
-                &settings.outpost,
+            driver: Arc::new(Driver::new(
+                &settings,
+                outpost.clone(),
+                clock.clone(),
                 metrics.clone(),
-            )?),
+            )),
+            outpost,
             permissions: Arc::new(Permissions::new(
                 &settings.auth,
                 store.clone(),
@@ -160,21 +170,20 @@ impl App {
         reloader.start(catalog).await?;
         subscriptions.end_those_shut_out().await?;
         Ok(Self {
-            _followers: AbortOnDropHandle::new(tokio::spawn(follow(services.clone(), eraser))),
-            _sweep_schedule: AbortOnDropHandle::new(tokio::spawn(
+            _followers: background.spawn("following the store", follow(services.clone(), eraser)),
+            _sweep_schedule: background.spawn(
+                "the sweeper's schedule",
                 sweeper.clone().keep_schedule(services.stopping.clone()),
-            )),
-            _outboxes: AbortOnDropHandle::new(tokio::spawn(outboxes)),
-            listeners: AbortOnDropHandle::new(tokio::spawn(futures_util::future::join(
-                agents,
-                application,
-            ))),
-            leader: AbortOnDropHandle::new(tokio::spawn(lead(
-                services.clone(),
-                destinations,
-                sweeper.clone(),
-                is_leader,
-            ))),
+            ),
+            _outboxes: background.spawn("draining the outboxes", outboxes),
+            listeners: [
+                background.spawn("the agents' port", agents),
+                background.spawn("the internal port", application),
+            ],
+            leader: background.spawn(
+                "relaying and sweeping",
+                lead(services.clone(), destinations, sweeper.clone(), is_leader),
+            ),
             mcp_address,
             internal_address,
             services,
@@ -183,6 +192,14 @@ impl App {
             subscriptions,
             stand_in,
         })
+    }
+
+    /// Resolves if a background task ends or panics. The server must then stop, or it would look healthy and do nothing.
+    pub async fn failure(&self) -> anyhow::Error {
+        let task = self.services.store.background().first_ended().await;
+        anyhow::anyhow!(
+            "{task} has stopped. That is a bug; a restart loses nothing that was accepted"
+        )
     }
 
     /// Answers the requests under way, hands over what Outpost will take, and closes the store.
@@ -198,17 +215,21 @@ impl App {
         stopping.cancel();
         tasks.close();
         timeout(
-            FOR_REQUESTS,
-            futures_util::future::join(&mut self.listeners, tasks.wait()),
+            REQUEST_DRAIN_TIMEOUT,
+            futures_util::future::join(join_all(&mut self.listeners), tasks.wait()),
         )
         .await
         .ok();
-        self.listeners.abort();
+        self.listeners.iter().for_each(AbortOnDropHandle::abort);
         draining.cancel();
-        timeout(FOR_THE_RELAY, &mut self.leader).await.ok();
+        timeout(RELAY_DRAIN_TIMEOUT, &mut self.leader).await.ok();
         self.leader.abort();
         if let Some(stand_in) = self.stand_in {
-            timeout(FOR_THE_STAND_IN, stand_in.idle()).await.ok();
+            timeout(STAND_IN_DRAIN_TIMEOUT, stand_in.idle()).await.ok();
+            // Its log of attempts goes with it.
+            timeout(STAND_IN_DRAIN_TIMEOUT, relay::look_up_all(&self.services))
+                .await
+                .ok();
             stand_in.shutdown().await;
         }
         store.close().await;

@@ -64,8 +64,12 @@ impl Timestamp {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
     }
 
-    pub fn next_whole_second(self) -> Self {
-        Self((self.0.div_euclid(1000) + 1).saturating_mul(1000))
+    /// The first multiple of `step` that is no earlier.
+    pub fn round_up(self, step: Duration) -> Self {
+        Self(
+            self.0
+                .saturating_add((-self.0).rem_euclid(millis(step).max(1))),
+        )
     }
 
     /// When its minute began.
@@ -73,7 +77,6 @@ impl Timestamp {
         Self(self.0 - self.0.rem_euclid(60_000))
     }
 
-    /// The spelling that Outpost's filters compare as text.
     pub fn to_whole_seconds(self) -> String {
         self.format(SecondsFormat::Secs)
     }

@@ -6,6 +6,7 @@
 pub mod api;
 pub mod app;
 pub mod auth;
+pub mod background;
 pub mod backoff;
 pub mod callback;
 pub mod catalog;
@@ -15,6 +16,7 @@ pub mod config;
 pub mod console;
 pub mod derive;
 pub mod destinations;
+pub mod driver;
 pub mod feed;
 pub mod http;
 pub mod index;

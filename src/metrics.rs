@@ -18,7 +18,7 @@ type Labels<const N: usize, Value = &'static str> = [(&'static str, Value); N];
 pub struct Activity {
     /// Written to the log, derived ones too.
     pub events: usize,
-    /// Handed to Outpost, one for each destination.
+    /// Webhooks that their callbacks accepted.
     pub deliveries: usize,
     /// Attempts that failed.
     pub failures: usize,
@@ -49,6 +49,8 @@ pub struct Metrics {
     // These are read from the store at each scrape, so every replica shows the same.
     pub store_up: Gauge,
     pub parked: Gauge,
+    pub unconfirmed: Gauge,
+    pub failing: Gauge,
     pub missed: Gauge,
     lanes_behind: Family<Labels<1>, Gauge>,
     pub lane_lag_seconds: Gauge,
@@ -56,6 +58,7 @@ pub struct Metrics {
     pub relay_lag_seconds: Gauge,
     pub derive_lag_events: Gauge,
     pub subscriptions: Gauge,
+    pub suspended: Gauge,
 }
 
 impl AddAssign for Activity {
@@ -127,6 +130,16 @@ impl Default for Metrics {
                 "events_dropped_by_lapse",
                 "Events that still waited for a subscription when its grant ran out",
             ),
+            unconfirmed: add(
+                r,
+                "deliveries_unconfirmed",
+                "Deliveries that Outpost took, and has logged no attempt of",
+            ),
+            failing: add(
+                r,
+                "deliveries_failing",
+                "Deliveries that have failed, and have retries left",
+            ),
             missed: add(
                 r,
                 "deliveries_missed",
@@ -172,6 +185,11 @@ impl Default for Metrics {
                 "Events that the slowest derived type has yet to read",
             ),
             subscriptions: add(r, "subscriptions", "Live webhook subscriptions"),
+            suspended: add(
+                r,
+                "subscriptions_suspended",
+                "Live subscriptions whose destinations Outpost has lost or disabled",
+            ),
             activity: Mutex::default(),
             outpost_latency,
             registry,

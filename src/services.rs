@@ -8,6 +8,7 @@ use tokio_util::task::TaskTracker;
 use crate::auth::Permissions;
 use crate::clock::Clock;
 use crate::config::Settings;
+use crate::driver::Driver;
 use crate::live_catalog::LiveCatalog;
 use crate::metrics::Metrics;
 use crate::outpost::Outpost;
@@ -22,6 +23,7 @@ pub struct Services {
     pub clock: Clock,
     pub store: Store,
     pub outpost: Arc<Outpost>,
+    pub driver: Arc<Driver>,
     pub permissions: Arc<Permissions>,
     pub metrics: Arc<Metrics>,
     pub refusals: Arc<Refusals>,

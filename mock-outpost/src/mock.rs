@@ -39,6 +39,16 @@ impl MockOutpost {
         self.project.set_faults(faults);
     }
 
+    /// As when an hour has passed: every id can be published again.
+    pub fn forget_ids(&self) {
+        self.project.forget_ids();
+    }
+
+    /// Loses every tenant, destination, attempt, pending retry and id.
+    pub fn lose_data(&self) -> std::io::Result<()> {
+        self.project.lose_data()
+    }
+
     /// How many requests `Fault::Held` holds now.
     pub fn held(&self) -> usize {
         self.project.faults.lock().held()

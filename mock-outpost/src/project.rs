@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use parking_lot::{Mutex, RwLock};
 
@@ -11,7 +11,7 @@ use crate::{
     request_log::RequestLog,
     settings::Settings,
     tasks::Tasks,
-    tenants::Tenants,
+    tenants::{Change, Tenants},
 };
 
 /// The state of one Outpost project. No lock here is held across an await.
@@ -56,6 +56,22 @@ impl Project {
             requests: RequestLog::default(),
             tasks: Tasks::default(),
         })
+    }
+
+    pub fn forget_ids(&self) {
+        std::mem::take(&mut *self.event_ids.done.lock());
+        std::mem::take(&mut *self.attempt_keys.done.lock());
+    }
+
+    pub fn lose_data(&self) -> io::Result<()> {
+        let mut tenants = self.tenants.write();
+        for id in Vec::from_iter(tenants.iter().map(|tenant| tenant.profile.id.clone())) {
+            tenants.commit(Change::DeleteTenant { id })?;
+        }
+        self.queue.cancel_all_retries();
+        self.attempts.lock().clear();
+        self.forget_ids();
+        Ok(())
     }
 
     pub fn set_faults(&self, faults: Faults) {

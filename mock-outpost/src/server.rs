@@ -131,6 +131,7 @@ impl Server {
                 released.await;
             }
             Some(Fault::NoMatch) => left_to_route.no_match = true,
+            Some(Fault::NeverAttempted) => left_to_route.never_attempted = true,
             Some(Fault::LostReply) | None => {}
         }
         request.extensions_mut().insert(left_to_route);

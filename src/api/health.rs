@@ -10,7 +10,7 @@ use super::problem::{MEDIA_TYPE, Problem};
 use crate::outpost::{Operation, OutpostError};
 use crate::protocol::Position;
 use crate::services::Services;
-use crate::store::{LossCause, Reason, StoreError};
+use crate::store::{LossCause, Reason, StoreError, WebhookState};
 
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -89,7 +89,17 @@ async fn read_gauges(services: &Services) -> Result<(), StoreError> {
     });
 
     metrics.parked.set(store.count_parked().await? as i64);
-    metrics.missed.set(store.count_missed().await? as i64);
+    let open = store.count_open_webhooks().await?;
+    for (gauge, state) in [
+        (&metrics.unconfirmed, WebhookState::HandedOver),
+        (&metrics.failing, WebhookState::Failing),
+        (&metrics.missed, WebhookState::Missed),
+    ] {
+        let counted = open.iter().find(|(counted, _)| *counted == state);
+        gauge.set(counted.map_or(0, |&(_, rows)| rows as i64));
+    }
+    let (suspended, _) = store.suspended_subscriptions().await?;
+    metrics.suspended.set(suspended as i64);
     metrics
         .subscriptions
         .set(store.count_live_subscriptions().await? as i64);
@@ -109,7 +119,7 @@ fn show_zeros(
     for (name, _) in catalog.derived() {
         metrics.derived(name, 0);
     }
-    for cause in LossCause::ALL {
+    for cause in LossCause::GIVEN_UP {
         metrics.given_up(cause.label(), 0);
     }
     for operation in Operation::ALL {

@@ -1,6 +1,7 @@
 //! `doctor`: checks all that the configuration points at, and says how to mend it.
 
 mod claims;
+mod destinations;
 mod finding;
 mod local;
 mod outpost;
@@ -64,8 +65,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if let Some(token) = &args.token {
         report.checks = token::explain(token, &settings, &catalog).await?;
     } else {
-        report.checks.extend(local::store(&settings).await);
-        outpost::examine(&args, &settings, &catalog, &mut report).await?;
+        let (findings, store) = local::store(&settings).await;
+        report.checks.extend(findings);
+        outpost::examine(&args, &settings, &catalog, &store, &mut report).await?;
         report
             .checks
             .extend(provider::examine(&settings, &catalog).await?);

@@ -20,7 +20,7 @@ Examples:
   mcp-outpost serve --config test.toml --json
 
 SIGHUP reloads the event types. SIGTERM and Ctrl-C finish what is under way, then exit 0.
-It exits 1 as soon as it learns that Outpost is not in standard webhook mode.";
+It exits 1 as soon as it learns that Outpost is not in standard webhook mode, or if a background task stops.";
 
 /// Serve agents on /mcp, and take the application's events on the internal port
 #[derive(clap::Args)]
@@ -63,6 +63,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let outcome = tokio::select! {
         () = hangups.take_until(stop_requested).for_each(reload) => Ok(()),
         refusal = mode_check.refusal() => Err(refusal),
+        failure = app.failure() => Err(failure),
     };
     tracing::info!("shutting down");
     tokio::join!(app.shutdown(), mode_check.stop());

@@ -13,7 +13,7 @@ use crate::store::Subscription;
 const STEPS: usize = 5;
 /// In a request for a destination, beside its URL, its arguments and the tests of the payload: keys, ids,
 /// two secrets, the event type's name twice, and the rest of the filter.
-const FRAME_BYTES: usize = 1400;
+const FRAME_BYTES: usize = 1450;
 /// Escaped. With the longest URL this still fits a request.
 const SHOWN_ARGUMENTS_BYTES: usize = 6 * 1024;
 
@@ -49,7 +49,7 @@ impl Destinations {
                 Created::TenantFull => {
                     self.reconcile(guard, Some(row.life), priority).await?;
                     self.close_delivered_terminations(guard, priority).await?;
-                    self.remove_strays(guard, priority).await?;
+                    self.audit(guard, priority).await?;
                     made_room = true;
                 }
                 Created::AlreadyExists => {
@@ -60,6 +60,8 @@ impl Destinations {
                             .overwrite(guard, row, route, secret, held, priority)
                             .await?
                     {
+                        // A store that lacked this one may lack others, which no publish will ever show.
+                        self.audit(guard, priority).await.ok();
                         return Ok(true);
                     }
                 }
@@ -67,7 +69,7 @@ impl Destinations {
         }
         Err(OutpostError::Failed {
             status: 409,
-            message: "the destination would not stay put".into(),
+            message: "the destination changed five times while it was being created".into(),
         }
         .into())
     }

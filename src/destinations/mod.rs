@@ -10,7 +10,6 @@ mod strays;
 mod termination;
 mod tombstones;
 
-use std::num::NonZeroU32;
 use std::sync::Arc;
 
 pub use install::metadata;
@@ -18,12 +17,12 @@ pub use route::Route;
 
 use crate::clock::Clock;
 use crate::config::Settings;
+use crate::driver::Driver;
 use crate::live_catalog::LiveCatalog;
 use crate::locks::{Held, Locks};
 use crate::metrics::Metrics;
 use crate::outpost::{Outpost, OutpostError};
 use crate::protocol::EventsError;
-use crate::rate::RateLimit;
 use crate::services::Services;
 use crate::store::{Store, StoreError};
 
@@ -32,10 +31,10 @@ pub struct Destinations {
     clock: Clock,
     store: Store,
     outpost: Arc<Outpost>,
+    driver: Arc<Driver>,
     catalog: LiveCatalog,
     metrics: Arc<Metrics>,
     tenants: Locks,
-    stray_searches: RateLimit,
 }
 
 /// Shows that nobody else, on any replica, is writing to a tenant's destinations.
@@ -60,10 +59,10 @@ impl Destinations {
             clock: services.clock.clone(),
             store: services.store.clone(),
             outpost: services.outpost.clone(),
+            driver: services.driver.clone(),
             catalog: services.catalog.clone(),
             metrics: services.metrics.clone(),
             tenants: Locks::default(),
-            stray_searches: RateLimit::per_minute("strays", NonZeroU32::MIN),
         }
     }
 

@@ -87,17 +87,14 @@ impl Destinations {
         };
         tombstone.enter(Stage::Deleted, self.clock.now());
         tombstone.termination.take_if(|_| !can_be_told);
-        let dropped = edit.drop_jobs(&tombstone).await?;
+        let losses = edit.drop_jobs(&tombstone).await?;
         edit.save([&tombstone]);
         edit.commit().await?;
-        if tombstone.has_lapsed() {
-            self.metrics.dropped_by_lapse.inc_by(dropped as u64);
-        }
+        losses.iter().for_each(|loss| loss.report(&self.metrics));
         tracing::info!(
             subscription = row.id,
             tenant = row.tenant,
             reason = row.end_reason,
-            dropped,
             "subscription ended"
         );
         if let Err(error) = self.send_termination(guard, &tombstone, priority).await {
@@ -106,7 +103,27 @@ impl Destinations {
         Ok(())
     }
 
-    async fn write_filter(
+    /// For a publish that cannot wait for the rest of its tenant to be reconciled.
+    pub async fn update_filter(
+        &self,
+        tenant: &str,
+        life: Life,
+        priority: Priority,
+    ) -> Result<(), StepError> {
+        self.lock(tenant, async move |guard| {
+            let Some(row) = self.store.subscription(life).await? else {
+                return Ok(());
+            };
+            let route = self.route_of(&row).await?;
+            if route.needs_new_filter(&row) {
+                self.write_filter(&guard, &row, &route, priority).await?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    pub(super) async fn write_filter(
         &self,
         guard: &TenantGuard<'_>,
         row: &Subscription,
@@ -130,7 +147,7 @@ impl Destinations {
     }
 
     /// Finds out why Outpost did not match a destination that we did. Suspends its life if that is
-    /// disabled or gone, and mends a filter that someone changed.
+    /// disabled or gone, and fixes a filter that someone changed.
     pub async fn examine(&self, tenant: &str, life: Life) -> Result<(), StepError> {
         self.lock(tenant, async move |guard| {
             let row = self.store.subscription(life).await?;

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::install::room_for_tests;
-use crate::catalog::filter::{self, PayloadTests};
+use crate::catalog::filter;
 use crate::catalog::{Catalog, Selection};
 use crate::protocol::{DeliveryMode, ids, json};
 use crate::store::Subscription;
@@ -10,54 +10,39 @@ use crate::store::Subscription;
 pub struct Route {
     /// `None` when the catalog does not understand the subscription. Its events then wait for one that does.
     pub selection: Option<Selection>,
-    /// Whether a shared publish suits it: it gets the whole payload, and its filter is exact.
+    /// Whether a shared publish suits it: it gets the whole payload.
     pub can_share: bool,
     pub filter: Value,
-    type_is_known: bool,
 }
 
 impl Route {
     pub fn of(row: &Subscription, catalog: &Catalog) -> Self {
-        let event_type = catalog.get(&row.name).ok();
-        let selection = event_type
+        let selection = (catalog.get(&row.name).ok())
             .filter(|event_type| event_type.offers(DeliveryMode::Webhook).is_ok())
             .and_then(|event_type| event_type.select(&row.identity, &row.arguments).ok())
             .map(|selection| selection.hiding(row.hidden_through));
-        let (can_share, filter) = match &selection {
-            None => (false, filter::closed()),
-            Some(selection) => {
-                let tests = PayloadTests::of(selection, room_for_tests(row));
-                // Outpost's filter cannot tell which derived events a revocation hides.
-                let can_share =
-                    tests.are_exact && !selection.transforms() && row.hidden_through == 0;
-                let filter = match (row.shared_since.filter(|_| can_share), row.moved) {
-                    (Some(since), None) => tests.shared(since),
-                    (Some(since), Some(moved)) => tests.moved(since..moved.time),
-                    (None, _) => tests.direct(),
-                };
-                (can_share, filter)
-            }
-        };
+        let tests = (selection.as_ref()).map(|one| filter::payload_tests(one, room_for_tests(row)));
         Self {
+            can_share: selection.as_ref().is_some_and(|one| !one.transforms()),
+            filter: filter::of_life(row.life, tests.unwrap_or_default()),
             selection,
-            can_share,
-            filter,
-            type_is_known: event_type.is_some(),
         }
     }
 
     /// Whether the next event would go by the shared lane.
     pub fn is_shared(&self, row: &Subscription) -> bool {
-        self.can_share && row.shared_since.is_some() && row.moved.is_none()
+        self.can_share && row.shares_through == Subscription::STILL_SHARING
     }
 
     pub fn filter_hash(&self) -> String {
         hash(&self.filter)
     }
 
-    /// Nothing is published for a type that the catalog lacks, so its filters can stay as they are.
+    /// Without a selection no publish names it, so its filter can stay as it is.
     pub fn needs_new_filter(&self, row: &Subscription) -> bool {
-        self.type_is_known && row.stage.is_open() && row.filter_hash != Some(self.filter_hash())
+        self.selection.is_some()
+            && row.stage.is_open()
+            && row.filter_hash != Some(self.filter_hash())
     }
 
     pub fn is_held_as(&self, filter: &Value) -> bool {

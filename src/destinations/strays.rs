@@ -1,27 +1,24 @@
-//! Destinations of ours that no row accounts for, as after a lost store or a restored backup.
+//! Destinations of ours that could take a publish which does not name them, or that no row accounts for.
+//! They come of an earlier release, an edit in Outpost's dashboard, a lost store or a restored backup.
 
 use super::{Destinations, StepError, TenantGuard};
+use crate::catalog::filter;
 use crate::clock::Timestamp;
 use crate::outpost::Priority;
 use crate::protocol::ids;
 use crate::store::Stage;
 
 impl Destinations {
-    /// For the relay, when a publish reached a destination that it does not know.
-    pub async fn look_for_strays(&self, tenant: &str) {
-        if self.stray_searches.take(tenant).is_err() {
-            return;
-        }
-        let search = self.lock(tenant, async move |guard| {
-            self.remove_strays(&guard, Priority::Background).await
-        });
-        if let Err(error) = search.await {
-            tracing::warn!(tenant, %error, "cannot look for stray destinations");
-        }
+    /// When this succeeds, each of the tenant's destinations takes only the publishes that name it.
+    pub async fn lock_and_audit(&self, tenant: &str) -> Result<(), StepError> {
+        self.lock(tenant, async move |guard| {
+            self.audit(&guard, Priority::Background).await
+        })
+        .await
     }
 
-    /// One whose grant still runs is kept for its subscriber to adopt, unless the store knows better.
-    pub(super) async fn remove_strays(
+    /// A harmless stray whose grant still runs is kept for its subscriber to adopt, unless the store knows better.
+    pub(super) async fn audit(
         &self,
         guard: &TenantGuard<'_>,
         priority: Priority,
@@ -38,13 +35,23 @@ impl Destinations {
                 continue;
             };
             let lives = self.store.lives_of(subscription_id).await?;
-            let accounted_for = lives.iter().any(|row| {
-                (row.stage != Stage::Deleted && row.destination_id == held.id)
-                    || (row.termination.is_some() && row.termination_destination_id() == held.id)
-            });
-            if !accounted_for && (grant_ends <= self.clock.now() || !lives.is_empty()) {
-                outpost.delete_destination(tenant, &held.id).await?;
-                tracing::info!(tenant, destination = held.id, "deleted a stray destination");
+            let mut terminated = lives.iter().filter(|row| row.termination.is_some());
+            if terminated.any(|row| row.termination_destination_id() == held.id) {
+                continue;
+            }
+            let is_harmless = filter::tests_recipients(&held.filter);
+            let mut undeleted = lives.iter().filter(|row| row.stage != Stage::Deleted);
+            match undeleted.find(|row| row.destination_id == held.id) {
+                Some(_) if is_harmless => {}
+                Some(row) => {
+                    let route = self.route_of(row).await?;
+                    self.write_filter(guard, row, &route, priority).await?;
+                }
+                None if is_harmless && lives.is_empty() && grant_ends > self.clock.now() => {}
+                None => {
+                    outpost.delete_destination(tenant, &held.id).await?;
+                    tracing::info!(tenant, destination = held.id, "deleted a stray destination");
+                }
             }
         }
         Ok(())

@@ -4,9 +4,10 @@
 use super::install::{metadata, spec};
 use super::{Destinations, StepError, TenantGuard};
 use crate::catalog::filter;
-use crate::outpost::{Body, Created, DestinationSpec, OutpostError, Priority, Publish};
+use crate::driver::Message;
+use crate::outpost::{Body, Created, DestinationSpec, OutpostError, Priority};
 use crate::protocol::{Control, ids};
-use crate::store::{Subscription, Termination};
+use crate::store::{Subscription, Termination, Webhook, WebhookKind, WebhookState};
 
 impl Destinations {
     /// Copies the destination while its secret can still be read. False when no envelope can follow.
@@ -65,28 +66,27 @@ impl Destinations {
             return Ok(());
         };
         let destination_id = tombstone.termination_destination_id();
-        let publish = Publish {
+        let message = Message {
             id: &ids::terminated(tombstone.life),
-            tenant_id: &tombstone.tenant,
+            kind: WebhookKind::Terminated,
+            position: Webhook::NO_EVENT,
+            tenant: &tombstone.tenant,
             topic: &tombstone.name,
-            destination_id: Some(&destination_id),
-            eligible_for_retry: self.settings.retries.are_left_to_outpost(),
+            to: vec![(tombstone.life, &destination_id)],
             time: self.clock.now(),
-            data: Body::Control(Control::Terminated { error }),
+            body: Body::Control(Control::Terminated { error }),
+            data_hash: None,
         };
-        if !self
-            .outpost
-            .at(priority)
-            .publish(&publish)
-            .await?
-            .reached(&destination_id)
-        {
+        let permit = self.outpost.permit(priority).await?;
+        let receipt = self.driver.publish(message, permit).await?;
+        if receipt.webhooks.is_empty() {
             tracing::warn!(
                 subscription = tombstone.id,
                 "Outpost did not match the destination of a terminated envelope"
             );
             return Ok(());
         }
+        self.store.record_webhooks(&receipt.webhooks).await?;
         // The retry window counts from here.
         let sent = |row: &mut Subscription| {
             (row.termination, row.stage_at) = (Some(Termination::Sent), self.clock.now())
@@ -109,7 +109,7 @@ impl Destinations {
         Ok(())
     }
 
-    /// Removes the second destination once Outpost has logged the envelope's delivery.
+    /// Removes the second destination once the ledger shows the envelope's delivery.
     pub(super) async fn close_termination_if_delivered(
         &self,
         guard: &TenantGuard<'_>,
@@ -117,12 +117,11 @@ impl Destinations {
         priority: Priority,
     ) -> Result<(), StepError> {
         let (tenant, destination_id) = (guard.tenant, tombstone.termination_destination_id());
-        let attempts = self
-            .outpost
-            .at(Priority::Spare)
-            .latest_attempts(tenant, &destination_id, 1)
-            .await;
-        if attempts.is_ok_and(|attempts| attempts.iter().any(|attempt| attempt.succeeded())) {
+        let notices = self.store.webhooks_at(Webhook::NO_EVENT, tombstone.life);
+        let has_arrived = |one: &Webhook| {
+            one.kind == WebhookKind::Terminated && one.state == WebhookState::Delivered
+        };
+        if notices.await?.iter().any(has_arrived) {
             self.outpost
                 .at(priority)
                 .delete_destination(tenant, &destination_id)

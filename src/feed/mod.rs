@@ -46,7 +46,10 @@ impl Feed {
             services.catalog.clone(),
         ));
         Self {
-            _matching: AbortOnDropHandle::new(tokio::spawn(watchers.clone().run())),
+            _matching: services
+                .store
+                .background()
+                .spawn("matching for streams", watchers.clone().run()),
             watchers,
             services,
             authenticator,

@@ -49,6 +49,7 @@ struct Limit {
     all: Bucket,
     /// The half that everything but the relay shares.
     others: Bucket,
+    probes: Bucket,
 }
 
 /// A token bucket whose burst and refill add up to its limit, so that no minute exceeds it.
@@ -104,6 +105,23 @@ impl Budget {
         }
     }
 
+    pub async fn spend_probe_share(&self) {
+        let wait = {
+            let (mut state, now) = (self.state.lock(), Instant::now());
+            let Some(Limit { probes, .. }) = state.limit(now) else {
+                return;
+            };
+            let wait = probes.wait_for(1.0, now);
+            probes.tokens -= 1.0;
+            wait
+        };
+        tokio::time::sleep(wait).await;
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.state.lock().limit(Instant::now()).is_some()
+    }
+
     /// Outpost answered 429.
     pub fn throttled(&self, retry_after: Duration) {
         let now = Instant::now();
@@ -126,14 +144,17 @@ impl Budget {
 }
 
 impl State {
-    fn turn(&mut self, priority: Priority, now: Instant) -> Result<Turn, OutpostError> {
+    fn limit(&mut self, now: Instant) -> Option<&mut Limit> {
         if self.learned_until.take_if(|until| *until <= now).is_some() {
             self.limit = None;
         }
+        self.limit.as_mut()
+    }
+
+    fn turn(&mut self, priority: Priority, now: Instant) -> Result<Turn, OutpostError> {
         let paused = self.paused_until - now;
         let wait = paused.max(
-            self.limit
-                .as_mut()
+            self.limit(now)
                 .map_or(Duration::ZERO, |limit| limit.wait(priority, now)),
         );
         match priority {
@@ -146,7 +167,7 @@ impl State {
             }
             _ => {}
         }
-        if let Some(Limit { all, others }) = &mut self.limit {
+        if let Some(Limit { all, others, .. }) = &mut self.limit {
             all.tokens -= 1.0;
             if matches!(priority, Priority::Subscribe | Priority::Spare) {
                 others.tokens -= 1.0;
@@ -165,11 +186,13 @@ impl Limit {
         Self {
             all: Bucket::new(per_minute, now),
             others: Bucket::new(per_minute / 2.0, now),
+            // With the lookups that they cause, that is a tenth.
+            probes: Bucket::new(per_minute / 12.0, now),
         }
     }
 
     fn wait(&mut self, priority: Priority, now: Instant) -> Duration {
-        let Self { all, others } = self;
+        let Self { all, others, .. } = self;
         match priority {
             Priority::Relay | Priority::Background => all.wait_for(1.0, now),
             Priority::Subscribe => all.wait_for(1.0, now).max(others.wait_for(1.0, now)),
@@ -246,6 +269,19 @@ mod tests {
         let (background, relay) = tokio::join!(background, greedy(&budget, Priority::Relay));
         let background: u32 = background.iter().sum();
         assert!(background >= 100 && relay >= 100, "{background} {relay}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn probes_get_a_twelfth() {
+        let (budget, mut granted) = (Budget::new(NonZeroU32::new(240)), 0);
+        let probing = async {
+            loop {
+                budget.spend_probe_share().await;
+                granted += 1;
+            }
+        };
+        tokio::time::timeout(MINUTE, probing).await.unwrap_err();
+        assert!((19..=20).contains(&granted), "{granted}");
     }
 
     #[tokio::test(start_paused = true)]

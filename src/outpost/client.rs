@@ -82,6 +82,16 @@ impl Outpost {
         Ok(Permit(priority))
     }
 
+    /// Waits until the share of probes has room for one more. Its request then needs a permit like any other.
+    pub async fn wait_for_probe_share(&self) {
+        self.budget.spend_probe_share().await;
+    }
+
+    /// Whether a request limit is configured, or a 429 has lately shown one.
+    pub fn is_limited(&self) -> bool {
+        self.budget.is_limited()
+    }
+
     pub fn using(&self, Permit(priority): Permit) -> Requests<'_> {
         Requests {
             prepaid: true,

@@ -1,10 +1,11 @@
 use reqwest::Method;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Operation, OutpostError, Requests};
 use crate::catalog::Occurrence;
 use crate::clock::Timestamp;
 use crate::protocol::Control;
+use crate::protocol::ids::{Life, RECIPIENTS_KEY};
 
 /// All that can be published, so that no payload leaves but through the gate.
 #[derive(Serialize)]
@@ -26,9 +27,26 @@ pub struct Publish<'a> {
     pub topic: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destination_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Recipients>,
     pub eligible_for_retry: bool,
     pub time: Timestamp,
     pub data: Body<'a>,
+}
+
+/// Outpost sends `metadata` as request headers, so it holds nothing else.
+pub struct Recipients(String);
+
+impl Recipients {
+    pub fn new(lives: impl Iterator<Item = Life>) -> Self {
+        Self(Vec::from_iter(lives.map(|life| life.to_string())).join(","))
+    }
+}
+
+impl Serialize for Recipients {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map([(RECIPIENTS_KEY, &self.0)])
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -94,6 +94,7 @@ impl<'a> Trial<'a> {
             tenant_id: &self.tenant,
             topic: &self.topic,
             destination_id: Some(&destination_id),
+            metadata: None,
             eligible_for_retry: false,
             time: Clock::default().now(),
             data: Body::Trial {

@@ -11,12 +11,13 @@ use super::{Arguments, Nonce, SigningSecret};
 
 const SUBSCRIPTION_PREFIX: &str = "sub_";
 const SHARED_PREFIX: &str = "evt_";
-/// Every direct publish starts with this, and no shared one does.
-pub const DIRECT_PREFIX: &str = "msg_";
+const DIRECT_PREFIX: &str = "msg_";
 pub const GAP_PREFIX: &str = "msg_gap_";
 const TEST_PREFIX: &str = "msg_test_";
 const RESEND_PREFIX: &str = "msg_resend_";
 const TERMINATED_PREFIX: &str = "msg_terminated_";
+/// The member of a publish's `metadata` that names the lives which it is for.
+pub const RECIPIENTS_KEY: &str = "mcp-to";
 
 /// One unbroken run of a subscription. Subscribing again after its end begins another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -32,33 +33,6 @@ impl fmt::Display for Life {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
     }
-}
-
-/// What a `webhook-id` of ours carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Carries {
-    SharedEvent,
-    DirectEvent,
-    Gap,
-    Terminated,
-    /// A test or a resend by an operator.
-    Manual,
-}
-
-/// `None` for an id that is not ours.
-pub fn carries(webhook_id: &str) -> Option<Carries> {
-    let prefixes = [
-        (SHARED_PREFIX, Carries::SharedEvent),
-        (GAP_PREFIX, Carries::Gap),
-        (TERMINATED_PREFIX, Carries::Terminated),
-        (TEST_PREFIX, Carries::Manual),
-        (RESEND_PREFIX, Carries::Manual),
-        (DIRECT_PREFIX, Carries::DirectEvent),
-    ];
-    let found = prefixes
-        .into_iter()
-        .find(|(prefix, _)| webhook_id.starts_with(prefix));
-    found.map(|(_, carries)| carries)
 }
 
 /// Without a principal the rest of the key can be guessed, so the secret joins it.
@@ -88,12 +62,6 @@ pub fn subscription_of(destination_id: &str) -> Option<&str> {
 /// The destination that carries a life's `terminated` envelope.
 pub fn termination_destination(subscription_id: &str, life: Life) -> String {
     format!("{subscription_id}_end_{life}")
-}
-
-/// The life in a `termination_destination`.
-pub fn terminated_life(destination_id: &str) -> Option<Life> {
-    let (_, life) = destination_id.rsplit_once("_end_")?;
-    i64::from_str_radix(life, 16).ok().map(Life)
 }
 
 pub fn tenant(principal: &str) -> String {
@@ -130,16 +98,16 @@ pub fn direct_publish(nonce: &Nonce, life: Life, salt: i64) -> String {
 }
 
 /// The id of a publish that replaces one whose payload the subscriber may no longer have.
-pub fn superseding_publish(nonce: &Nonce, life: Life, data_hash: Option<i64>) -> String {
+pub fn superseding_publish(replaced: &str, life: Life, data_hash: Option<i64>) -> String {
     let data = data_hash.unwrap_or_default().to_be_bytes();
-    let hash = digest(16, &[nonce, b"payload", &life.0.to_be_bytes(), &data]);
+    let hash = digest(16, &[replaced.as_bytes(), &life.0.to_be_bytes(), &data]);
     format!("{DIRECT_PREFIX}{hash}")
 }
 
-pub fn gap(life: Life, cause: &str) -> String {
+pub fn gap(life: Life, nonce: &str) -> String {
     format!(
         "{GAP_PREFIX}{}",
-        digest(16, &[&life.0.to_be_bytes(), cause.as_bytes()])
+        digest(16, &[&life.0.to_be_bytes(), nonce.as_bytes()])
     )
 }
 

@@ -9,6 +9,7 @@ use super::row::{Row, params};
 use super::sqlite::Sqlite;
 use super::transaction::Transaction;
 use super::{LEADER, Result, StoreError};
+use crate::background::Background;
 use crate::config::PostgresUrl;
 
 const PAGE_BYTES: usize = 1024 * 1024;
@@ -21,7 +22,7 @@ pub async fn copy(
     progress: impl Fn(usize, usize),
 ) -> Result<usize> {
     let source: Box<dyn Database> = Box::new(Sqlite::open(file.to_owned()).await?);
-    let target: Box<dyn Database> = Box::new(Postgres::open(url).await?);
+    let target: Box<dyn Database> = Box::new(Postgres::open(url, &Background::default()).await?);
     let refuse = |cause| StoreError::Refused(format!("{url}: {cause}"));
     let _lead = tokio::time::timeout(FOR_THE_LEAD, target.lease(LEADER))
         .await

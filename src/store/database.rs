@@ -91,6 +91,15 @@ impl dyn Database {
         Row::decode_all(self.read(usize::MAX, Statement::once(sql, params)).await?)
     }
 
+    /// The rows for each list of parameters, in order and in one trip.
+    pub async fn each<T: FromRow>(
+        &self,
+        sql: &'static str,
+        each: Vec<Vec<Datum>>,
+    ) -> Result<Vec<T>> {
+        Row::decode_all(self.read(usize::MAX, Statement { sql, each }).await?)
+    }
+
     pub async fn first<T: FromRow>(
         &self,
         sql: &'static str,

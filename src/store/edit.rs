@@ -7,7 +7,6 @@ use super::row::{Row, params};
 use super::subscription::{select_subscriptions, subscription_columns};
 use super::transaction::Transaction;
 use super::{Head, Result, Shared, Store, Subscription, head};
-use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
 
@@ -49,6 +48,32 @@ impl Store {
             edit.commit().await?;
         }
         Ok(Some(row))
+    }
+
+    /// Moves those that still share to their direct lanes after `position`, or else after the newest event.
+    pub async fn leave_shared_lane(
+        &self,
+        lives: &[Life],
+        position: Option<Position>,
+    ) -> Result<()> {
+        let mut edit = self.edit().await?;
+        let position = position.unwrap_or(edit.head.newest.position);
+        let mut rows = edit.subscriptions(lives.iter().copied()).await?;
+        rows.retain(|row| row.shares(Subscription::STILL_SHARING) && !row.stage.is_over());
+        if rows.is_empty() {
+            return Ok(());
+        }
+        for row in &mut rows {
+            (row.shares_through, row.rewind_to) = (position, Some(position));
+            tracing::info!(
+                subscription = row.id,
+                tenant = row.tenant,
+                position,
+                "moved to its direct lane"
+            );
+        }
+        edit.save(&rows);
+        edit.commit().await
     }
 }
 
@@ -94,33 +119,12 @@ impl Edit {
         Row::decode_all(rows)
     }
 
-    /// The rows of an event type that began in the tenant's shared lane, tombstones included.
-    pub async fn sharers_of(&mut self, tenant: &str, name: &str) -> Result<Vec<Subscription>> {
-        let sql =
-            select_subscriptions!("WHERE tenant = ?1 AND name = ?2 AND shared_since IS NOT NULL");
-        self.transaction.all(sql, params![tenant, name]).await
-    }
-
     pub async fn subscriptions_changed_after(
         &mut self,
         revision: i64,
     ) -> Result<Vec<Subscription>> {
         let sql = select_subscriptions!("WHERE revision > ?1");
         self.transaction.all(sql, params![revision]).await
-    }
-
-    /// Ended rows count too, since a publish that carries their start or their move may still be on its way.
-    pub async fn latest_shared_start(&mut self, tenant: &str) -> Result<Option<Timestamp>> {
-        let sql = "SELECT MAX(CASE WHEN moved_time > shared_since THEN moved_time ELSE shared_since END) \
-                   FROM subscriptions WHERE tenant = ?1";
-        self.transaction.one(sql, params![tenant]).await
-    }
-
-    /// When the event at `position` was accepted. For one that is trimmed, a later time.
-    pub async fn accepted_by(&mut self, position: Position) -> Result<Timestamp> {
-        let sql = "SELECT accepted_at FROM events WHERE position = ?1";
-        let found = self.transaction.all(sql, params![position]).await?.pop();
-        Ok(found.unwrap_or(self.head.floor.accepted_at))
     }
 
     pub async fn count_anonymous_besides(&mut self, id: &str) -> Result<usize> {
@@ -149,7 +153,7 @@ impl Edit {
             subscription_columns!(),
             ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, \
              ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, \
-             ?28, ?29, ?30, ?31, ?32, ?33, ?34, ?35, ?36)"
+             ?28, ?29, ?30, ?31, ?32, ?33, ?34)"
         );
         self.transaction
             .write_each("DELETE FROM subscriptions WHERE life = ?1", lives);

@@ -90,7 +90,10 @@ impl Edit {
         let now = self.shared.clock.now();
         for forget in [
             "DELETE FROM parked_publishes WHERE position = ?1",
-            "UPDATE deliveries SET data_hash = NULL WHERE position = ?1 AND state <> 'closed'",
+            "UPDATE webhooks SET data_hash = NULL WHERE position = ?1 AND step IS NOT NULL",
+            // Those that Outpost has queued are followed to their end.
+            "UPDATE webhooks SET closes_as = 'withheld', step = 'lookup', due_at = 0 \
+             WHERE position = ?1 AND step || '' <> 'lookup'",
         ] {
             let each = positions.iter().map(|&one| params![one]);
             self.transaction.write_each(forget, each.collect());
@@ -114,6 +117,7 @@ impl Edit {
         for delete in [
             "DELETE FROM past_subscriptions WHERE tenant = ?1",
             "DELETE FROM losses WHERE tenant = ?1",
+            "DELETE FROM callbacks WHERE tenant = ?1",
             "DELETE FROM parked_publishes WHERE tenant = ?1",
         ] {
             self.transaction.write(delete, params![tenant]);

@@ -11,7 +11,7 @@ use crate::protocol::Position;
 use crate::protocol::ids::Life;
 
 /// Whom a publish is for.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Lane {
     /// The tenant's subscriptions that can share one publish.
     Shared { tenant: Arc<str> },
@@ -25,8 +25,9 @@ pub struct Behind {
     /// Its events up to here were handed over, parked or given up.
     pub position: Position,
     pub reason: Reason,
-    /// For `Throttled` and `Refused`, when it goes on. Else when the reason arose.
     pub reason_at: Timestamp,
+    /// When its pause is over, for the reasons that pass by themselves.
+    pub resumes_at: Option<Timestamp>,
     /// When it fell behind, moved on by the length of each of Outpost's outages since.
     pub since: Timestamp,
 }
@@ -72,7 +73,13 @@ impl Lane {
 
 impl Behind {
     pub(super) fn columns(&self) -> Vec<Datum> {
-        params![self.position, Word(self.reason), self.reason_at, self.since]
+        params![
+            self.position,
+            Word(self.reason),
+            self.reason_at,
+            self.resumes_at,
+            self.since
+        ]
     }
 }
 
@@ -117,14 +124,13 @@ impl Reason {
 
 impl Store {
     pub async fn lanes_behind(&self) -> Result<Vec<(Lane, Behind)>> {
-        let sql = "SELECT tenant, life, position, reason, reason_at, since FROM lanes";
+        let sql = "SELECT tenant, life, position, reason, reason_at, resumes_at, since FROM lanes";
         self.shared.database.all(sql, params![]).await
     }
 
     /// `None` while it is live.
     pub async fn behind(&self, lane: &Lane) -> Result<Option<Behind>> {
-        let sql =
-            "SELECT position, reason, reason_at, since FROM lanes WHERE tenant = ?1 AND life = ?2";
+        let sql = "SELECT position, reason, reason_at, resumes_at, since FROM lanes WHERE tenant = ?1 AND life = ?2";
         self.shared
             .database
             .first(sql, lane.columns(params![]))
@@ -157,6 +163,7 @@ impl FromRow for Behind {
             position: row.take()?,
             reason: row.take_word()?,
             reason_at: row.take()?,
+            resumes_at: row.take()?,
             since: row.take()?,
         })
     }

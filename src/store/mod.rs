@@ -16,6 +16,7 @@ mod inspection;
 mod jobs;
 mod lanes;
 mod lease;
+mod ledger;
 mod log;
 mod log_index;
 mod origin;
@@ -41,20 +42,25 @@ use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 pub use append::{AppendError, Appended, NewEvent};
 pub use catalog::{LoadedBy, StoredCatalog};
-pub use checkpoint::{Checkpoint, RelayClaim};
+pub use checkpoint::{Checkpoint, Records, RelayClaim};
 pub use copy::copy;
 pub use database::StoreError;
 pub use derived::{DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow};
 pub use edit::Edit;
 pub use head::Head;
 pub use inspection::Inspection;
-pub use jobs::{Delivery, DeliveryState, Gap, Loss, LossCause, Parked, Subject};
+pub use jobs::{Gap, Loss, LossCause, Parked};
 pub use lanes::{Behind, Lane, Reason};
 pub use lease::Lease;
+pub use ledger::{
+    Addressee, Answered, Callback, LastAttempt, LedgerEdit, Step, Webhook, WebhookKey, WebhookKind,
+    WebhookState,
+};
 pub use log::{Found, Page};
 pub use log_index::{AudienceKey, IndexBatch, IndexedField};
 pub use origin::Origin;
@@ -67,9 +73,10 @@ pub use search::{Keys, Wanted};
 pub use selector::Selector;
 pub use span::{Order, Span};
 pub use start::Start;
-pub use subscription::{Move, Replay, Rewind, Stage, Subscription, Termination};
+pub use subscription::{Replay, Rewind, Stage, Subscription, Termination};
 pub use sweeps::FailedSweeps;
 
+use crate::background::Background;
 use crate::clock::Clock;
 use crate::config::StoreUrl;
 use database::Database;
@@ -88,18 +95,20 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/8_origins.sql"),
     include_str!("migrations/9_developer.sql"),
     include_str!("migrations/10_gate.sql"),
+    include_str!("migrations/11_ledger.sql"),
 ];
 
 /// The lease of the replica that relays and sweeps. Each released format has its own, so that an older
 /// replica, which can no longer read the log, keeps nobody from leading.
-pub const LEADER: &str = "leader-8";
+pub const LEADER: &str = "leader-11";
 
 /// A handle on the store. Its background tasks stop with the last clone.
 #[derive(Clone)]
 pub struct Store {
     shared: Arc<Shared>,
     appends: mpsc::Sender<append::Request>,
-    _tasks: Arc<DropGuard>,
+    background: Background,
+    _tasks: Arc<[AbortOnDropHandle<()>; 2]>,
 }
 
 struct Shared {
@@ -116,9 +125,12 @@ struct Shared {
 
 impl Store {
     pub async fn open(url: &StoreUrl, clock: Clock) -> Result<Self> {
+        let background = Background::default();
         let database: Box<dyn Database> = match url {
             StoreUrl::Sqlite(path) => Box::new(sqlite::Sqlite::open(path.clone()).await?),
-            StoreUrl::Postgres(url) => Box::new(Box::pin(postgres::Postgres::open(url)).await?),
+            StoreUrl::Postgres(url) => {
+                Box::new(Box::pin(postgres::Postgres::open(url, &background)).await?)
+            }
         };
         let head_read_at = Instant::now();
         let head = head::initialize(&*database).await?;
@@ -132,21 +144,22 @@ impl Store {
             tail: RwLock::default(),
             revocations: RwLock::default(),
         });
-        let stop = CancellationToken::new();
         let (appends, requests) = mpsc::channel(append::QUEUED_REQUESTS);
-        tokio::spawn(
-            stop.clone()
-                .run_until_cancelled_owned(append::run(shared.clone(), requests)),
-        );
-        tokio::spawn(
-            stop.clone()
-                .run_until_cancelled_owned(head::follow(shared.clone())),
-        );
+        let tasks = [
+            background.spawn("writing to the log", append::run(shared.clone(), requests)),
+            background.spawn("following the log's head", head::follow(shared.clone())),
+        ];
         Ok(Self {
             shared,
             appends,
-            _tasks: Arc::new(stop.drop_guard()),
+            background,
+            _tasks: Arc::new(tasks),
         })
+    }
+
+    /// Watches the store's own tasks, and those of the server that runs on it.
+    pub fn background(&self) -> &Background {
+        &self.background
     }
 
     /// Waits until no other replica holds `name`. It does not keep out other tasks of this process.

@@ -1,7 +1,6 @@
 //! Subscriptions as operators see them: the present ones, and those that ended within `store.retention`.
 
-use super::database::Statement;
-use super::row::{FromRow, Row, Word, params};
+use super::row::{FromRow, Row, params};
 use super::subscription::subscription_columns;
 use super::{Reason, Result, Store, Subscription};
 use crate::clock::Timestamp;
@@ -32,8 +31,6 @@ pub struct Trouble {
     pub failed: usize,
     pub parked: usize,
     pub given_up: usize,
-    /// Some of those were given up because its callback would not take them.
-    pub was_rejected: bool,
     pub behind: Option<Reason>,
 }
 
@@ -58,7 +55,7 @@ macro_rules! select_page {
             "id >= ?1 AND (id > ?1 OR life > ?2) AND name = COALESCE(?3, name) AND stage <> 'pending' ",
             "AND CASE WHEN stage IN ('active', 'suspended') AND expires_at > ?4 THEN ?5 <> 'ended' ELSE ?5 IN ('ended', 'all') END ",
             "AND (?5 <> 'troubled' OR stage = 'suspended' \
-             OR life IN (SELECT life FROM deliveries WHERE state <> 'closed' OR code = '410') \
+             OR life IN (SELECT life FROM callbacks WHERE failing_since IS NOT NULL OR due_at IS NOT NULL) \
              OR tenant IN (SELECT tenant FROM lanes UNION SELECT tenant FROM parked_publishes UNION SELECT tenant FROM losses)) ",
             "ORDER BY id, life LIMIT ?6"
         )
@@ -107,25 +104,19 @@ impl Store {
 
     /// For each row, in one trip.
     pub async fn troubles_of(&self, rows: &[Subscription]) -> Result<Vec<Trouble>> {
-        let sql = "SELECT (SELECT COUNT(*) FROM deliveries WHERE life = ?2 AND state <> 'closed'), \
+        let sql = "SELECT (SELECT COUNT(*) FROM webhooks WHERE life = ?2 AND step IS NOT NULL AND kind = 'event' AND attempts > 0), \
             (SELECT COUNT(*) FROM parked_publishes WHERE tenant = ?1 AND life IN (?2, ?3) \
              AND EXISTS (SELECT 1 FROM events WHERE events.position = parked_publishes.position AND name = ?4)), \
             (SELECT CAST(COALESCE(SUM(events), 0) AS BIGINT) FROM losses WHERE tenant = ?1 \
              AND (life = ?2 OR (life = ?3 AND name = ?4 AND last_position > ?5))), \
-            (SELECT COUNT(*) FROM losses WHERE tenant = ?1 AND life = ?2 AND cause IN ('rejected', 'missed')) + \
-            (SELECT COUNT(*) FROM deliveries WHERE life = ?2 AND code = '410'), \
             (SELECT reason FROM lanes WHERE tenant = ?1 AND life IN (?2, ?3) ORDER BY life DESC LIMIT 1)";
         let key = |row: &Subscription| {
-            let is_shared = row.shared_since.is_some() && row.moved.is_none();
+            let is_shared = row.shares_through == Subscription::STILL_SHARING;
             let lane = if is_shared { Life(0) } else { row.life };
             params![&*row.tenant, row.life, lane, &*row.name, row.start_position]
         };
         let each = rows.iter().map(key).collect();
-        let found = self
-            .shared
-            .database
-            .read(usize::MAX, Statement { sql, each });
-        Row::decode_all(found.await?)
+        self.shared.database.each(sql, each).await
     }
 
     pub(super) async fn forget_subscriptions_ended_before(&self, cutoff: Timestamp) -> Result<()> {
@@ -141,8 +132,7 @@ impl FromRow for Trouble {
             failed: row.take()?,
             parked: row.take()?,
             given_up: row.take()?,
-            was_rejected: row.take::<usize>()? > 0,
-            behind: row.take::<Option<_>>()?.map(|Word(reason)| reason),
+            behind: row.take_optional_word()?,
         })
     }
 }

@@ -18,17 +18,16 @@ impl Store {
         let now = self.shared.clock.now();
         let head = self.head().await?;
         let expired = self.last_expired(&head, retention).await?;
-        // No watermark of a live lane is behind the first, and the rest is for the lanes that are or were behind.
-        // In this order, since a lane has its row by the time that the relay's position passes it.
-        let handed_over = self.position_a_window_ago(window).await?;
-        let sql = "SELECT MIN(position) FROM (SELECT MIN(position) AS position FROM lanes \
+        // One statement, since a lane or a webhook has its row by the time that the relay's position passes it.
+        // A webhook holds the log back for one window, so that a subscriber who lapses meanwhile can replay it.
+        let sql = "SELECT MIN(position) FROM (SELECT position FROM relay_state UNION ALL SELECT MIN(position) FROM lanes \
                    UNION ALL SELECT MIN(rewind_to) FROM subscriptions WHERE rewind_to IS NOT NULL \
-                   UNION ALL SELECT MIN(position) FROM holds WHERE handed_at > ?1) AS limits";
-        let held: Option<Position> = self.shared.database.one(sql, params![now - window]).await?;
-        let held = held.unwrap_or(Position::MAX);
+                   UNION ALL SELECT MIN(position + 0) - 1 FROM webhooks WHERE step IS NOT NULL AND kind = 'event' AND sent_at > ?1 \
+                   ) AS limits";
+        let held: Position = self.shared.database.one(sql, params![now - window]).await?;
         let cutoff = self.shared.clock.now() - retention;
         let derived_from = self.unneeded_through(cutoff).await?;
-        let through = expired.min(handed_over).min(held).min(derived_from);
+        let through = expired.min(held).min(derived_from);
         let floor = self.cursor_at(&head, through).await?;
         if floor.position > head.floor.position {
             let mut edit = self.edit().await?;
@@ -40,12 +39,6 @@ impl Store {
 
         let forgotten = self.shared.forgotten_through(floor.position).await?;
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
-        let superseded = "DELETE FROM handovers WHERE handed_at < (SELECT MAX(handed_at) FROM handovers WHERE handed_at <= ?1)";
-        transaction.write(superseded, params![now - window]);
-        transaction.write(
-            "DELETE FROM holds WHERE handed_at <= ?1",
-            params![now - window],
-        );
         let spent = "DELETE FROM revocations WHERE position <= ?1 AND revoked_at < ?2";
         transaction.write(spent, params![forgotten, now - KEPT_AT_LEAST]);
         transaction.commit().await?;
@@ -54,13 +47,6 @@ impl Store {
         self.forget_subscriptions_ended_before(cutoff).await?;
         self.trim_erased_tenants().await?;
 
-        // A 410 is no loss, so a subscription's newest stays as the only sign that its callback refuses.
-        let closed = "DELETE FROM deliveries WHERE (life, webhook_id) IN (SELECT life, webhook_id FROM deliveries gone \
-                      WHERE state = 'closed' AND last_failed_at < ?1 AND (code <> '410' OR EXISTS \
-                      (SELECT 1 FROM deliveries WHERE life = gone.life AND code = '410' AND position > gone.position)) \
-                      LIMIT ?2) RETURNING life";
-        self.delete_in_steps(closed, self.attempts_read_at().await?.into())
-            .await?;
         let losses = "DELETE FROM losses WHERE (tenant, life, first_position) IN \
                       (SELECT tenant, life, first_position FROM losses WHERE lost_at < ?1 LIMIT ?2) RETURNING life";
         self.delete_in_steps(losses, (now - retention.max(KEPT_AT_LEAST)).into())
@@ -71,14 +57,15 @@ impl Store {
         self.delete_in_steps(indexed, (floor.position / SEGMENT_POSITIONS).into())
             .await?;
 
-        // A job keeps its own event below the floor, where no reader sees it.
+        // A parked publish or an open webhook keeps its own event below the floor, where no reader sees it.
         let events = "DELETE FROM events WHERE position IN (SELECT position FROM events AS trimmed WHERE position <= ?1 \
                       AND NOT EXISTS (SELECT 1 FROM parked_publishes WHERE position = trimmed.position) \
-                      AND NOT EXISTS (SELECT 1 FROM deliveries WHERE position = trimmed.position AND state <> 'closed') \
+                      AND NOT EXISTS (SELECT 1 FROM webhooks WHERE position = trimmed.position AND step IS NOT NULL) \
                       ORDER BY position LIMIT ?2) RETURNING position";
         let trimmed = self
             .delete_in_steps(events, floor.position.min(held).into())
             .await?;
+        self.trim_ledger(floor.position, cutoff).await?;
         self.shared.database.give_back_room().await?;
         Ok(trimmed)
     }

@@ -50,6 +50,10 @@ impl Row {
         self.take().map(|Word(variant)| variant)
     }
 
+    pub fn take_optional_word<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        Ok(self.take::<Option<_>>()?.map(|Word(variant)| variant))
+    }
+
     pub fn into_rest(self) -> Vec<Datum> {
         self.0.collect()
     }

@@ -24,9 +24,8 @@ pub struct Subscription {
     pub dialect: Dialect,
     /// What its client calls itself.
     pub client: Option<String>,
-    /// If it began in the shared lane, the whole second from which its filter takes publishes there.
-    pub shared_since: Option<Timestamp>,
-    pub moved: Option<Move>,
+    /// The events up to here go by its tenant's shared lane, and later ones by its direct lane.
+    pub shares_through: Position,
     pub destination_id: String,
     pub stage: Stage,
     pub stage_at: Timestamp,
@@ -52,15 +51,6 @@ pub struct Subscription {
     pub end_reason: Option<String>,
     pub termination: Option<Termination>,
     pub revision: i64,
-}
-
-/// A subscription's move from the shared lane to its direct lane, which is for good.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Move {
-    /// The events after this go by the direct lane.
-    pub position: Position,
-    /// Shared publishes of those events are timed at or after this whole second, and all others before it.
-    pub time: Timestamp,
 }
 
 /// A subscription's newest replay. The default is none.
@@ -128,6 +118,8 @@ impl Replay {
 impl Subscription {
     pub const LAPSED: &str = "lapsed";
     pub const ERASED: &str = "erased";
+    /// The `shares_through` of one that has not left the shared lane.
+    pub const STILL_SHARING: Position = Position::MAX;
 
     pub fn direct_lane(&self) -> Lane {
         Lane::Direct {
@@ -138,7 +130,7 @@ impl Subscription {
 
     /// Whether the event at `position` was or will be offered to it in the shared lane.
     pub fn shares(&self, position: Position) -> bool {
-        self.shared_since.is_some() && self.moved.is_none_or(|moved| position <= moved.position)
+        position <= self.shares_through
     }
 
     /// Has the events after `after` and up to `through` sent anew.
@@ -219,7 +211,7 @@ impl Subscription {
             &*self.payload_hash,
             self.url.as_str(),
             Word(self.dialect),
-            self.shared_since,
+            self.shares_through,
             &*self.destination_id,
             Word(self.stage),
             self.stage_at,
@@ -235,8 +227,6 @@ impl Subscription {
             self.revision,
             self.refreshed_at,
             self.secret_at,
-            self.moved.map(|moved| moved.position),
-            self.moved.map(|moved| moved.time),
             self.replay.salt,
             self.replay.through,
             self.replay.skips_through,
@@ -249,9 +239,9 @@ impl Subscription {
 
 macro_rules! subscription_columns {
     () => {
-        "life, id, tenant, principal, claims, application_claims, entrance, name, arguments, payload_hash, url, dialect, shared_since, \
+        "life, id, tenant, principal, claims, application_claims, entrance, name, arguments, payload_hash, url, dialect, shares_through, \
          destination_id, stage, stage_at, created_at, verified_at, expires_at, start_position, floor_position, \
-         secret_hash, filter_hash, end_reason, termination, revision, refreshed_at, secret_at, moved_position, moved_time, \
+         secret_hash, filter_hash, end_reason, termination, revision, refreshed_at, secret_at, \
          replay_salt, replay_through, replay_skips_through, rewind_to, hidden_through, client"
     };
 }
@@ -286,7 +276,7 @@ impl FromRow for Subscription {
             payload_hash: row.take()?,
             url: row.take::<String>()?.parse().map_err(corrupt)?,
             dialect: row.take_word()?,
-            shared_since: row.take()?,
+            shares_through: row.take()?,
             destination_id: row.take()?,
             stage: row.take_word()?,
             stage_at: row.take()?,
@@ -304,8 +294,6 @@ impl FromRow for Subscription {
             revision: row.take()?,
             refreshed_at: row.take()?,
             secret_at: row.take()?,
-            moved: Option::zip(row.take()?, row.take()?)
-                .map(|(position, time)| Move { position, time }),
             replay: Replay {
                 salt: row.take()?,
                 through: row.take()?,

@@ -87,6 +87,13 @@ impl Store {
             .await
     }
 
+    /// How many live subscriptions have lost their destinations, and when the last did.
+    pub async fn suspended_subscriptions(&self) -> Result<(usize, Option<Timestamp>)> {
+        let sql = "SELECT COUNT(*), MAX(stage_at) FROM subscriptions WHERE stage = 'suspended' AND expires_at > ?1";
+        let values = params![self.shared.clock.now()];
+        self.shared.database.one(sql, values).await
+    }
+
     /// The tenants with a row that the sweeper has work on.
     pub async fn tenants_to_sweep(&self, tombstones_before: Timestamp) -> Result<Vec<String>> {
         let sql = "SELECT DISTINCT tenant FROM subscriptions WHERE stage IN ('pending', 'ended') \
@@ -108,8 +115,13 @@ impl Store {
         );
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         transaction.write(remember, params![life, Subscription::ERASED]);
-        let delete = "DELETE FROM subscriptions WHERE life = ?1 AND stage = 'deleted'";
-        transaction.write(delete, params![life]);
+        for delete in [
+            "DELETE FROM webhooks WHERE position = 0 AND life = ?1 AND kind = 'terminated'",
+            "DELETE FROM callbacks WHERE life = ?1",
+            "DELETE FROM subscriptions WHERE life = ?1 AND stage = 'deleted'",
+        ] {
+            transaction.write(delete, params![life]);
+        }
         transaction.commit().await
     }
 }

@@ -1,7 +1,5 @@
 //! Beginning a life: record it, create its destination, confirm it.
 
-use std::time::Duration;
-
 use super::Subscriptions;
 use super::subscribe::Request;
 use crate::clock::Timestamp;
@@ -9,10 +7,10 @@ use crate::destinations::{Route, StepError, TenantGuard};
 use crate::outpost::Priority;
 use crate::protocol::ids::Life;
 use crate::protocol::{DeliveryMode, Dialect, EventsError, SubscribeResult};
-use crate::store::{Head, Replay, Stage, Start, Subscription};
+use crate::store::{Replay, Stage, Start, Subscription};
 
-/// How far ahead of the clock a tenant's start times may run before the direct lane takes over.
-const LONGEST_LEAD: Duration = Duration::from_mins(1);
+/// A receiver gets the names of all who share a publish in two headers, which this keeps under 4 KiB.
+const MAX_SHARERS: usize = 100;
 
 impl Subscriptions {
     /// `None` when it turned out to be live already, or was ended on the way.
@@ -174,12 +172,10 @@ impl Subscriptions {
                 )
             }
         };
+        rows.retain(|row| row.name == interest.event_type.name);
         // One publish has one `webhook-id`, which a receiver must not see for two subscriptions.
-        let url_is_in_use = rows
-            .iter()
-            .any(|row| row.name == interest.event_type.name && row.url == *url);
-        let may_share = *dialect == Dialect::Draft && !url_is_in_use;
-        let latest_start = edit.latest_shared_start(tenant).await?;
+        let url_is_in_use = rows.iter().any(|row| row.url == *url);
+        let may_share = *dialect == Dialect::Draft && !url_is_in_use && rows.len() < MAX_SHARERS;
         let mut row = Subscription {
             id: id.clone(),
             tenant: tenant.clone(),
@@ -190,7 +186,7 @@ impl Subscriptions {
             url: url.clone(),
             dialect: *dialect,
             client: request.client.clone(),
-            shared_since: shared_start(latest_start, edit.head(), now).filter(|_| may_share),
+            shares_through: 0,
             stage: Stage::Pending,
             stage_at: now,
             created_at: now,
@@ -202,7 +198,6 @@ impl Subscriptions {
             filter_hash: None,
             end_reason: None,
             termination: None,
-            moved: None,
             replay: Replay::default(),
             rewind_to: None,
             refreshed_at: request.received_at,
@@ -212,8 +207,8 @@ impl Subscriptions {
             destination_id,
             verified_at,
         };
-        if !Route::of(&row, &catalog).can_share {
-            row.shared_since = None;
+        if may_share && Route::of(&row, &catalog).can_share {
+            row.shares_through = Subscription::STILL_SHARING;
         }
         edit.save([&row]);
         edit.commit().await?;
@@ -251,14 +246,4 @@ impl Subscriptions {
         edit.commit().await?;
         Ok(Some(row))
     }
-}
-
-/// Outpost's filters see whole seconds. A start later than every event so far and than the start of every
-/// sibling keeps out exactly the earlier events, however close they were and however long they wait.
-fn shared_start(latest: Option<Timestamp>, head: &Head, now: Timestamp) -> Option<Timestamp> {
-    let start = latest
-        .into_iter()
-        .fold(now.max(head.newest.accepted_at), Timestamp::max)
-        .next_whole_second();
-    (start <= now + LONGEST_LEAD).then_some(start)
 }

@@ -1,9 +1,10 @@
-//! Refreshing a live subscription. Only a new secret needs Outpost; all else is done if Outpost is there.
+//! Refreshing a live subscription. Only a new secret or a lost destination needs Outpost; all else is done if it is there.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Subscriptions;
-use super::status::{Found, delivery_status};
+use super::status::delivery_status;
 use super::subscribe::Request;
 use crate::clock::Timestamp;
 use crate::destinations::{Route, StepError, TenantGuard, metadata};
@@ -11,6 +12,9 @@ use crate::outpost::Priority;
 use crate::protocol::ids::Life;
 use crate::protocol::{EventsError, SubscribeResult};
 use crate::store::{Lane, Stage, Subscription};
+
+/// For this long after a destination was found to be gone, Outpost may have lost others too.
+const IN_DOUBT_FOR: Duration = Duration::from_mins(5);
 
 /// What updating a destination found.
 #[derive(Clone, Copy, Default)]
@@ -33,36 +37,46 @@ impl Subscriptions {
         let Some(row) = self.renew(request, life, verified_at).await? else {
             return Ok(None);
         };
-        let updated = if row.secret_hash == Some(request.secret.hash()) {
-            let (this, request) = (self.clone(), request.clone());
-            let update = async move { this.update_destination(&request, life).await.ok() };
-            self.wait_or_detach(update).await.flatten()
+        let needs_outpost = row.stage == Stage::Suspended
+            || row.secret_hash != Some(request.secret.hash())
+            || self.are_destinations_in_doubt().await?;
+        let updated = if needs_outpost {
+            (self.update_destination(request, life, Priority::Subscribe)).await?
         } else {
-            Some(self.update_destination(request, life).await?)
+            let (this, request) = (self.clone(), request.clone());
+            let update = async move {
+                this.update_destination(&request, life, Priority::Spare)
+                    .await
+                    .ok()
+            };
+            self.wait_or_detach(update)
+                .await
+                .flatten()
+                .unwrap_or_default()
         };
-        let found = Found {
+        let row = match self.store.subscription(life).await? {
+            Some(row) if row.stage == Stage::Active => row,
+            Some(row) if row.stage == Stage::Suspended => {
+                return Err(EventsError::Unavailable("Webhook delivery"));
+            }
+            _ => return Ok(None),
+        };
+        let callback = self.store.callbacks(&[life]).await?.pop();
+        let status = delivery_status(
+            callback.as_ref(),
             behind,
-            was_suspended: updated.map(|updated| updated.was_suspended),
-        };
-        let delivery_status = delivery_status(&self.outpost, &row, found, self.clock.now()).await;
-        let row = self.store.subscription(life).await?;
-        let Some(row) = row.filter(|row| row.stage.is_open()) else {
-            return Ok(None);
-        };
-        let cursor = match request.resume {
-            // What Outpost dropped has yet to be replayed, so the client must stay where it is.
-            Some(resume) if row.stage == Stage::Suspended => Some(resume.cursor),
-            _ => self.watermark(&row).await?,
-        };
+            updated.was_suspended,
+            self.clock.now(),
+        );
+        let cursor = self.watermark(&row).await?;
         // After the cursor, which passes a loss only once its gap is owed.
-        let truncated =
-            updated.is_some_and(|updated| updated.truncated) || self.store.owes_gap(life).await?;
+        let truncated = updated.truncated || self.store.owes_gap(life).await?;
         Ok(Some(SubscribeResult {
             id: row.id,
             refresh_before: row.expires_at,
             cursor,
             truncated,
-            delivery_status,
+            delivery_status: Some(status),
         }))
     }
 
@@ -91,8 +105,18 @@ impl Subscriptions {
             row.filter_hash = None;
         }
         edit.save([&row]);
+        edit.probe_now(&row);
         edit.commit().await?;
         Ok(Some(row))
+    }
+
+    /// Under a request limit, a refresh looks at its destination only with a request to spare, unless this holds.
+    async fn are_destinations_in_doubt(&self) -> Result<bool, EventsError> {
+        if !self.outpost.is_limited() {
+            return Ok(false);
+        }
+        let (_, last_suspended_at) = self.store.suspended_subscriptions().await?;
+        Ok(last_suspended_at.is_some_and(|at| self.clock.now().since(at) < IN_DOUBT_FOR))
     }
 
     /// Brings the destination up to date, and restores it if it is disabled, gone or has another secret.
@@ -100,9 +124,10 @@ impl Subscriptions {
         &self,
         request: &Request,
         life: Life,
+        priority: Priority,
     ) -> Result<Updated, EventsError> {
         self.in_line(&request.tenant, |guard| {
-            self.update_under(guard, request, life)
+            self.update_under(guard, request, life, priority)
         })
         .await
     }
@@ -112,6 +137,7 @@ impl Subscriptions {
         guard: TenantGuard<'_>,
         request: &Request,
         life: Life,
+        priority: Priority,
     ) -> Result<Updated, EventsError> {
         let Some(row) = self
             .store
@@ -132,13 +158,18 @@ impl Subscriptions {
         {
             let touched = self
                 .outpost
-                .at(Priority::Spare)
+                .at(priority)
                 .set_metadata(&row.tenant, &row.destination_id, &metadata(&row))
                 .await;
             let held = touched.map_err(|_| EventsError::Unavailable("Webhook delivery"))?;
-            if held.is_some_and(|held| held.disabled_at.is_none() && route.is_held_as(&held.filter))
-            {
-                return Ok(Updated::default());
+            match held.filter(|held| held.disabled_at.is_none()) {
+                Some(held) if route.is_held_as(&held.filter) => return Ok(Updated::default()),
+                Some(_) => {}
+                None => drop(
+                    self.store
+                        .update(life, |row| row.suspend(self.clock.now()))
+                        .await?,
+                ),
             }
         }
         if !self.restore(&guard, request, &row, &route).await? {
@@ -214,7 +245,7 @@ impl Subscriptions {
         if row.stage == Stage::Suspended {
             let now = self.clock.now();
             row.enter(Stage::Active, now);
-            edit.resend_parked_of(&row);
+            edit.resume_jobs(&row);
             updated = Updated {
                 was_suspended: true,
                 truncated: replay.is_some_and(|start| start.truncated),

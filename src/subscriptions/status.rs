@@ -1,54 +1,27 @@
 //! The `deliveryStatus` of a refresh.
 
 use crate::clock::{Timestamp, millis};
-use crate::outpost::{Attempt, Outpost, Priority};
+use crate::outpost::failure_category;
 use crate::protocol::DeliveryStatus;
-use crate::store::{Behind, Reason, Subscription};
+use crate::store::{Behind, Callback, Reason};
 
-const ATTEMPTS_FOR_STATUS: usize = 20;
-
-/// What a refresh found.
-pub struct Found {
-    /// Its direct lane, before the refresh resumed it.
-    pub behind: Option<Behind>,
-    /// `None` when Outpost did not answer.
-    pub was_suspended: Option<bool>,
-}
-
-/// `None` when Outpost has no request to spare and we know of nothing wrong ourselves.
-pub async fn delivery_status(
-    outpost: &Outpost,
-    row: &Subscription,
-    found: Found,
+/// `behind` is its direct lane, before the refresh resumed it.
+pub fn delivery_status(
+    callback: Option<&Callback>,
+    behind: Option<Behind>,
+    was_suspended: bool,
     now: Timestamp,
-) -> Option<DeliveryStatus> {
-    let behind_for = |reason| found.behind.filter(|behind| behind.reason == reason);
-    let active = found.was_suspended != Some(true) && behind_for(Reason::ReceiverDown).is_none();
-    let throttle = behind_for(Reason::Throttled);
-    let outpost = outpost.at(Priority::Spare);
-    let attempts = match found.was_suspended {
-        Some(_) => outpost
-            .latest_attempts(&row.tenant, &row.destination_id, ATTEMPTS_FOR_STATUS)
-            .await
-            .ok(),
-        None => None,
-    };
-    if attempts.is_none() && active && throttle.is_none() {
-        return None;
+) -> DeliveryStatus {
+    let behind_for = |reason| behind.filter(|behind| behind.reason == reason);
+    let throttled_until = behind_for(Reason::Throttled).and_then(|behind| behind.resumes_at);
+    let failing = callback.filter(|callback| callback.failing_since.is_some());
+    let last_failure = failing.and_then(|callback| callback.last_attempt.as_ref());
+    DeliveryStatus {
+        active: !was_suspended && behind_for(Reason::ReceiverDown).is_none(),
+        last_delivery_at: callback.and_then(|callback| callback.succeeded_at),
+        last_error: last_failure.map(|last| failure_category(&last.answered.code)),
+        failed_since: failing.and_then(|callback| callback.failing_since),
+        throttled: throttled_until.is_some(),
+        retry_after_ms: throttled_until.map(|until| millis(until.since(now)).max(1)),
     }
-    let newest_first = attempts.unwrap_or_default();
-    let failures = newest_first
-        .iter()
-        .take_while(|attempt| !attempt.succeeded());
-    Some(DeliveryStatus {
-        active,
-        last_delivery_at: newest_first
-            .iter()
-            .find(|attempt| attempt.succeeded())
-            .map(|attempt| attempt.time),
-        last_error: newest_first.first().and_then(Attempt::failure),
-        failed_since: failures.last().map(|attempt| attempt.time),
-        throttled: throttle.is_some(),
-        retry_after_ms: throttle.map(|behind| millis(behind.reason_at.since(now)).max(1)),
-    })
 }

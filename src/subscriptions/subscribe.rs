@@ -271,12 +271,7 @@ impl Subscriptions {
         match row.dialect {
             Dialect::Final => Ok(Some(
                 self.store
-                    .watermark(
-                        &row.tenant,
-                        row.life,
-                        row.floor_position,
-                        self.settings.retries.window,
-                    )
+                    .watermark(&row.tenant, row.life, row.floor_position)
                     .await?,
             )),
             Dialect::Draft => Ok(None),

@@ -1,6 +1,7 @@
 //! The sweeper: finishes whatever a request, a crash or the clock left undone, and trims the log.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -84,7 +85,12 @@ impl Sweeper {
         self.filters_follow.lock().await.take();
         let mut catalog = self.subscriptions.catalog.watch();
         loop {
-            match self.pass().await {
+            let swept = tokio::select! {
+                biased;
+                swept = self.pass() => swept,
+                never = self.trim_on_schedule() => match never {},
+            };
+            match swept {
                 Ok(report) => tracing::debug!(?report, "swept"),
                 Err(error) => tracing::warn!(%error, "the sweep stopped early"),
             }
@@ -93,6 +99,26 @@ impl Sweeper {
                 Ok(()) = catalog.changed() => {}
             }
         }
+    }
+
+    /// Under a request limit, one pass over the destinations can outlast many turns of the schedule.
+    async fn trim_on_schedule(&self) -> Infallible {
+        loop {
+            self.wake.notified().await;
+            if let Err(error) = self.trim().await {
+                tracing::warn!(%error, "cannot trim the log");
+            }
+        }
+    }
+
+    async fn trim(&self) -> Result<usize, StoreError> {
+        let Subscriptions {
+            settings, store, ..
+        } = &*self.subscriptions;
+        store.bring_jobs_forward(settings.retries.window).await?;
+        store
+            .trim(settings.store.retention, settings.retries.window)
+            .await
     }
 
     pub async fn pass(&self) -> Result<SweepReport, StepError> {
@@ -123,7 +149,6 @@ impl Sweeper {
         } = &*self.subscriptions;
         let catalog = catalog.latest().await?;
         self.subscriptions.end_all_scheduled().await?;
-        store.bring_jobs_forward(settings.retries.window).await?;
         let mut tenants = BTreeSet::from_iter(
             store
                 .tenants_to_sweep(clock.now() - settings.retries.window)
@@ -132,28 +157,11 @@ impl Sweeper {
         if *filters_follow != Some(catalog.number) {
             tenants.extend(self.tenants_with_old_filters(&catalog).await?);
         }
-        let (count, errors) = (tenants.len(), parking_lot::Mutex::new(Vec::new()));
-        let swept =
-            stream::iter(tenants)
-                .map(Ok)
-                .try_for_each_concurrent(TENANTS_AT_ONCE, |tenant| {
-                    let errors = &errors;
-                    async move {
-                        let Err(error) = self.subscriptions.destinations.sweep(&tenant).await
-                        else {
-                            return Ok(());
-                        };
-                        errors.lock().push(error.to_string());
-                        error.unless_only_for(&tenant)
-                    }
-                });
-        let swept = swept.await;
-        // The log is trimmed even while Outpost is away.
-        let events_trimmed = store
-            .trim(settings.store.retention, settings.retries.window)
-            .await?;
-        swept?;
-        let mut errors = errors.into_inner();
+        let count = tenants.len();
+        // Trimming waits for nothing that Outpost does.
+        let (events_trimmed, errors) =
+            tokio::join!(biased; self.trim(), self.sweep_tenants(tenants));
+        let (events_trimmed, mut errors) = (events_trimmed?, errors?);
         if errors.is_empty() {
             *filters_follow = Some(catalog.number);
         }
@@ -163,6 +171,23 @@ impl Sweeper {
             error: errors.pop(),
             events_trimmed,
         })
+    }
+
+    /// Gives the errors that were one tenant's own. An outage stops the round.
+    async fn sweep_tenants(&self, tenants: BTreeSet<String>) -> Result<Vec<String>, StepError> {
+        let errors = &parking_lot::Mutex::new(Vec::new());
+        let sweep = |tenant: String| async move {
+            let Err(error) = self.subscriptions.destinations.sweep(&tenant).await else {
+                return Ok(());
+            };
+            errors.lock().push(error.to_string());
+            error.unless_only_for(&tenant)
+        };
+        (stream::iter(tenants)
+            .map(Ok)
+            .try_for_each_concurrent(TENANTS_AT_ONCE, sweep))
+        .await?;
+        Ok(std::mem::take(&mut errors.lock()))
     }
 
     async fn tenants_with_old_filters(&self, catalog: &Catalog) -> Result<Vec<String>, StoreError> {

@@ -11,6 +11,7 @@ use super::lives::lives_of;
 use crate::clock::Timestamp;
 use crate::outpost::{Attempt, Priority};
 use crate::services::Services;
+use crate::store::{Callback, Webhook, WebhookState};
 
 /// Each costs a request to Outpost.
 const MOST_DESTINATIONS: usize = 5;
@@ -53,6 +54,30 @@ pub async fn latest(
     Ok(AttemptList {
         attempts: attempts.iter().take(limit).map(AttemptView::from).collect(),
     })
+}
+
+impl AttemptView {
+    pub fn last_of(webhook: &Webhook) -> Option<Self> {
+        let last = webhook.last_attempt.clone()?;
+        Some(Self {
+            webhook_id: webhook.key.id.clone(),
+            time: last.at,
+            number: webhook.attempts,
+            succeeded: webhook.state == WebhookState::Delivered,
+            code: last.code,
+        })
+    }
+
+    pub fn last_at(callback: &Callback) -> Option<Self> {
+        let last = callback.last_attempt.clone()?;
+        Some(Self {
+            webhook_id: last.webhook_id,
+            time: last.answered.at,
+            number: last.number,
+            succeeded: callback.failing_since.is_none(),
+            code: last.answered.code,
+        })
+    }
 }
 
 impl From<&Attempt> for AttemptView {

@@ -1,18 +1,12 @@
-//! How a subscription is doing. The store knows of its failures, and only Outpost of its successes.
+//! How a subscription is doing, by the ledger.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::attempts::AttemptView;
 use crate::clock::Timestamp;
-use crate::outpost::Priority;
 use crate::services::Services;
 use crate::store::{Reason, Stage, StoreError, Subscription, Trouble};
-
-const REQUESTS_AT_ONCE: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -35,42 +29,24 @@ pub struct Health {
     pub failed: usize,
     pub parked: usize,
     pub given_up: usize,
-    /// In a list, only of one that has had failures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_attempt: Option<AttemptView>,
-}
-
-/// Whose last attempt Outpost is asked for, as far as its request limit has room.
-#[derive(Clone, Copy, PartialEq)]
-pub enum AskAbout {
-    Suspects,
-    All,
 }
 
 pub async fn of_each(
     services: &Services,
     rows: &[Subscription],
-    ask_about: AskAbout,
 ) -> Result<Vec<(State, Health)>, StoreError> {
-    let (troubles, now) = (
-        services.store.troubles_of(rows).await?,
-        services.clock.now(),
-    );
-    let has_failed = &AtomicBool::new(false);
-    let each = rows.iter().zip(troubles).map(|(row, trouble)| async move {
-        let is_suspect = trouble.failed > 0 || trouble.was_rejected;
-        let is_worth_asking = row.is_live(now) && (is_suspect || ask_about == AskAbout::All);
-        let mut last_attempt = None;
-        if is_worth_asking && !has_failed.load(Ordering::Relaxed) {
-            let outpost = services.outpost.at(Priority::Spare);
-            match outpost
-                .latest_attempts(&row.tenant, &row.destination_id, 1)
-                .await
-            {
-                Ok(attempts) => last_attempt = attempts.first().map(AttemptView::from),
-                Err(_) => has_failed.store(true, Ordering::Relaxed),
-            }
-        }
+    let (store, now) = (&services.store, services.clock.now());
+    let troubles = store.troubles_of(rows).await?;
+    let callbacks = store
+        .callbacks(&Vec::from_iter(rows.iter().map(|row| row.life)))
+        .await?;
+    let mut callbacks = callbacks.iter().peekable();
+    let each = rows.iter().zip(troubles).map(|(row, trouble)| {
+        let last_attempt = callbacks
+            .next_if(|one| one.life == row.life)
+            .and_then(AttemptView::last_at);
         let (state, detail) = judge(row, &trouble, last_attempt.as_ref(), now);
         let health = Health {
             failed: trouble.failed,
@@ -81,8 +57,7 @@ pub async fn of_each(
         };
         (state, health)
     });
-    let each = stream::iter(Vec::from_iter(each));
-    Ok(each.buffered(REQUESTS_AT_ONCE).collect().await)
+    Ok(each.collect())
 }
 
 fn judge(
@@ -103,11 +78,14 @@ fn judge(
             );
         }
         (_, Some(reason @ Reason::ReceiverDown)) => (State::Failing, reason.sentence()),
-        (None, _) if trouble.failed > 0 => (State::Failing, "deliveries to it have failed"),
         (_, Some(reason)) => (State::Behind, reason.sentence()),
         _ if trouble.parked > 0 => (
             State::Behind,
             "Outpost would not take some of its events, which are parked",
+        ),
+        _ if trouble.failed > 0 => (
+            State::Active,
+            "its callback is back, and earlier failures are being tried again",
         ),
         _ => (State::Active, "nothing is known to be wrong"),
     };

@@ -13,12 +13,13 @@ use super::lives::lives_of;
 use crate::auth::{Ask, Interest};
 use crate::catalog::{Occurrence, Released, Selection};
 use crate::destinations::{Destinations, Route};
+use crate::driver::Message;
 use crate::feed::newest_match;
 use crate::ingest::Offered;
-use crate::outpost::{Body, Permit, Priority, Publish};
+use crate::outpost::{Body, Permit, Priority};
 use crate::protocol::{Dialect, Event, EventsError, ids};
 use crate::services::Services;
-use crate::store::{Head, Origin, Span, Stage, Subscription};
+use crate::store::{Head, Origin, Span, Stage, Subscription, Webhook, WebhookKind};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Sent {
@@ -42,12 +43,6 @@ struct Target {
     permit: Permit,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    Test,
-    Resend,
-}
-
 impl ManualSender {
     pub fn new(services: Services, destinations: Arc<Destinations>) -> Self {
         Self {
@@ -63,7 +58,7 @@ impl ManualSender {
             Some(data) => target.release(self.made_up(&target, data)?)?,
             None => self.newest_match(&target).await?,
         };
-        self.send(target, &event, Purpose::Test).await
+        self.send(target, &event, WebhookKind::Test).await
     }
 
     pub async fn resend(&self, id: &str, event_id: &str) -> Result<Sent, SupportError> {
@@ -76,7 +71,7 @@ impl ManualSender {
                 SupportError::NotFound(format!("The log has no {name} with the id {event_id}"))
             })?;
         let event = target.release(event)?;
-        self.send(target, &event, Purpose::Resend).await
+        self.send(target, &event, WebhookKind::Resend).await
     }
 
     async fn target(&self, id: &str) -> Result<Target, SupportError> {
@@ -88,16 +83,9 @@ impl ManualSender {
             ..
         } = &self.services;
         let row = self.active(id).await?;
-        if self
-            .destinations
-            .route_of(&row)
-            .await?
-            .needs_new_filter(&row)
-        {
-            (self
-                .destinations
-                .lock_and_reconcile(&row.tenant, Priority::Subscribe))
-            .await?;
+        let destinations = &self.destinations;
+        if destinations.route_of(&row).await?.needs_new_filter(&row) {
+            (destinations.update_filter(&row.tenant, row.life, Priority::Subscribe)).await?;
         }
         // All else is read after this wait, which a revocation may fall into.
         let permit = outpost.permit(Priority::Subscribe).await?;
@@ -184,12 +172,11 @@ impl ManualSender {
         &self,
         target: Target,
         event: &Released,
-        purpose: Purpose,
+        kind: WebhookKind,
     ) -> Result<Sent, SupportError> {
         let Services {
             store,
-            outpost,
-            settings,
+            driver,
             clock,
             ..
         } = &self.services;
@@ -197,16 +184,15 @@ impl ManualSender {
             row, head, permit, ..
         } = target;
         let occurrence = event.occurrence();
-        let webhook_id = match purpose {
-            Purpose::Test => ids::test(),
-            Purpose::Resend => ids::resend(),
+        let (webhook_id, position) = match kind {
+            WebhookKind::Test => (ids::test(), Webhook::NO_EVENT),
+            _ => (ids::resend(), event.cursor().position),
         };
         let (event_id, cursor) = match row.dialect {
             Dialect::Draft => (&*webhook_id, None),
             Dialect::Final => {
-                let window = settings.retries.window;
-                let watermark = store.watermark(&row.tenant, row.life, row.floor_position, window);
-                let id = if purpose == Purpose::Test {
+                let watermark = store.watermark(&row.tenant, row.life, row.floor_position);
+                let id = if kind == WebhookKind::Test {
                     &webhook_id
                 } else {
                     occurrence.event_id
@@ -215,28 +201,29 @@ impl ManualSender {
             }
         };
         self.check_unchanged(&row, &head).await?;
-        let publish = Publish {
+        let message = Message {
             id: &webhook_id,
-            tenant_id: &row.tenant,
+            tenant: &row.tenant,
             topic: &row.name,
-            destination_id: Some(&row.destination_id),
-            eligible_for_retry: purpose == Purpose::Resend
-                && settings.retries.are_left_to_outpost(),
-            // The filter of the shared lane takes nothing from before the subscription's start.
-            time: row.shared_since.into_iter().fold(clock.now(), Ord::max),
-            data: Body::Event(Occurrence {
+            to: vec![(row.life, &row.destination_id)],
+            time: clock.now(),
+            body: Body::Event(Occurrence {
                 event_id,
                 cursor: Some(cursor),
                 ..occurrence
             }),
+            // It is never tried again by us.
+            data_hash: None,
+            kind,
+            position,
         };
-        if !outpost
-            .using(permit)
-            .publish(&publish)
-            .await?
-            .reached(&row.destination_id)
-        {
+        let receipt = driver.publish(message, permit).await?;
+        if receipt.webhooks.is_empty() {
             return Err(no_destination());
+        }
+        // An error now would have the operator send it twice.
+        if let Err(error) = store.record_webhooks(&receipt.webhooks).await {
+            tracing::warn!(%error, webhook_id, "it was sent, and is not in the ledger");
         }
         Ok(Sent {
             event_id: event_id.to_owned(),

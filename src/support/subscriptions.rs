@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
-use super::health::{self, AskAbout, Health, State};
+use super::health::{self, Health, State};
 use super::lives::{lives_of, unknown};
 use super::{SupportError, bad_next, page_size};
 use crate::clock::Timestamp;
@@ -141,7 +141,7 @@ pub async fn list(services: &Services, filter: &Filter) -> Result<SubscriptionPa
         rows.truncate(room);
         page.next =
             (rows.last().filter(|_| has_more)).map(|last| format!("{}.{}", last.id, last.life));
-        let views = views_of(services, rows, AskAbout::Suspects).await?;
+        let views = views_of(services, rows).await?;
         page.subscriptions
             .extend(views.into_iter().filter(|one| states.include(one.state)));
         if !has_more || page.subscriptions.len() == limit {
@@ -154,10 +154,10 @@ pub async fn list(services: &Services, filter: &Filter) -> Result<SubscriptionPa
 pub async fn show(services: &Services, id: &str) -> Result<SubscriptionDetails, SupportError> {
     let (newest, earlier) = lives_of(services, id).await?;
     let claims = newest.identity.all_claims();
-    let newest = views_of(services, vec![newest], AskAbout::All).await?.pop();
+    let newest = views_of(services, vec![newest]).await?.pop();
     Ok(SubscriptionDetails {
         subscription: newest.ok_or_else(unknown)?,
-        earlier: views_of(services, earlier, AskAbout::Suspects).await?,
+        earlier: views_of(services, earlier).await?,
         claims,
     })
 }
@@ -184,10 +184,9 @@ fn place_in(next: &str) -> Result<(&str, Life), SupportError> {
 async fn views_of(
     services: &Services,
     rows: Vec<Subscription>,
-    ask_about: AskAbout,
 ) -> Result<Vec<SubscriptionView>, StoreError> {
     let (catalog, now) = (services.catalog.latest().await?, services.clock.now());
-    let healths = health::of_each(services, &rows, ask_about).await?;
+    let healths = health::of_each(services, &rows).await?;
     let view = |(row, (state, health)): (Subscription, _)| {
         let is_shared = Route::of(&row, &catalog).is_shared(&row);
         let (ended_at, end_reason) = row.ending(now).filter(|_| state == State::Ended).unzip();

@@ -29,6 +29,7 @@ pub async fn measure(scale: Scale, postgres_url: Option<String>, real: Option<Ac
     let server = deployment.start().await?;
     server.subscribe(&subscribers, ORDERS, callback).await?;
     server.process.kill().await?;
+    let addresses = outpost.addresses(&subscribers).await?;
     let away = Listener::start(Router::new().fallback(StatusCode::SERVICE_UNAVAILABLE))?;
 
     let [mut ours, mut loops]: [Samples; _] = Default::default();
@@ -45,7 +46,7 @@ pub async fn measure(scale: Scale, postgres_url: Option<String>, real: Option<Ac
         stop_when_caught_up(server).await?;
 
         let bodies = numbers
-            .map(|n| publish_body(&subscribers[n % ORDERS.shops], &ORDERS.payload(n)))
+            .map(|n| publish_body(&addresses[n % ORDERS.shops], &ORDERS.payload(n)))
             .collect();
         loops.push(per_second(count, outpost.publish_all(bodies, count)).await?);
         callback.expect(count).await?;

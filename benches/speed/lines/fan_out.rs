@@ -26,6 +26,7 @@ pub async fn measure(scale: Scale, real: Option<Access>) -> Rows {
     let subscribing = server.subscribe(&subscribers, ORDERS, callback);
     let subscribes = per_second(tenants, subscribing).await?;
     server.process.kill().await?;
+    let addresses = outpost.addresses(&subscribers).await?;
 
     // Only our side pays for the extra hop.
     let tap = Tap::before(&outpost.url)?;
@@ -42,7 +43,7 @@ pub async fn measure(scale: Scale, real: Option<Access>) -> Rows {
         callback.expect(matches).await?;
 
         let payload = ORDERS.payload(round);
-        let bodies = subscribers.iter().map(|one| publish_body(one, &payload));
+        let bodies = addresses.iter().map(|one| publish_body(one, &payload));
         loops.push(per_second(1, outpost.publish_all(bodies.collect(), matches)).await?);
         callback.expect(matches).await?;
         requests.push(tap.reset() as f64);

@@ -18,8 +18,9 @@ const ORDERS: Orders = Orders::among(1);
 const PAUSE: Duration = Duration::from_millis(1);
 const BASELINE: &str = "an fsync and a publish";
 
-pub async fn measure(scale: Scale, real: Option<Access>) -> Rows {
-    let deployment = Deployment::new(Database::create(None).await?, Outpost::start(real).await?)?;
+pub async fn measure(scale: Scale, postgres_url: Option<String>, real: Option<Access>) -> Rows {
+    let database = Database::create(postgres_url.as_deref()).await?;
+    let deployment = Deployment::new(database, Outpost::start(real).await?)?;
     let Deployment {
         database,
         outpost,
@@ -29,6 +30,7 @@ pub async fn measure(scale: Scale, real: Option<Access>) -> Rows {
     let (tap, subscribers) = (Tap::before(&outpost.url)?, Subscriber::many(1, 1));
     let server = deployment.start_with_outpost_at(&tap.listener.url).await?;
     server.subscribe(&subscribers, ORDERS, callback).await?;
+    let addresses = outpost.addresses(&subscribers).await?;
     tap.reset();
     let mut publisher = server.publisher().await?;
     let mut journal = File::create(database.directory().join("journal"))?;
@@ -47,7 +49,7 @@ pub async fn measure(scale: Scale, real: Option<Access>) -> Rows {
         publisher.publish(event).await?;
         ours.push_millis(time_since(began).await?);
 
-        let body = publish_body(&subscribers[0], &ORDERS.payload(number));
+        let body = publish_body(&addresses[0], &ORDERS.payload(number));
         let began = Instant::now();
         journal.write_all(&body)?;
         journal.sync_data()?;
@@ -55,6 +57,8 @@ pub async fn measure(scale: Scale, real: Option<Access>) -> Rows {
         direct.push_millis(time_since(began).await?);
     }
     outpost.remove_tenants(&subscribers).await?;
+    server.process.kill().await?;
+    deployment.database.remove().await?;
     let row = |work, rank| {
         Row::new(work, Figure(ours.percentile(rank), "ms"))
             .against(BASELINE, direct.percentile(rank))

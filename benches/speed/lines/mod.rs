@@ -6,9 +6,11 @@ mod derived;
 mod fan_out;
 mod footprint;
 mod latency;
+mod ledger;
 mod log_size;
 mod matching;
 mod outbox;
+mod paused;
 mod plain_writer;
 mod polls;
 mod push;
@@ -73,17 +75,22 @@ pub fn all(scale: Scale) -> Vec<Line> {
         for (store, postgres) in &stores {
             let measure = backlog::measure(scale, postgres.clone(), real.clone());
             lines.push(line(format!("backlog/{store}/{outpost}"), measure));
+            let measure = latency::measure(scale, postgres.clone(), real.clone());
+            lines.push(line(format!("latency/{store}/{outpost}"), measure));
         }
+        lines.push(line(
+            format!("ledger/{outpost}"),
+            ledger::measure(scale, real.clone()),
+        ));
         let measure = fan_out::measure(scale, real.clone());
         lines.push(line(format!("fan-out/{outpost}"), measure));
-        let measure = latency::measure(scale, real);
-        lines.push(line(format!("latency/{outpost}"), measure));
     }
     lines.extend([
         line("matching", matching::measure(scale)),
         line("polls", polls::measure(scale)),
         line("push", push::measure(scale)),
         line("footprint", footprint::measure(scale)),
+        line("paused", paused::measure(scale)),
         line("log-size", log_size::measure(scale)),
     ]);
     lines

@@ -90,7 +90,7 @@ impl Database {
         Ok(())
     }
 
-    async fn number(&self, sql: &str) -> anyhow::Result<i64> {
+    pub async fn number(&self, sql: &str) -> anyhow::Result<i64> {
         Ok(match &self.postgres {
             Some(schema) => schema.client.query_one(sql, &[]).await?.try_get(0)?,
             None => {

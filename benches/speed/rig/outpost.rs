@@ -1,12 +1,12 @@
 //! The mock or a real Outpost, and a bare client for it.
 
-use std::time::Duration;
-
+use anyhow::Context;
 use bytes::Bytes;
 use chrono::{SecondsFormat, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use mcp_outpost::protocol::ids;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Role;
 use super::agent::Subscriber;
@@ -78,6 +78,32 @@ impl Outpost {
         Ok(())
     }
 
+    /// Read from each subscriber's one destination.
+    pub async fn addresses(&self, subscribers: &[Subscriber]) -> anyhow::Result<Vec<Address>> {
+        let read = async |subscriber: &Subscriber| {
+            let tenant = subscriber.tenant();
+            let url = format!("{}/tenants/{tenant}/destinations", self.url);
+            let response = self.http.get(url).bearer_auth(&self.key).send().await?;
+            let listed: Value = response.error_for_status()?.json().await?;
+            let text = |pointer| {
+                listed
+                    .pointer(pointer)
+                    .and_then(Value::as_str)
+                    .context("no destination")
+            };
+            Ok(Address {
+                destination_id: text("/0/id")?.into(),
+                life: text("/0/filter/$or/0/$and/0/metadata/mcp-to/$in")?.into(),
+                tenant,
+            })
+        };
+        stream::iter(subscribers)
+            .map(read)
+            .buffered(CONCURRENCY)
+            .try_collect()
+            .await
+    }
+
     pub async fn remove_tenants(&self, subscribers: &[Subscriber]) -> anyhow::Result<()> {
         let remove = async |subscriber: &Subscriber| {
             let url = format!("{}/tenants/{}", self.url, subscriber.tenant());
@@ -91,16 +117,27 @@ impl Outpost {
     }
 }
 
-/// What the relay would send to this subscriber's tenant.
-pub fn publish_body(subscriber: &Subscriber, payload: &str) -> Bytes {
-    let (id, tenant) = (format!("evt_{}", ids::random()), subscriber.tenant());
-    // A new destination's filter begins at the next whole second.
-    let time = (Utc::now() + Duration::from_secs(2)).to_rfc3339_opts(SecondsFormat::Millis, true);
+/// What a publish needs to reach one subscriber.
+pub struct Address {
+    tenant: String,
+    destination_id: String,
+    life: String,
+}
+
+/// What the relay would send.
+pub fn publish_body(address: &Address, payload: &str) -> Bytes {
+    let Address {
+        tenant,
+        destination_id,
+        life,
+    } = address;
+    let id = format!("evt_{}", ids::random());
+    let time = Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true);
     let envelope = format!(
         r#"{{"eventId":"{id}","name":"{ORDER}","timestamp":"{time}","data":{payload},"cursor":null}}"#
     );
     format!(
-        r#"{{"id":"{id}","tenant_id":"{tenant}","topic":"{ORDER}","eligible_for_retry":true,"time":"{time}","data":{envelope}}}"#
+        r#"{{"id":"{id}","tenant_id":"{tenant}","topic":"{ORDER}","destination_id":"{destination_id}","metadata":{{"mcp-to":"{life}"}},"eligible_for_retry":true,"time":"{time}","data":{envelope}}}"#
     )
     .into()
 }

@@ -28,7 +28,7 @@ impl Tap {
                 reqwest::Result::Ok((response.status(), response.bytes().await?))
             };
             let answer = answer.await.map_err(|_| StatusCode::BAD_GATEWAY);
-            // The log of failed attempts is read on a timer, and is no part of an event.
+            // Lookups serve many events at once, and are counted in a line of their own.
             if !uri.path().ends_with("/attempts") {
                 noted.send_modify(|answers| answers.push(Instant::now()));
             }

@@ -12,6 +12,16 @@ pub async fn set_faults(State(project): Shared, body: Bytes) -> Answer<Json<Valu
     Ok(Json(json!({"success": true})))
 }
 
+pub async fn forget_ids(State(project): Shared) -> Json<Value> {
+    project.forget_ids();
+    Json(json!({"success": true}))
+}
+
+pub async fn lose_data(State(project): Shared) -> Answer<Json<Value>> {
+    project.lose_data()?;
+    Ok(Json(json!({"success": true})))
+}
+
 pub async fn state(State(project): Shared) -> Json<Value> {
     let tenants = project.tenants.read();
     let destination_ids: BTreeMap<_, Vec<_>> = tenants

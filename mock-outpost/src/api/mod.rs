@@ -1,4 +1,4 @@
-//! Outpost's routes, and two of our own for a test in another process.
+//! Outpost's routes, and a few of our own for a test in another process.
 
 mod attempts;
 mod config;
@@ -37,6 +37,7 @@ type Answer<T> = Result<T, ApiError>;
 pub struct RouteFault {
     pub stall: Option<Duration>,
     pub no_match: bool,
+    pub never_attempted: bool,
 }
 
 impl RouteFault {
@@ -59,6 +60,8 @@ pub fn stalls_midway(method: &str, path: &str) -> bool {
 pub fn routes(project: Arc<Project>) -> Router {
     let control = Router::new()
         .route("/mock/faults", put(control::set_faults))
+        .route("/mock/forget-ids", post(control::forget_ids))
+        .route("/mock/lose-data", post(control::lose_data))
         .route("/mock/state", get(control::state));
     let destination = Router::new()
         .route(

@@ -61,7 +61,7 @@ pub async fn publish(
     } else {
         !project.event_ids.done.lock().insert(&event.id)
     };
-    if !duplicate {
+    if !duplicate && !fault.never_attempted {
         for id in &destination_ids {
             project
                 .queue

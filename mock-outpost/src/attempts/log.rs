@@ -44,6 +44,10 @@ impl AttemptLog {
         }
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new(self.lag);
+    }
+
     pub fn record(&mut self, attempt: Attempt) {
         self.not_yet_listed.push_back((Instant::now(), attempt));
         self.list_what_is_due();

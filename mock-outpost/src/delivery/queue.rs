@@ -108,6 +108,13 @@ impl Queue {
         }
     }
 
+    pub fn cancel_all_retries(&self) {
+        self.retry_timers
+            .lock()
+            .drain()
+            .for_each(|(_, timer)| timer.abort());
+    }
+
     pub fn hold(&self, held: bool) {
         self.held.send_replace(held);
     }

@@ -76,7 +76,8 @@ impl CountedRule {
                 .body_contains
                 .as_ref()
                 .is_none_or(|part| String::from_utf8_lossy(body).contains(part))
-            && (rule.fault != Fault::NoMatch || is_publish(method, path));
+            && (!matches!(rule.fault, Fault::NoMatch | Fault::NeverAttempted)
+                || is_publish(method, path));
         if !fits {
             return None;
         }

@@ -53,6 +53,8 @@ pub enum Fault {
     LostReply,
     /// A publish answers 202 with no destinations, as when Outpost's Redis fails. Fits no other request.
     NoMatch,
+    /// A publish is answered and remembered as usual, and never attempted. Fits no other request.
+    NeverAttempted,
 }
 
 impl Rule {

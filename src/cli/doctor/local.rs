@@ -6,7 +6,7 @@ use super::finding::{Finding, Status};
 use crate::catalog::{Audience, Catalog};
 use crate::cli::development::for_development_only;
 use crate::config::Settings;
-use crate::store::{FailedSweeps, Store};
+use crate::store::{FailedSweeps, Inspection, Store};
 use crate::words::counted;
 
 /// Outpost's retries read its attempt log, which by default is written this often.
@@ -15,13 +15,16 @@ const ATTEMPT_LOG_LAG: Duration = Duration::from_secs(10);
 /// One or two may be a passing outage.
 const MANY_FAILED_SWEEPS: usize = 3;
 
-pub async fn store(settings: &Settings) -> Vec<Finding> {
+pub async fn store(settings: &Settings) -> (Vec<Finding>, Inspection) {
     let url = &settings.store.url;
-    let found = match Store::inspect(url).await {
+    let mut found = match Store::inspect(url).await {
         Ok(found) => found,
         Err(error) => {
             let failed = Status::Failed.of("store", format!("{url}: {error}"));
-            return vec![failed.remedy("Mend that, or point store.url elsewhere")];
+            return (
+                vec![failed.remedy("Fix that, or point store.url elsewhere")],
+                Inspection::default(),
+            );
         }
     };
     let mut findings = vec![match found.exists {
@@ -40,8 +43,8 @@ pub async fn store(settings: &Settings) -> Vec<Finding> {
         let remedy = format!("Run REVOKE ALL ON ALL TABLES IN SCHEMA its_schema FROM {roles}");
         findings.push(Status::Failed.of("store", detail).remedy(remedy));
     }
-    findings.extend(found.failed_sweeps.map(sweeps));
-    findings
+    findings.extend(found.failed_sweeps.take().map(sweeps));
+    (findings, found)
 }
 
 fn sweeps(FailedSweeps { count, error }: FailedSweeps) -> Finding {

@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use url::Url;
 
-use super::Args;
 use super::finding::{Finding, Report, Status, Variables};
 use super::requirements::{BLOCK_PRIVATE, DESTINATIONS, MODE, Requirements, wrong_mode};
+use super::{Args, destinations};
 use crate::catalog::Catalog;
 use crate::cli::terminal;
 use crate::config::{Settings, is_loopback};
 use crate::outpost::{
     ANY_LOOPBACK_PORT, Outpost, OutpostError, Priority, Requests, Signing, Trial,
 };
+use crate::store::Inspection;
 
 /// Each one counted is a request.
 const MOST_DESTINATIONS_TRIED: usize = 200;
@@ -28,12 +29,14 @@ struct Examination<'a> {
     url: &'a Url,
     outpost: Requests<'a>,
     needs: Requirements<'a>,
+    store: &'a Inspection,
 }
 
 pub async fn examine(
     args: &Args,
     settings: &Settings,
     catalog: &Catalog,
+    store: &Inspection,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let (Some(url), Some(key)) = (&settings.outpost.url, &settings.outpost.api_key) else {
@@ -43,6 +46,7 @@ pub async fn examine(
     let examination = Examination {
         args,
         url,
+        store,
         outpost: outpost.at(Priority::Relay),
         needs: Requirements { settings, catalog },
     };
@@ -76,6 +80,9 @@ impl Examination<'_> {
         report
             .checks
             .push(Status::Ok.of("Outpost", format!("{origin} takes the key")));
+        report
+            .checks
+            .extend(destinations::examine(self.outpost, self.store).await?);
         let Some(config) = self.outpost.project_config().await? else {
             report.environment = self.needs.environment();
             report.environment.extend(topics.changes.clone());

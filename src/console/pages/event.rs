@@ -102,7 +102,7 @@ fn render(viewer: Viewer, question: &Question, event: &Event, explanation: &Expl
 fn fate(viewer: Viewer, event: &Event, fate: &Fate) -> [Markup; 4] {
     let tone = match fate.outcome {
         Outcome::Delivered => Tone::Good,
-        Outcome::Failed | Outcome::Parked | Outcome::GivenUp => Tone::Bad,
+        Outcome::Failed | Outcome::Parked | Outcome::GivenUp | Outcome::NotSent => Tone::Bad,
         Outcome::HandedOver | Outcome::Waiting | Outcome::Unknown => Tone::Warning,
         Outcome::FilteredOut
         | Outcome::NotInAudience

@@ -1,14 +1,18 @@
 //! Whether Outpost fails for everything, or only for some publishes.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use crate::backoff::Backoff;
 use crate::clock::{Clock, Timestamp};
 use crate::outpost::{Body, Outpost, OutpostError, Priority, Publish};
 use crate::protocol::ids;
+use crate::relay::until_stored;
+use crate::services::Services;
+use crate::store::Store;
 
 /// No such tenant is ever made, so a probe matches nothing.
 const PROBE_TENANT: &str = "mcpprobe";
@@ -19,6 +23,7 @@ const BETWEEN_PROBES: Backoff = Backoff {
 
 pub struct Health {
     outpost: Arc<Outpost>,
+    store: Store,
     clock: Clock,
     state: Mutex<State>,
     /// One probe serves all who wait.
@@ -26,49 +31,46 @@ pub struct Health {
 }
 
 struct State {
-    /// When the newest publish or probe that passed was sent.
+    /// When the newest publish or probe that succeeded was sent.
     answered: Option<Instant>,
-    /// When the last outage ended, or else this term began.
+    /// When the last outage ended, or else this term began. `None` during one.
     up_since: Option<Instant>,
-    /// The two are one moment: when a publish that matched last passed.
-    passed: Option<Instant>,
-    passed_at: Timestamp,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Blame {
-    /// Another request passed, so the failure was the publish's own.
-    ThePublish,
-    AnOutage,
+    /// Of the publish that showed the outage.
+    topic: String,
+    /// The two are one moment: when Outpost last took a publish that matched.
+    last_success: Option<Instant>,
+    last_success_at: Timestamp,
 }
 
 impl Health {
-    pub fn new(outpost: Arc<Outpost>, clock: Clock, passed_at: Timestamp) -> Self {
+    pub fn new(services: &Services, last_success_at: Timestamp) -> Self {
         let state = State {
             answered: None,
             up_since: Some(Instant::now()),
-            passed: None,
-            passed_at,
+            topic: String::new(),
+            last_success: None,
+            last_success_at,
         };
         Self {
-            outpost,
-            clock,
+            outpost: services.outpost.clone(),
+            store: services.store.clone(),
+            clock: services.clock.clone(),
             state: state.into(),
             probing: tokio::sync::Mutex::default(),
         }
     }
 
     /// For a publish that matched.
-    pub fn note_passed(&self, sent: Instant) {
+    pub fn note_success(&self, sent: Instant) {
         let mut state = self.state.lock();
         state.answered = state.answered.max(Some(sent));
-        (state.passed, state.passed_at) = (Some(Instant::now()), self.clock.now());
+        (state.last_success, state.last_success_at) = (Some(Instant::now()), self.clock.now());
     }
 
-    /// When Outpost last took a publish that matched. A probe does not count, since it can pass while
+    /// When Outpost last took a publish that matched. A probe does not count, since it can succeed while
     /// Outpost's queue is down.
-    pub fn passed_at(&self) -> Timestamp {
-        self.state.lock().passed_at
+    pub fn last_success_at(&self) -> Timestamp {
+        self.state.lock().last_success_at
     }
 
     pub fn is_down(&self) -> bool {
@@ -78,14 +80,22 @@ impl Health {
     /// For how long since `time` Outpost has been taking publishes.
     pub fn working_time_since(&self, time: Instant) -> Duration {
         let state = self.state.lock();
-        let span = state.up_since.zip(state.passed);
-        span.map_or(Duration::ZERO, |(up, passed)| {
-            passed.saturating_duration_since(time.max(up))
+        let span = state.up_since.zip(state.last_success);
+        span.map_or(Duration::ZERO, |(up, last_success)| {
+            last_success.saturating_duration_since(time.max(up))
         })
     }
 
-    /// Returns once a request sent after `failed` has passed, which in an outage takes until its end.
-    pub async fn blame(&self, failed: Instant, topic: &str) -> Blame {
+    /// Probes for as long as Outpost is down, since the publish that found it so may be gone.
+    pub async fn wait_out_outage(&self) {
+        if self.is_down() {
+            let topic = self.state.lock().topic.clone();
+            self.wait_until_up(Instant::now(), &topic).await;
+        }
+    }
+
+    /// Returns once a request sent after `failed` has succeeded. Says whether Outpost was down meanwhile.
+    pub async fn wait_until_up(&self, failed: Instant, topic: &str) -> bool {
         let _turn = self.probing.lock().await;
         let mut failures = 0;
         while self.state.lock().answered < Some(failed) {
@@ -95,24 +105,28 @@ impl Health {
                     state.answered = state.answered.max(Some(sent));
                 }
                 Err(error) => {
+                    topic.clone_into(&mut self.state.lock().topic);
                     if self.state.lock().up_since.take().is_some() {
                         tracing::warn!(%error, "the relay is waiting; events stay in the log");
+                        self.store
+                            .record_outage(Some(&error.to_string()))
+                            .await
+                            .ok();
                     }
                     tokio::time::sleep(BETWEEN_PROBES.delay(failures)).await;
                     failures += 1;
                 }
             }
         }
+        if self.is_down() {
+            until_stored(|| self.store.record_outage(None)).await;
+        }
         let mut state = self.state.lock();
         let up_since = *state.up_since.get_or_insert_with(|| {
             tracing::info!("the relay is moving again");
             Instant::now()
         });
-        if up_since > failed {
-            Blame::AnOutage
-        } else {
-            Blame::ThePublish
-        }
+        up_since > failed
     }
 
     /// Gives when it was sent.
@@ -123,6 +137,7 @@ impl Health {
             tenant_id: PROBE_TENANT,
             topic,
             destination_id: None,
+            metadata: None,
             eligible_for_retry: false,
             time: self.clock.now(),
             data: Body::Trial {

@@ -1,135 +1,161 @@
-//! Handing one event to Outpost in one lane: `plan` decides, `Sender` acts, and `outcome` reads the answer.
+//! Handing one event to Outpost in one lane: `plan` decides, `Sender` acts, and `Outcome` says what came of it.
 
 mod health;
-mod moves;
 mod outcome;
 mod plan;
-mod recent;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-pub use health::{Blame, Health};
-pub use moves::leave_shared_lane;
+use tokio::time::Instant;
+
+pub use health::Health;
 pub use outcome::Outcome;
-pub use plan::{Handover, Outgoing, Plan, Repair, plan};
+pub use plan::{Leftovers, Outgoing, Plan, Repair, plan};
 
 use super::routing::{Recipient, RoutingTable};
-use crate::catalog::{Occurrence, Released};
-use crate::clock::Timestamp;
+use crate::catalog::Occurrence;
+use crate::clock::{Clock, Timestamp};
 use crate::destinations::{Destinations, StepError};
-use crate::outpost::{Body, Permit, Priority, Publish, Published};
-use crate::protocol::ids::{self, Life};
-use crate::protocol::{Cursor, Dialect, Event, Position};
+use crate::driver::{Driver, Message};
+use crate::outpost::{Body, Outpost, OutpostError, Permit, Priority};
+use crate::protocol::{Cursor, Dialect, Position};
 use crate::services::Services;
-use crate::store::{Lane, Parked, Stage, StoreError};
-use outcome::Expected;
-use recent::{RecentPublishes, Sent};
+use crate::store::{Head, Lane, Reason, Store, StoreError, WebhookKind};
 
 /// An old watermark is still a safe one, so it is read no more often than this.
-const WATERMARK_LASTS: Duration = Duration::from_secs(1);
+const WATERMARK_TTL: Duration = Duration::from_secs(1);
+/// How many repairs one publish may ask for.
+pub const MAX_REPAIRS: usize = 8;
+pub const KEEPS_CHANGING: &str = "its destinations keep changing";
 
 pub struct Sender {
     pub health: Health,
-    pub recent: RecentPublishes,
-    services: Services,
+    store: Store,
+    clock: Clock,
+    outpost: Arc<Outpost>,
+    driver: Arc<Driver>,
     routes: Arc<RoutingTable>,
     destinations: Arc<Destinations>,
 }
 
+/// A plan that needs no more repairs.
+pub enum Prepared {
+    Blocked(Reason, Head),
+    Nobody(Leftovers),
+    Ready(Outgoing, Leftovers, Permit),
+}
+
 impl Sender {
     pub fn new(
-        services: Services,
+        services: &Services,
         routes: Arc<RoutingTable>,
         destinations: Arc<Destinations>,
-        passed_at: Timestamp,
+        last_success_at: Timestamp,
     ) -> Self {
         Self {
-            health: Health::new(services.outpost.clone(), services.clock.clone(), passed_at),
-            recent: RecentPublishes::new(),
-            services,
+            health: Health::new(services, last_success_at),
+            store: services.store.clone(),
+            clock: services.clock.clone(),
+            outpost: services.outpost.clone(),
+            driver: services.driver.clone(),
             routes,
             destinations,
         }
     }
 
-    /// Makes one request.
-    #[tracing::instrument(name = "publish", skip_all, fields(tenant = &**lane.tenant(), event = event.name, position = event.position))]
-    pub async fn send(
-        &self,
-        lane: &Lane,
-        event: &Event,
-        outgoing: &Outgoing,
-        permit: Permit,
-    ) -> Outcome {
-        let first = outgoing.recipients.first();
-        let data = match self.envelope(event, outgoing).await {
-            Ok(Some(occurrence)) => Body::Event(occurrence),
-            Ok(None) => return Outcome::Postponed,
-            Err(error) => return self.outcome_of(&error.into()),
-        };
-        let publish = Publish {
-            id: &outgoing.id,
-            tenant_id: lane.tenant(),
-            topic: &event.name,
-            destination_id: outgoing.only_to_first.then_some(&first.destination_id),
-            eligible_for_retry: self.services.settings.retries.are_left_to_outpost(),
-            time: outgoing.time,
-            data,
-        };
-        let released = Some(&outgoing.released);
-        let assumed = self.assume_sent(event, released);
-        self.recent.add(&outgoing.id, assumed);
-        let sent = Instant::now();
-        let answer = self.services.outpost.using(permit).publish(&publish).await;
-        if let Ok(published) = &answer
-            && !published.destinations().is_empty()
-        {
-            // Of a duplicate, Outpost keeps the payload that it was given first.
-            let data_hash = outgoing.released.data_hash();
-            if !published.duplicate && data_hash != assumed.data_hash {
-                self.recent.add(
-                    &outgoing.id,
-                    Sent {
-                        data_hash,
-                        ..assumed
-                    },
-                );
+    /// For a job, which waits for its own repairs and its own permit.
+    pub async fn prepare(&self, lane: &Lane, position: Position) -> Result<Prepared, StepError> {
+        let mut permit = None;
+        for _ in 0..=MAX_REPAIRS {
+            // After the job was read, so that a subscription which the table lacks has truly ended.
+            let head = self.routes.sync_fully().await?;
+            let Some(event) = self.store.event_at(position).await? else {
+                return Ok(Prepared::Nobody(Leftovers::default()));
+            };
+            match plan(&self.routes, lane, &event, self.clock.now()) {
+                Plan::Wait(reason) => return Ok(Prepared::Blocked(reason, head)),
+                // Only the scheduler knows how far the shared lane has sent, but it is not past the head.
+                Plan::Repair(repair) => self.repair(lane.tenant(), repair, None).await?,
+                Plan::Go(None, leftovers) => return Ok(Prepared::Nobody(leftovers)),
+                // The plan is made again after the wait, which a revocation may fall into.
+                Plan::Go(Some(outgoing), leftovers) => match permit.take() {
+                    Some(permit) => return Ok(Prepared::Ready(outgoing, leftovers, permit)),
+                    None => permit = Some(self.outpost.permit(Priority::Background).await?),
+                },
             }
-            self.health.note_passed(sent);
-            self.services.metrics.handed_over.inc();
-            self.services.metrics.activity.lock().deliveries += published.destinations().len();
-            self.look_for_strays(lane.tenant(), outgoing, published)
-                .await;
         }
-        let expected = outgoing.recipients.iter().map(|one| Expected {
-            life: one.life,
-            destination_id: &one.destination_id,
-            restored_at: matches!(lane, Lane::Shared { .. }).then_some(one.stage_at),
-        });
-        outcome::classify(&answer, expected, event.accepted_at)
+        let message = KEEPS_CHANGING.into();
+        Err(OutpostError::Failed {
+            status: 409,
+            message,
+        }
+        .into())
     }
 
-    /// What Outpost holds under an id that may have been published before. Before payloads were last
-    /// reshaped, that can have been anything up to the stored payload.
-    pub fn assume_sent(&self, event: &Event, today: Option<&Released>) -> Sent {
-        let position = event.position;
-        let unchanged = today.filter(|_| position > self.routes.reshaped_through(&event.name));
-        Sent {
-            data_hash: unchanged.and_then(Released::data_hash),
-            position,
+    /// Makes one request.
+    #[tracing::instrument(name = "publish", skip_all, fields(tenant = &*outgoing.first.tenant, event = outgoing.event.name, position = outgoing.event.position))]
+    pub async fn send(&self, outgoing: &Outgoing, permit: Permit) -> Outcome {
+        let Outgoing {
+            id,
+            event,
+            first,
+            released,
+            ..
+        } = outgoing;
+        let occurrence = match self.envelope(outgoing).await {
+            Ok(Some(occurrence)) => occurrence,
+            Ok(None) => return Outcome::Postponed,
+            Err(error) => return StepError::from(error).into(),
+        };
+        let message = Message {
+            id,
+            kind: WebhookKind::Event,
+            position: event.position,
+            tenant: &first.tenant,
+            topic: &event.name,
+            to: outgoing
+                .recipients()
+                .map(|one| (one.life, &*one.destination_id))
+                .collect(),
+            time: event.accepted_at,
+            body: Body::Event(occurrence),
+            data_hash: released.data_hash(),
+        };
+        let sent = Instant::now();
+        let mut receipt = match self.driver.publish(message, permit).await {
+            Ok(receipt) => receipt,
+            Err(error) => return StepError::from(error).into(),
+        };
+        // Outpost keeps what it was given first, which under an earlier catalog may have been the whole payload.
+        if receipt.is_duplicate && event.position <= self.routes.reshaped_through(&event.name) {
+            receipt
+                .webhooks
+                .iter_mut()
+                .for_each(|one| one.data_hash = None);
         }
+        if receipt.reached_unnamed {
+            tracing::warn!(
+                "a destination took a publish that did not name it; its filter will be rewritten"
+            );
+            self.routes.set_audited(&first.tenant, false);
+        }
+        if !receipt.webhooks.is_empty() {
+            self.health.note_success(sent);
+        }
+        receipt.into()
     }
 
     /// `None` when the catalog or a recipient's access has changed since the plan was made, or the event may be erased.
     async fn envelope<'a>(
         &self,
-        event: &'a Event,
         outgoing: &'a Outgoing,
     ) -> Result<Option<Occurrence<'a>>, StoreError> {
-        let first = outgoing.recipients.first();
+        let Outgoing {
+            id, event, first, ..
+        } = outgoing;
         let (event_id, cursor) = match first.dialect {
-            Dialect::Draft => (&outgoing.id, None),
+            Dialect::Draft => (id, None),
             Dialect::Final => (&event.id, Some(self.watermark(first).await?)),
         };
         let is_still_for = |planned: &Arc<Recipient>| {
@@ -139,7 +165,7 @@ impl Sender {
         let head = self.routes.sync().await?;
         let is_current = head.catalog_revision <= outgoing.catalog_revision
             && head.erasures <= event.erasures
-            && outgoing.recipients.iter().all(is_still_for);
+            && outgoing.recipients().all(is_still_for);
         Ok(is_current.then(|| Occurrence {
             event_id,
             cursor: Some(cursor),
@@ -147,17 +173,11 @@ impl Sender {
         }))
     }
 
-    pub async fn watermark(&self, recipient: &Recipient) -> Result<Cursor, StoreError> {
-        let Services {
-            store,
-            clock,
-            settings,
-            ..
-        } = &self.services;
-        let now = clock.now();
+    async fn watermark(&self, recipient: &Recipient) -> Result<Cursor, StoreError> {
         let cached = *recipient.watermark.lock();
+        let now = self.clock.now();
         if let Some((cursor, _)) =
-            cached.filter(|&(_, read_at)| (read_at..read_at + WATERMARK_LASTS).contains(&now))
+            cached.filter(|&(_, read_at)| (read_at..read_at + WATERMARK_TTL).contains(&now))
         {
             return Ok(cursor);
         }
@@ -167,22 +187,25 @@ impl Sender {
             floor_position,
             ..
         } = recipient;
-        let cursor = store
-            .watermark(tenant, *life, *floor_position, settings.retries.window)
-            .await?;
+        let cursor = self.store.watermark(tenant, *life, *floor_position).await?;
         *recipient.watermark.lock() = Some((cursor, now));
         Ok(cursor)
     }
 
-    /// The routing table knows the result when this returns. A move is made after `shared_through`.
-    #[tracing::instrument(name = "repair", skip_all, fields(tenant = tenant))]
+    /// The routing table knows the result when this returns. A move is made after `shared_through`, or at the head.
+    #[tracing::instrument(name = "repair", skip_all, fields(tenant = &**tenant))]
     pub async fn repair(
         &self,
-        tenant: &str,
+        tenant: &Arc<str>,
         repair: Repair,
-        shared_through: Position,
+        shared_through: Option<Position>,
     ) -> Result<(), StepError> {
-        let Services { store, clock, .. } = &self.services;
+        let Self {
+            store,
+            clock,
+            destinations,
+            ..
+        } = self;
         match repair {
             Repair::EndLapsed(lives) => {
                 for life in lives {
@@ -191,69 +214,26 @@ impl Sender {
                         .await?;
                 }
             }
-            Repair::Reconcile => {
-                self.destinations
-                    .lock_and_reconcile(tenant, Priority::Background)
-                    .await?
+            Repair::UpdateFilters(lives) => {
+                for life in lives {
+                    destinations
+                        .update_filter(tenant, life, Priority::Background)
+                        .await?;
+                }
+            }
+            Repair::Audit => {
+                destinations.lock_and_audit(tenant).await?;
+                self.routes.set_audited(tenant, true);
             }
             Repair::LeaveSharedLane(lives) => {
-                leave_shared_lane(store, &lives, Some(shared_through)).await?
+                store.leave_shared_lane(&lives, shared_through).await?
             }
             Repair::Examine(lives) => {
                 for life in lives {
-                    self.destinations.examine(tenant, life).await?;
+                    destinations.examine(tenant, life).await?;
                 }
             }
         }
         Ok(self.routes.sync_fully().await.map(drop)?)
-    }
-
-    /// What a step that failed before the publish means for it.
-    pub fn outcome_of(&self, error: &StepError) -> Outcome {
-        match error {
-            StepError::Outpost(error) => outcome::of_error(error),
-            StepError::Store(error) => {
-                tracing::debug!(%error, "a publish waits for the store");
-                Outcome::Postponed
-            }
-        }
-    }
-
-    async fn look_for_strays(&self, tenant: &str, outgoing: &Outgoing, published: &Published) {
-        let is_among = |id: &str, known: &mut dyn Iterator<Item = &Arc<Recipient>>| {
-            known
-                .filter(|one| one.stage != Stage::Deleted)
-                .any(|one| *one.destination_id == *id)
-        };
-        let is_stray = |id: &String| {
-            !is_among(id, &mut outgoing.recipients.iter())
-                && ids::subscription_of(id).is_some()
-                && !is_among(id, &mut self.routes.of_tenant(tenant).iter())
-        };
-        if published.destinations().iter().any(is_stray) {
-            self.destinations.look_for_strays(tenant).await;
-        }
-    }
-}
-
-impl Handover {
-    /// The direct publishes that are owed once it is over, given whom Outpost `missed`.
-    pub fn copies(
-        &self,
-        lane: &Lane,
-        position: Position,
-        missed: &[Life],
-        now: Timestamp,
-    ) -> Vec<Parked> {
-        let left_out = self
-            .left_out
-            .iter()
-            .map(|one| (one.life, "the subscription has left the shared lane"));
-        let missed = missed.iter().map(|&life| (life, Outcome::UNMATCHED));
-        let copy = |(life, reason)| {
-            let tenant = lane.tenant().clone();
-            Parked::new(Lane::Direct { tenant, life }, position, reason, now)
-        };
-        left_out.chain(missed).map(copy).collect()
     }
 }

@@ -1,160 +1,143 @@
 //! Work that concerns one event or one notice. It runs beside the lanes, and tenants take turns.
 
-mod changes;
-mod deliveries;
-mod failures;
-mod gap;
-mod locate;
+mod gaps;
 mod parked;
-mod receivers;
 mod recovery;
-mod retry_rules;
-mod supersede;
+mod retries;
 
 use std::collections::{HashSet, VecDeque};
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::mpsc::UnboundedSender;
-use tokio_util::task::AbortOnDropHandle;
-
-pub use receivers::Receivers;
+use tokio_util::sync::CancellationToken;
 
 use super::handover::Sender;
+use super::ledger::Ledger;
 use super::routing::RoutingTable;
-use super::until_stored;
-use crate::destinations::StepError;
+use super::{POLL_INTERVAL, Signal, until_stored};
+use crate::clock::Clock;
 use crate::services::Services;
-use crate::store::{Lane, StoreError};
-use retry_rules::RetryRules;
+use crate::store::Store;
+use gaps::GapJobs;
+use parked::ParkedJobs;
+use recovery::RecoveryJobs;
+use retries::RetryJobs;
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// Of each kind, so that no tenant's turn is long.
+const JOBS_PER_TURN: usize = 32;
 
-/// What jobs learn that bears on a lane.
-pub enum Signal {
-    ReceiverDown(Lane),
-    ReceiverBack(Lane),
-    /// Outpost took one of its parked publishes.
-    OutpostTakes(Lane),
-}
-
-/// What every kind of job works with.
 pub struct Jobs {
-    services: Services,
-    routes: Arc<RoutingTable>,
+    store: Store,
+    clock: Clock,
     sender: Arc<Sender>,
-    receivers: Arc<Receivers>,
-    signals: UnboundedSender<Signal>,
-    rules: RetryRules,
+    draining: CancellationToken,
+    tenants_at_once: usize,
+    parked: ParkedJobs,
+    retries: Arc<RetryJobs>,
+    recovery: RecoveryJobs,
+    gaps: GapJobs,
 }
 
 impl Jobs {
     pub fn new(
-        services: Services,
-        routes: Arc<RoutingTable>,
-        sender: Arc<Sender>,
-        receivers: Arc<Receivers>,
+        services: &Services,
+        routes: &Arc<RoutingTable>,
+        sender: &Arc<Sender>,
+        ledger: Arc<Ledger>,
         signals: UnboundedSender<Signal>,
     ) -> Self {
-        Self {
-            rules: RetryRules::new(&services.settings),
+        let retries = Arc::new(RetryJobs::new(
             services,
-            routes,
-            sender,
-            receivers,
-            signals,
+            routes.clone(),
+            sender.clone(),
+            ledger,
+        ));
+        Self {
+            store: services.store.clone(),
+            clock: services.clock.clone(),
+            sender: sender.clone(),
+            draining: services.draining.clone(),
+            tenants_at_once: services.settings.outpost.concurrency.get().div_ceil(4),
+            parked: ParkedJobs::new(services, sender.clone(), signals),
+            recovery: RecoveryJobs::new(services, routes.clone(), retries.clone()),
+            gaps: GapJobs::new(services, routes.clone(), sender.clone()),
+            retries,
         }
     }
 
-    /// In a task of its own, since it must not wait while the scheduler works.
-    pub async fn run(self) {
-        let work = async move { tokio::join!(self.take_turns(), failures::follow(&self)) };
-        if let Err(error) = AbortOnDropHandle::new(tokio::spawn(work)).await {
-            tracing::error!(%error, "the relay's jobs have stopped");
+    pub async fn run(self) -> Infallible {
+        let probing = async {
+            loop {
+                self.wait_until_able(POLL_INTERVAL).await;
+                if let Err(error) = self.recovery.probe_and_repeat().await {
+                    tracing::debug!(%error, "probes and repeats wait");
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            never = self.give_turns() => never,
+            never = probing => never,
         }
     }
 
-    async fn take_turns(&self) {
-        let places = self.services.settings.outpost.concurrency.get().div_ceil(4);
-        let (mut line, mut busy) = (VecDeque::new(), HashSet::new());
+    async fn give_turns(&self) -> Infallible {
+        let (mut line, mut listed) = (VecDeque::new(), HashSet::new());
         let mut turns = FuturesUnordered::new();
-        let mut look = Box::pin(self.tenants_with_work(Duration::ZERO));
+        let mut due = Box::pin(self.tenants_due(Duration::ZERO));
         loop {
-            while turns.len() < places
+            while turns.len() < self.tenants_at_once
                 && let Some(tenant) = line.pop_front()
             {
-                if busy.insert(String::clone(&tenant)) {
-                    turns.push(self.take_turn(tenant));
-                }
+                turns.push(self.take_turn(tenant));
             }
             tokio::select! {
-                Some((tenant, has_more)) = turns.next() => {
-                    busy.remove(&tenant);
-                    line.extend(bool::then_some(has_more, tenant));
-                }
-                tenants = &mut look => {
-                    let known: HashSet<&String> = line.iter().chain(&busy).collect();
-                    let new: Vec<_> = tenants.into_iter().filter(|tenant| !known.contains(tenant)).collect();
-                    line.extend(new);
-                    look.set(self.tenants_with_work(LOOK_EVERY));
+                biased;
+                Some((tenant, has_more)) = turns.next() => match has_more {
+                    true => line.push_back(tenant),
+                    false => drop(listed.remove(&tenant)),
+                },
+                tenants = &mut due => {
+                    line.extend(tenants.into_iter().filter(|tenant| listed.insert(tenant.clone())));
+                    due.set(self.tenants_due(POLL_INTERVAL));
                 }
             }
         }
     }
 
-    async fn tenants_with_work(&self, after: Duration) -> HashSet<String> {
-        tokio::time::sleep(after).await;
-        let due = until_stored(|| {
-            self.services
-                .store
-                .tenants_with_jobs_due(self.services.clock.now())
-        })
-        .await;
-        let to_check = self
-            .receivers
-            .due(&self.routes, &self.rules, self.services.clock.now());
-        let to_check = to_check.iter().map(|lane| lane.tenant().to_string());
-        let can_work = !self.sender.health.is_down() && !self.services.draining.is_cancelled();
-        due.into_iter()
-            .chain(to_check)
-            .filter(|_| can_work)
-            .collect()
+    async fn tenants_due(&self, after: Duration) -> Vec<String> {
+        self.wait_until_able(after).await;
+        until_stored(|| self.store.tenants_with_jobs_due(self.clock.now())).await
     }
 
-    /// Does a few jobs of each kind. Says whether more may be due.
+    /// No job begins in an outage or at shutdown.
+    async fn wait_until_able(&self, at_least: Duration) {
+        tokio::time::sleep(at_least).await;
+        self.sender.health.wait_out_outage().await;
+        if self.draining.is_cancelled() {
+            std::future::pending().await
+        }
+    }
+
+    /// Says whether more may be due.
     #[tracing::instrument(name = "jobs", skip_all, fields(tenant = tenant))]
     async fn take_turn(&self, tenant: String) -> (String, bool) {
         let mut has_more = false;
         for done in [
-            parked::work(self, &tenant).await,
-            deliveries::work(self, &tenant).await,
-            recovery::work(self, &tenant).await,
-            gap::work(self, &tenant).await,
+            self.retries.take_turn(&tenant).await,
+            self.parked.take_turn(&tenant).await,
+            self.recovery.take_turn(&tenant).await,
+            self.gaps.take_turn(&tenant).await,
         ] {
-            has_more |= done.unwrap_or_else(|error: StoreError| {
-                tracing::debug!(%error, "a job waits for the store");
+            has_more |= done.unwrap_or_else(|error| {
+                tracing::debug!(%error, "a job is postponed");
                 false
             });
         }
-        (tenant, has_more && !self.services.draining.is_cancelled())
-    }
-
-    fn signal(&self, signal: Signal) {
-        // It fails only once the scheduler has ended, and the jobs then end too.
-        self.signals.send(signal).ok();
-    }
-}
-
-/// A job goes on after Outpost has failed it, and stops when the store does.
-fn unless_store_failed<T>(step: Result<T, StepError>) -> Result<Option<T>, StoreError> {
-    match step {
-        Ok(value) => Ok(Some(value)),
-        Err(StepError::Store(error)) => Err(error),
-        Err(StepError::Outpost(error)) => {
-            tracing::debug!(error = error.of_one_request(), "a job is put off");
-            Ok(None)
-        }
+        (tenant, has_more && !self.draining.is_cancelled())
     }
 }

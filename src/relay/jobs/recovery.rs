@@ -1,167 +1,141 @@
-//! Finding out when a callback that missed deliveries is back, and giving it those.
-//!
-//! While it takes nothing, its missed deliveries take turns as a probe. Once it takes anything, all are tried.
+//! Giving a callback its missed webhooks once it is back, and probing it with one of them until then.
 
-use super::changes::{Changes, PER_LOOKUP, attempts_of};
-use super::receivers::Watch;
-use super::retry_rules::Next;
-use super::{Jobs, Signal, unless_store_failed};
-use crate::clock::Timestamp;
-use crate::outpost::Priority;
-use crate::relay::handover::leave_shared_lane;
-use crate::relay::routing::Recipient;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::JOBS_PER_TURN;
+use super::retries::{RetryJobs, Tried};
+use crate::clock::Clock;
+use crate::destinations::StepError;
+use crate::outpost::Outpost;
+use crate::relay::ledger::probe_interval;
+use crate::relay::routing::RoutingTable;
 use crate::services::Services;
-use crate::store::{Delivery, Lane, StoreError};
+use crate::store::{Callback, Step, Store, StoreError, Webhook};
 
-/// This many missed deliveries with no success between them put the lane behind.
-const MISSES_WHEN_DOWN: usize = 20;
-
-/// For a subscription one of whose deliveries has been missed, or has arrived after all.
-pub fn watch(jobs: &Jobs, recipient: &Recipient, has_new_miss: bool, has_success: bool) {
-    let now = jobs.services.clock.now();
-    let check_at = if has_new_miss || has_success {
-        now
-    } else {
-        now + jobs.rules.between_strikes()
-    };
-    jobs.receivers
-        .watch(recipient.direct_lane(), has_new_miss, Some(check_at));
+pub struct RecoveryJobs {
+    store: Store,
+    clock: Clock,
+    outpost: Arc<Outpost>,
+    /// The outcome of a round brings the next sooner.
+    round_interval: Duration,
+    routes: Arc<RoutingTable>,
+    retries: Arc<RetryJobs>,
 }
 
-pub async fn work(jobs: &Jobs, tenant: &str) -> Result<bool, StoreError> {
-    let (now, mut has_more) = (jobs.services.clock.now(), false);
-    for lane in jobs.receivers.due(&jobs.routes, &jobs.rules, now) {
-        let Lane::Direct { life, .. } = lane else {
-            continue;
-        };
-        if **lane.tenant() != *tenant {
-            continue;
+impl RecoveryJobs {
+    pub fn new(services: &Services, routes: Arc<RoutingTable>, retries: Arc<RetryJobs>) -> Self {
+        Self {
+            store: services.store.clone(),
+            clock: services.clock.clone(),
+            outpost: services.outpost.clone(),
+            round_interval: services
+                .driver
+                .lookup_interval()
+                .max(Duration::from_secs(1)),
+            routes,
+            retries,
         }
-        jobs.routes.sync_fully().await?;
-        let recipient = jobs.routes.get(life).filter(|one| one.stage.is_open());
-        let Some((recipient, watch)) = recipient.zip(jobs.receivers.begin_check(life, now)) else {
-            jobs.receivers.forget(life);
-            continue;
-        };
-        let may_probe = watch.may_probe(&recipient, now);
-        let checked = check(jobs, &recipient, &watch, may_probe).await;
-        match checked {
-            // Only now is the probe spent. Until then it may have been put off, or found to be owed no more.
-            Ok(Some(false)) if may_probe => jobs.receivers.note_probe(life, now),
-            Ok(Some(false)) => {}
-            Ok(Some(true)) => jobs.receivers.watch(lane, false, Some(now)),
-            Ok(None) | Err(_) => {
-                jobs.receivers
-                    .watch(lane, watch.has_new_miss, Some(now + jobs.rules.look_every))
+    }
+
+    /// A round for each of the tenant's callbacks that is back.
+    pub async fn take_turn(&self, tenant: &str) -> Result<bool, StepError> {
+        let mut has_more = false;
+        for callback in self.store.recoveries_due(tenant).await? {
+            if !self.postpone_if_blocked(&callback).await? {
+                has_more |= self.send_round(&callback).await?;
             }
         }
-        has_more |= checked? == Some(true);
+        Ok(has_more)
     }
-    Ok(has_more)
-}
 
-/// Says whether there may be more to try at once. `None` when the check must be made again.
-async fn check(
-    jobs: &Jobs,
-    recipient: &Recipient,
-    watch: &Watch,
-    may_probe: bool,
-) -> Result<Option<bool>, StoreError> {
-    let Services {
-        store,
-        outpost,
-        clock,
-        ..
-    } = &jobs.services;
-    let last_success = outpost
-        .at(Priority::Background)
-        .last_success(&recipient.tenant, &recipient.destination_id)
-        .await;
-    let Some(last_success) = unless_store_failed(last_success.map_err(Into::into))? else {
-        return Ok(None);
-    };
-    hold_or_resume(jobs, recipient, watch, last_success).await?;
-
-    let missed = store.missed_deliveries(recipient.life, PER_LOOKUP).await?;
-    if missed.is_empty() {
-        let probed = store.count_missed_since(recipient.life, Timestamp::default());
-        if probed.await? == 0 {
-            jobs.receivers.forget(recipient.life);
-            return Ok(Some(false));
-        }
-        // A refresh's probe is kept until the outcome of the one before it is known.
-        return Ok((!may_probe).then_some(false));
-    }
-    let (now, passed_at) = (clock.now(), jobs.sender.health.passed_at());
-    let mut judged: Vec<(Next, Delivery, Delivery)> = Vec::new();
-    for read in missed {
-        let mut delivery = read.clone();
-        let next = jobs
-            .rules
-            .review_missed(&mut delivery, last_success, passed_at, now);
-        judged.push((next, read, delivery));
-    }
-    let is_full = judged.len() == PER_LOOKUP && judged.iter().any(|(next, ..)| *next != Next::Keep);
-    if may_probe && judged.iter().all(|(next, ..)| *next != Next::Retry) {
-        let waiting = judged.iter_mut().filter(|(next, ..)| *next == Next::Keep);
-        if let Some((next, ..)) = waiting.min_by_key(|(_, read, _)| read.retried_at) {
-            *next = Next::Retry;
+    /// Until none is due, or a retry is. Together they keep to the share of probes in Outpost's request limit.
+    pub async fn probe_and_repeat(&self) -> Result<(), StepError> {
+        let store = &self.store;
+        loop {
+            let (probe, repeat) = (
+                store.next_probe().await?,
+                store.webhooks_due(Step::Repeat, 1).await?.pop(),
+            );
+            if (probe.is_none() && repeat.is_none())
+                || !store.webhooks_due(Step::Retry, 1).await?.is_empty()
+            {
+                return Ok(());
+            }
+            if let Some(callback) = probe {
+                self.pay_for(self.probe(&callback).await).await?;
+            }
+            if let Some(webhook) = repeat {
+                self.pay_for(self.retries.try_again(&webhook).await).await?;
+            }
         }
     }
-    judged.retain(|(next, ..)| *next != Next::Keep);
 
-    // A late retry of Outpost's own may have brought one.
-    let rows: Vec<_> = judged.iter().map(|(_, read, _)| read.clone()).collect();
-    let attempts = match last_success {
-        Some(success) if rows.iter().any(|row| row.first_failed_at < success) => {
-            attempts_of(jobs, &rows).await?
+    async fn pay_for(&self, tried: Result<Tried, StepError>) -> Result<(), StepError> {
+        if !matches!(tried, Ok(Tried::NotAsked)) {
+            self.outpost.wait_for_probe_share().await;
         }
-        _ => Some(Vec::new()),
-    };
-    let Some(attempts) = attempts else {
-        return Ok(None);
-    };
-    let mut changes = Changes::default();
-    for (next, read, delivery) in judged {
-        let has_arrived = attempts
-            .iter()
-            .any(|attempt| attempt.event_id == read.webhook_id && attempt.succeeded());
-        changes
-            .carry_out(
-                jobs,
-                if has_arrived { Next::Close } else { next },
-                read,
-                delivery,
-            )
+        tried.map(drop)
+    }
+
+    /// Says whether the round has more.
+    async fn send_round(&self, callback: &Callback) -> Result<bool, StepError> {
+        let room = callback
+            .batch
+            .saturating_sub(self.store.count_recovering(callback.life).await?);
+        let missed = self
+            .store
+            .missed_webhooks(callback.life, room.min(JOBS_PER_TURN))
             .await?;
-    }
-    let is_complete = changes.len() == rows.len();
-    let has_more = is_full || changes.has_closed();
-    changes.store(jobs).await?;
-    Ok(is_complete.then_some(has_more))
-}
-
-async fn hold_or_resume(
-    jobs: &Jobs,
-    recipient: &Recipient,
-    watch: &Watch,
-    last_success: Option<Timestamp>,
-) -> Result<(), StoreError> {
-    let store = &jobs.services.store;
-    let in_a_row = store
-        .count_missed_since(recipient.life, last_success.unwrap_or_default())
-        .await?;
-    if in_a_row < MISSES_WHEN_DOWN {
-        jobs.signal(Signal::ReceiverBack(watch.lane.clone()));
-    } else if watch.has_new_miss {
-        if recipient.shared_since.is_some() && recipient.moved.is_none() {
-            leave_shared_lane(store, &[recipient.life], None).await?;
+        let now = self.clock.now();
+        let rests_until = |one: &Webhook| one.next.map(|(_, at)| at).filter(|&at| at > now);
+        let due = Vec::from_iter(missed.iter().filter(|one| rests_until(one).is_none()));
+        let has_more = due.len() == JOBS_PER_TURN;
+        let next_turn = match missed.first().and_then(rests_until) {
+            Some(time) => time,
+            None if has_more => now,
+            None => now + self.round_interval,
+        };
+        self.store.schedule_callback(callback, next_turn, 0).await?;
+        for webhook in due {
+            self.retries.try_again(webhook).await?;
         }
-        tracing::warn!(
-            destination = &*recipient.destination_id,
-            "its callback is down; events wait in the log"
-        );
-        jobs.signal(Signal::ReceiverDown(watch.lane.clone()));
+        Ok(has_more)
     }
-    Ok(())
+
+    async fn probe(&self, callback: &Callback) -> Result<Tried, StepError> {
+        if self.postpone_if_blocked(callback).await? {
+            return Ok(Tried::NotAsked);
+        }
+        // First, so that a refresh during the probe brings another.
+        let (now, probes) = (self.clock.now(), callback.probes + 1);
+        self.store
+            .schedule_callback(callback, now + probe_interval(probes), probes)
+            .await?;
+        let Some(webhook) = self.store.missed_webhooks(callback.life, 1).await?.pop() else {
+            return Ok(Tried::NotAsked);
+        };
+        let tried = self.retries.try_again(&webhook).await?;
+        if tried == Tried::NotAsked {
+            self.store
+                .schedule_callback(callback, now, callback.probes)
+                .await?;
+        }
+        Ok(tried)
+    }
+
+    async fn postpone_if_blocked(&self, callback: &Callback) -> Result<bool, StoreError> {
+        let head = self.routes.sync_fully().await?;
+        let Some(reason) = self
+            .routes
+            .get(callback.life)
+            .and_then(|one| one.blocked_by())
+        else {
+            return Ok(false);
+        };
+        self.store
+            .postpone_jobs(&callback.lane(), reason, &head)
+            .await?;
+        Ok(true)
+    }
 }

@@ -8,30 +8,37 @@ use crate::protocol::Position;
 use crate::relay::routing::Recipient;
 use crate::store::{Behind, Reason};
 
-/// A lane that always has work sees a publish pass at least this often, unless Outpost or we were away.
-const BETWEEN_PASSES: Duration = Duration::from_secs(2);
+/// A lane that always has work sees Outpost take a publish at least this often, unless one of us is down.
+pub const MAX_USUAL_SILENCE: Duration = Duration::from_secs(2);
 
 pub struct Lag {
     /// It has queued, or given up, its events up to here.
     pub read: Position,
     pub reason: Reason,
-    /// These two as in [`Behind`].
+    /// These three as in [`Behind`].
     pub reason_at: Timestamp,
+    pub resumes_at: Option<Timestamp>,
     pub since: Timestamp,
     /// Retention has overtaken its events up to here.
     pub skip_through: Position,
     /// It has caught up with the log. It stays behind in the store until the relay's position is no later than its own.
     pub follows_log: bool,
+    /// Its row in the store, once the checkpoint under way is done.
+    pub stored: Option<Behind>,
 }
 
 impl Lag {
     pub fn new(read: Position, reason: Reason, now: Timestamp) -> Self {
-        Self::from(Behind {
-            position: read,
-            reason,
+        Self {
             reason_at: now,
+            resumes_at: None,
             since: now,
-        })
+            skip_through: 0,
+            follows_log: false,
+            stored: None,
+            read,
+            reason,
+        }
     }
 
     pub fn record(&self, position: Position) -> Behind {
@@ -39,6 +46,7 @@ impl Lag {
             position,
             reason: self.reason,
             reason_at: self.reason_at,
+            resumes_at: self.resumes_at,
             since: self.since,
         }
     }
@@ -47,9 +55,9 @@ impl Lag {
         match self.reason {
             Reason::Replay | Reason::CatchingUp | Reason::OverShare => false,
             // No pause is longer than a minute, so a later end shows that the clock has stepped back.
-            Reason::Throttled | Reason::Refused => {
-                now < self.reason_at && self.reason_at <= now + MINUTE
-            }
+            Reason::Throttled | Reason::Refused => self
+                .resumes_at
+                .is_some_and(|end| now < end && end <= now + MINUTE),
             Reason::Suspended | Reason::CatalogMismatch | Reason::ReceiverDown => true,
         }
     }
@@ -61,7 +69,7 @@ impl Lag {
     /// Follows a change of the lane's subscription.
     pub fn review(&mut self, recipient: &Recipient, now: Timestamp) {
         let reason = match (self.reason, recipient.blocked_by()) {
-            // It reads on, so that what waited is counted as dropped.
+            // It reads on, so that what waited is recorded as lost.
             _ if recipient.has_lapsed => Reason::CatchingUp,
             (Reason::Suspended | Reason::CatalogMismatch, blocked) => {
                 blocked.unwrap_or(Reason::CatchingUp)
@@ -72,15 +80,19 @@ impl Lag {
             (reason, _) => reason,
         };
         if reason != self.reason {
-            (self.reason, self.reason_at) = (reason, now);
+            self.set_reason(reason, None, now);
         }
     }
 
-    /// Takes time in which nothing passed, from `earlier` to `later`, off the time that it has been behind.
+    pub fn set_reason(&mut self, reason: Reason, resumes_at: Option<Timestamp>, now: Timestamp) {
+        (self.reason, self.reason_at, self.resumes_at) = (reason, now, resumes_at);
+    }
+
+    /// Takes time in which Outpost took nothing, from `earlier` to `later`, off the time that it has been behind.
     pub fn discount_outage(&mut self, earlier: Timestamp, later: Timestamp, retention: Duration) {
         let usual = match self.reason {
-            Reason::Replay | Reason::CatchingUp | Reason::OverShare => BETWEEN_PASSES,
-            Reason::Throttled | Reason::Refused => (MINUTE + BETWEEN_PASSES).min(retention),
+            Reason::Replay | Reason::CatchingUp | Reason::OverShare => MAX_USUAL_SILENCE,
+            Reason::Throttled | Reason::Refused => (MINUTE + MAX_USUAL_SILENCE).min(retention),
             Reason::Suspended | Reason::CatalogMismatch | Reason::ReceiverDown => return,
         };
         let silence = later.since(earlier.max(self.since));
@@ -90,9 +102,14 @@ impl Lag {
     }
 
     /// Whether it has been behind for the whole retention, for a reason of its own.
-    pub fn is_overtaken(&self, retention: Duration, now: Timestamp, passed_at: Timestamp) -> bool {
+    pub fn is_overtaken(
+        &self,
+        retention: Duration,
+        now: Timestamp,
+        last_success_at: Timestamp,
+    ) -> bool {
         let is_own_doing = self.reason != Reason::Refused && self.is_paused(now);
-        self.since + retention <= if is_own_doing { now } else { passed_at }
+        self.since + retention <= if is_own_doing { now } else { last_success_at }
     }
 }
 
@@ -102,9 +119,11 @@ impl From<Behind> for Lag {
             read: behind.position,
             reason: behind.reason,
             reason_at: behind.reason_at,
+            resumes_at: behind.resumes_at,
             since: behind.since,
             skip_through: 0,
             follows_log: false,
+            stored: Some(behind),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A lane is *live*, and is given its events as the log goes by, or *behind*: it has a position of its
 //! own, and reads the log from there. A live lane with nothing to do takes up no memory.
 
+mod behind;
 mod lag;
 mod queue;
 mod throttle;
@@ -10,6 +11,7 @@ mod turns;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use lag::Lag;
 pub use queue::Entry;
@@ -18,15 +20,18 @@ pub use turns::{Turns, Work};
 
 use crate::clock::Timestamp;
 use crate::protocol::{Event, Position};
-use crate::store::{Behind, Lane, Reason};
+use crate::store::{Behind, Checkpoint, Lane, Reason};
+use behind::Lags;
 use queue::Queue;
 
 pub struct Lanes {
     pub turns: Turns,
     queues: HashMap<Lane, Queue>,
-    behind: HashMap<Lane, Lag>,
+    behind: Lags,
     /// Each live lane has been given its events up to here.
     dispatched: Position,
+    /// The relay's position at the last checkpoint.
+    passed: Position,
     load: Load,
     loads: HashMap<Arc<str>, Load>,
     /// No waiting event was read before this many erasures.
@@ -41,15 +46,13 @@ pub struct Load {
 }
 
 impl Lanes {
-    pub fn new(position: Position, behind: &[(Lane, Behind)]) -> Self {
+    pub fn new(position: Position, behind: Vec<(Lane, Behind)>) -> Self {
         Self {
             turns: Turns::default(),
             queues: HashMap::new(),
-            behind: behind
-                .iter()
-                .map(|(lane, behind)| (lane.clone(), Lag::from(*behind)))
-                .collect(),
+            behind: Lags::new(behind),
             dispatched: position,
+            passed: position,
             load: Load::default(),
             loads: HashMap::new(),
             erasures: 0,
@@ -76,8 +79,28 @@ impl Lanes {
         self.behind.get_mut(lane)
     }
 
-    pub fn lags(&mut self) -> impl Iterator<Item = (&Lane, &mut Lag)> {
-        self.behind.iter_mut()
+    pub fn lags(&self) -> impl Iterator<Item = (&Lane, &Lag)> {
+        self.behind.iter()
+    }
+
+    /// Those that are behind, but for the ones that only wait.
+    pub fn awake(&mut self, now: Timestamp) -> Vec<Lane> {
+        self.behind.awake(now)
+    }
+
+    pub fn wake(&mut self, lane: &Lane) {
+        self.behind.get_mut(lane);
+    }
+
+    /// Outpost took a publish at `earlier`, and the next at `later`.
+    pub fn discount_outage(&mut self, earlier: Timestamp, later: Timestamp, retention: Duration) {
+        if later.since(earlier) > lag::MAX_USUAL_SILENCE.min(retention) {
+            self.behind.change_all(|lag| {
+                let since = lag.since;
+                lag.discount_outage(earlier, later, retention);
+                lag.since != since
+            });
+        }
     }
 
     /// Gives the next event of the log to those of `lanes` that follow it.
@@ -113,8 +136,8 @@ impl Lanes {
     }
 
     /// The first entry of the lane whose turn it is. It is under way until `finish` or `put_back`.
-    pub fn next(&mut self, most_at_once: usize) -> Option<(Lane, Entry)> {
-        let lane = self.turns.next(most_at_once)?;
+    pub fn next(&mut self, max_at_once: usize) -> Option<(Lane, Entry)> {
+        let lane = self.turns.next(max_at_once)?;
         let queue = self.queues.get_mut(&lane)?;
         let entry = queue.begin()?;
         if queue.front().is_some() {
@@ -167,11 +190,11 @@ impl Lanes {
         &mut self,
         lane: &Lane,
         reason: Reason,
-        reason_at: Timestamp,
+        resumes_at: Option<Timestamp>,
         now: Timestamp,
     ) {
         let lag = self.rewind(lane, Position::MAX, reason, now);
-        (lag.reason, lag.reason_at) = (reason, reason_at);
+        lag.set_reason(reason, resumes_at, now);
     }
 
     /// Has the lane read on from `position`, or from its first waiting event if that is earlier. A lane that
@@ -188,8 +211,7 @@ impl Lanes {
         let dispatched = self.dispatched;
         let lag = self
             .behind
-            .entry(lane.clone())
-            .or_insert_with(|| Lag::new(dispatched, reason, now));
+            .get_or_insert(lane, Lag::new(dispatched, reason, now));
         if std::mem::take(&mut lag.follows_log) {
             lag.read = dispatched;
         }
@@ -237,24 +259,39 @@ impl Lanes {
         oldest.map_or(given, |oldest| given.min(oldest - 1))
     }
 
-    /// The position of the live lanes, and the others' records. Those that have caught up become live.
-    pub fn positions(&mut self) -> (Position, HashMap<Lane, Behind>) {
-        let live = self
-            .queues
-            .keys()
-            .filter(|lane| !self.behind.contains_key(lane));
+    /// The position of the live lanes, and what has changed of the others. Those that have caught up become live.
+    pub fn take_changes(&mut self, now: Timestamp) -> Checkpoint {
+        let live = self.queues.keys().filter(|lane| self.lag(lane).is_none());
         let position = live
             .map(|lane| self.position_of(lane))
             .fold(self.dispatched, Ord::min);
-        let mut records = HashMap::new();
-        for (lane, lag) in &self.behind {
-            let own = self.position_of(lane);
-            if !lag.follows_log || own < position {
-                records.insert(lane.clone(), lag.record(own));
+        // A lane that was removed may still have a publish under way, from further back.
+        let position = position.max(self.passed);
+        self.passed = position;
+        let mut changed = Vec::new();
+        for lane in self.behind.awake(now) {
+            let (own, is_empty) = (self.position_of(&lane), self.is_empty(&lane));
+            let Some(lag) = self.behind.get_mut(&lane) else {
+                continue;
+            };
+            if lag.follows_log && own >= position {
+                self.behind.remove(&lane);
+                continue;
+            }
+            let row = lag.record(own);
+            let has_changed = lag.stored.replace(row) != Some(row);
+            if has_changed {
+                changed.push((lane, row));
+            } else if is_empty && !lag.follows_log && !lag.wants_to_read(now) {
+                self.behind.sleep(&lane);
             }
         }
-        self.behind.retain(|lane, _| records.contains_key(lane));
-        (position, records)
+        Checkpoint {
+            caught_up: self.behind.take_removed(),
+            behind: changed,
+            position,
+            ..Checkpoint::default()
+        }
     }
 
     fn add(&mut self, lane: Lane, entry: Entry) {

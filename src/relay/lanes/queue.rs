@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
+
+use tokio::time::Instant;
 
 use crate::protocol::{Event, Position};
 
@@ -36,7 +37,7 @@ pub struct Queue {
 impl Entry {
     pub fn new(event: Arc<Event>, is_live: bool) -> Self {
         Self {
-            weight: 1 + event.data.get().len() / BYTES_PER_WEIGHT,
+            weight: 1 + event.bytes() / BYTES_PER_WEIGHT,
             event,
             is_live,
             queued: Instant::now(),

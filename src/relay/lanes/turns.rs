@@ -48,13 +48,11 @@ impl Turns {
         }
     }
 
-    /// Whether `next` would give a lane. A tenant with `most_at_once` publishes under way is passed over.
-    pub fn has_next(&mut self, most_at_once: usize) -> bool {
+    /// Whether `next` would give a lane. A tenant with `max_at_once` publishes under way is passed over.
+    pub fn has_next(&mut self, max_at_once: usize) -> bool {
         while let Some(name) = self.line.front().cloned() {
             if let Some(tenant) = self.tenants.get_mut(&name) {
-                if !tenant.lanes.is_empty()
-                    && tenant.repairs == 0
-                    && tenant.publishes < most_at_once
+                if !tenant.lanes.is_empty() && tenant.repairs == 0 && tenant.publishes < max_at_once
                 {
                     return true;
                 }
@@ -68,9 +66,9 @@ impl Turns {
         false
     }
 
-    pub fn next(&mut self, most_at_once: usize) -> Option<Lane> {
+    pub fn next(&mut self, max_at_once: usize) -> Option<Lane> {
         let name = self
-            .has_next(most_at_once)
+            .has_next(max_at_once)
             .then(|| self.line.pop_front())??;
         let tenant = self.tenants.get_mut(&name)?;
         let lane = tenant.lanes.pop_front();
@@ -156,15 +154,15 @@ mod tests {
 
     #[test]
     fn a_tenant_is_passed_over_while_it_is_repaired_or_has_its_most_under_way() {
-        for (work, most_at_once) in [(Work::Repair, 8), (Work::Publish, 1)] {
+        for (work, max_at_once) in [(Work::Repair, 8), (Work::Publish, 1)] {
             let mut turns = Turns::default();
             turns.add(lane("busy", 1));
             turns.add(lane("other", 2));
             turns.begin(&"busy".into(), work);
-            assert_eq!(turns.next(most_at_once), Some(lane("other", 2)));
-            assert_eq!(turns.next(most_at_once), None);
+            assert_eq!(turns.next(max_at_once), Some(lane("other", 2)));
+            assert_eq!(turns.next(max_at_once), None);
             turns.end(&"busy".into(), work);
-            assert_eq!(turns.next(most_at_once), Some(lane("busy", 1)));
+            assert_eq!(turns.next(max_at_once), Some(lane("busy", 1)));
             assert!(turns.tenants.is_empty());
         }
     }

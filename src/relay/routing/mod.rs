@@ -6,7 +6,7 @@ mod recipient;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 pub use recipient::Recipient;
 
@@ -24,6 +24,8 @@ pub struct RoutingTable {
     catalog: LiveCatalog,
     snapshot: RwLock<Snapshot>,
     syncing: tokio::sync::Mutex<()>,
+    /// The tenants whose destinations were seen, in this term, to take only the publishes that name them.
+    audited: Mutex<HashSet<Arc<str>>>,
 }
 
 #[derive(Default)]
@@ -31,8 +33,9 @@ struct Snapshot {
     index: Index,
     catalog: Arc<Revision>,
     revision: i64,
-    /// Those that the scheduler has yet to take.
+    /// These two wait for the scheduler to take them.
     rewinds: Vec<Rewind>,
+    changed: Vec<Lane>,
     /// Tombstones of lapsed subscriptions, each with a position that none of its events is after.
     lapsed: HashMap<Life, Position>,
 }
@@ -44,6 +47,7 @@ impl RoutingTable {
             catalog,
             snapshot: RwLock::default(),
             syncing: tokio::sync::Mutex::default(),
+            audited: Mutex::default(),
         }
     }
 
@@ -85,7 +89,7 @@ impl RoutingTable {
         self.read_changes(&rebuilt, head).await?;
         *self.snapshot.write() = rebuilt.into_inner();
         // What waited for another catalog may go now. If this fails, it goes when it is next due.
-        self.store.resend_parked().await.ok();
+        self.store.resume_jobs().await.ok();
         Ok(())
     }
 
@@ -145,13 +149,13 @@ impl RoutingTable {
         }
     }
 
-    pub fn of_tenant(&self, tenant: &str) -> Vec<Arc<Recipient>> {
-        self.snapshot
-            .read()
-            .index
-            .of_tenant(tenant)
-            .cloned()
-            .collect()
+    /// All who may use the lane.
+    pub fn recipients_of(&self, lane: &Lane) -> Vec<Arc<Recipient>> {
+        let index = &self.snapshot.read().index;
+        match lane {
+            Lane::Shared { tenant } => index.of_tenant(tenant).cloned().collect(),
+            Lane::Direct { life, .. } => Vec::from_iter(index.get(*life).cloned()),
+        }
     }
 
     pub fn get(&self, life: Life) -> Option<Arc<Recipient>> {
@@ -169,6 +173,22 @@ impl RoutingTable {
     /// One may be given again, as long as its row has it.
     pub fn take_rewinds(&self) -> Vec<Rewind> {
         std::mem::take(&mut self.snapshot.write().rewinds)
+    }
+
+    /// The direct lanes of the subscriptions that have changed.
+    pub fn take_changed(&self) -> Vec<Lane> {
+        std::mem::take(&mut self.snapshot.write().changed)
+    }
+
+    pub fn is_audited(&self, tenant: &str) -> bool {
+        self.audited.lock().contains(tenant)
+    }
+
+    pub fn set_audited(&self, tenant: &Arc<str>, is_audited: bool) {
+        match is_audited {
+            true => self.audited.lock().insert(tenant.clone()),
+            false => self.audited.lock().remove(tenant),
+        };
     }
 
     /// Forgets each lapsed subscription whose lanes have passed all its events.
@@ -192,6 +212,7 @@ impl Snapshot {
         let (life, salt) = (row.life, row.replay.salt);
         self.rewinds
             .extend(row.rewind_to.map(|to| Rewind { life, to, salt }));
+        self.changed.push(row.direct_lane());
         if row.stage == Stage::Deleted {
             if !row.has_lapsed() {
                 return self.index.remove(life);

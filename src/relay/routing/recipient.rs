@@ -7,7 +7,7 @@ use crate::clock::Timestamp;
 use crate::destinations::Route;
 use crate::protocol::ids::{self, Life};
 use crate::protocol::{Cursor, Dialect, Event, Position};
-use crate::store::{Lane, Move, Reason, Replay, Stage, Subscription};
+use crate::store::{Lane, Reason, Replay, Stage, Subscription};
 
 /// What the relay keeps in memory of a subscription.
 pub struct Recipient {
@@ -17,13 +17,11 @@ pub struct Recipient {
     pub destination_id: Box<str>,
     pub dialect: Dialect,
     pub stage: Stage,
-    pub stage_at: Timestamp,
     pub refreshed_at: Timestamp,
     pub expires_at: Timestamp,
     pub has_lapsed: bool,
     pub floor_position: Position,
-    pub shared_since: Option<Timestamp>,
-    pub moved: Option<Move>,
+    shares_through: Position,
     /// These two as in [`Route`].
     pub selection: Option<Selection>,
     pub can_share: bool,
@@ -47,11 +45,9 @@ impl Recipient {
             destination_id: row.destination_id.into(),
             dialect: row.dialect,
             stage: row.stage,
-            stage_at: row.stage_at,
             refreshed_at: row.refreshed_at,
             floor_position: row.floor_position,
-            shared_since: row.shared_since,
-            moved: row.moved,
+            shares_through: row.shares_through,
             expires_at: row.expires_at,
             replay: row.replay,
             watermark: Mutex::default(),
@@ -73,10 +69,10 @@ impl Recipient {
 
     /// Whether the event at `position` goes to it by the shared lane.
     pub fn shares(&self, position: Position) -> bool {
-        self.shared_since.is_some() && self.moved.is_none_or(|moved| position <= moved.position)
+        position <= self.shares_through
     }
 
-    /// One that has lapsed is still owed the events of its time, so that they can be counted as dropped.
+    /// One that has lapsed is still owed the events of its time, so that they can be recorded as lost.
     /// A grant that only seems to have run out is not judged here: a refresh may be on its way to us.
     pub fn is_owed(&self, event: &Event) -> bool {
         let Replay {
@@ -111,6 +107,11 @@ impl Recipient {
             (_, Stage::Suspended) => Some(Reason::Suspended),
             _ => None,
         }
+    }
+
+    /// Whether a publish could name it without a repair.
+    pub fn is_ready(&self, now: Timestamp) -> bool {
+        self.stage == Stage::Active && !self.seems_lapsed(now) && !self.needs_new_filter
     }
 
     /// The `webhook-id` of the event in its direct lane.

@@ -14,7 +14,7 @@ use crate::store::{Lane, Loss, LossCause, Order, Reason, Span, Store, StoreError
 
 const EVENTS_PER_READ: usize = 256;
 /// Enough to keep every place busy for a tenant that has Outpost to itself.
-const MOST_PER_TENANT: usize = 128;
+const MAX_PER_TENANT: usize = 128;
 
 pub struct CatchUp {
     store: Store,
@@ -37,15 +37,11 @@ impl CatchUp {
         self.line
             .retain(|lane| lanes.lag(lane).is_some_and(|lag| lag.wants_to_read(now)));
         let listed: HashSet<_> = self.line.iter().collect();
-        let able = lanes
-            .lags()
-            .filter(|(_, lag)| lag.wants_to_read(now))
-            .map(|(lane, _)| lane);
-        let new: Vec<_> = able
-            .filter(|lane| !listed.contains(lane))
-            .cloned()
-            .collect();
-        self.line.extend(new);
+        let mut able = lanes.awake(now);
+        able.retain(|lane| {
+            !listed.contains(lane) && lanes.lag(lane).is_some_and(|lag| lag.wants_to_read(now))
+        });
+        self.line.extend(able);
     }
 
     /// Reads one page for the next lane that has room. False when none has.
@@ -56,7 +52,7 @@ impl CatchUp {
         now: Timestamp,
     ) -> Result<bool, StoreError> {
         // The lanes that are passed over keep their places, so that each of a tenant's gets its turn.
-        let share = (WINDOW / self.line.len().max(1)).clamp(1, MOST_PER_TENANT);
+        let share = (WINDOW / self.line.len().max(1)).clamp(1, MAX_PER_TENANT);
         let mut waiting = self.line.iter().enumerate();
         let Some((place, room)) =
             waiting.find_map(|(place, lane)| Some((place, room_for(lanes, lane, share, now)?)))
@@ -112,10 +108,7 @@ impl CatchUp {
         until: Position,
         most: usize,
     ) -> Result<Option<(Vec<Arc<Event>>, Position)>, StoreError> {
-        let recipients = match lane {
-            Lane::Direct { life, .. } => Vec::from_iter(self.routes.get(*life)),
-            Lane::Shared { tenant } => self.routes.of_tenant(tenant),
-        };
+        let recipients = self.routes.recipients_of(lane);
         let selections = recipients.iter();
         let wanted = wanted_by(
             selections.map(|one| (&*one.name, one.selection.as_ref())),

@@ -1,35 +1,38 @@
 //! Storing how far the lanes have come, beside the loop, so that no publish waits for the disk.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::clock::Timestamp;
+use crate::metrics::Metrics;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
 use crate::relay::lanes::Lanes;
-use crate::relay::until_stored;
-use crate::services::Services;
-use crate::store::{Behind, Checkpoint, Lane, Loss, Parked, RelayClaim, Rewind};
+use crate::relay::{unless_panicked, until_stored};
+use crate::store::{Checkpoint, Lane, Loss, LossCause, Parked, Records, RelayClaim, Rewind, Store};
 
-/// Parked publishes that have yet to be stored. Past this the log waits, so that memory stays bounded.
-const MOST_PARKED_IN_MEMORY: usize = 10_000;
+/// Rows that have yet to be stored. Past this the log waits, so that memory stays bounded.
+const MAX_ROWS_IN_MEMORY: usize = 50_000;
 /// Far longer than a read of the rows takes.
-const REMEMBERED_FOR: Duration = Duration::from_mins(1);
+const REWIND_REMEMBERED_FOR: Duration = Duration::from_mins(1);
 
 pub struct Checkpoints {
-    services: Services,
+    store: Store,
+    metrics: Arc<Metrics>,
     claim: RelayClaim,
     /// What the store holds once `storing` is done.
     position: Position,
-    behind: HashMap<Lane, Behind>,
     storing: Option<AbortOnDropHandle<bool>>,
-    parked: Vec<Parked>,
+    records: Records,
     /// Each with the lane whose publish it is a copy of.
     copies: Vec<(Lane, Parked)>,
-    losses: Vec<Loss>,
+    /// Of a lane that loses all its events, one record stands for many.
+    runs: BTreeMap<Lane, Loss>,
     rewinds: Vec<Rewind>,
     /// A row that was read before its rewind was cleared shows it again.
     taken: HashMap<Life, (Rewind, Instant)>,
@@ -38,40 +41,53 @@ pub struct Checkpoints {
 pub struct TakenOver;
 
 impl Checkpoints {
-    pub fn new(services: Services, claim: RelayClaim, behind: Vec<(Lane, Behind)>) -> Self {
+    pub fn new(store: Store, metrics: Arc<Metrics>, claim: RelayClaim) -> Self {
         Self {
             position: claim.position,
-            behind: behind.into_iter().collect(),
             storing: None,
-            parked: Vec::new(),
+            records: Records::default(),
             copies: Vec::new(),
-            losses: Vec::new(),
+            runs: BTreeMap::new(),
             rewinds: Vec::new(),
             taken: HashMap::new(),
-            services,
+            store,
+            metrics,
             claim,
         }
     }
 
     pub fn add_parked(&mut self, parked: Parked) {
-        self.parked.push(parked);
+        self.records.parked.push(parked);
     }
 
-    pub fn add_copies(&mut self, of: &Lane, copies: Vec<Parked>) {
+    /// For an event that `lane` is done with.
+    pub fn add_records(&mut self, lane: &Lane, records: Records) {
+        self.records.webhooks.extend(records.webhooks);
         self.copies
-            .extend(copies.into_iter().map(|copy| (of.clone(), copy)));
+            .extend(records.parked.into_iter().map(|copy| (lane.clone(), copy)));
+        records
+            .losses
+            .into_iter()
+            .for_each(|loss| self.add_loss(loss));
     }
 
-    pub fn add_losses(&mut self, losses: &[Loss]) {
-        self.losses.extend_from_slice(losses);
-    }
-
-    /// Joins it to the one before it, of a lane that skips ahead.
     pub fn add_loss(&mut self, loss: Loss) {
-        let is_alike = |known: &&mut Loss| known.lane == loss.lane && known.cause == loss.cause;
-        match self.losses.iter_mut().find(is_alike) {
-            Some(known) => (known.last, known.events) = (loss.last, known.events + loss.events),
-            None => self.losses.push(loss),
+        if !matches!(loss.cause, LossCause::Overtaken | LossCause::Lapsed) {
+            return self.records.losses.push(loss);
+        }
+        match self
+            .runs
+            .get_mut(&loss.lane)
+            .filter(|run| run.cause == loss.cause)
+        {
+            Some(run) => {
+                (run.first, run.last) = (run.first.min(loss.first), run.last.max(loss.last));
+                run.events += loss.events;
+            }
+            None => self
+                .records
+                .losses
+                .extend(self.runs.insert(loss.lane.clone(), loss)),
         }
     }
 
@@ -86,105 +102,85 @@ impl Checkpoints {
     }
 
     pub fn is_full(&self) -> bool {
-        self.parked.len() + self.copies.len() > MOST_PARKED_IN_MEMORY
+        self.records.rows() + self.copies.len() > MAX_ROWS_IN_MEMORY
     }
 
     /// Takes note of a checkpoint that has been stored.
     pub fn collect(&mut self) -> Result<(), TakenOver> {
         let finished = self.storing.take_if(|storing| storing.is_finished());
-        match finished.and_then(|finished| tokio::task::unconstrained(finished).now_or_never()) {
-            None | Some(Ok(true)) => Ok(()),
-            Some(_) => Err(TakenOver),
-        }
+        let stored =
+            finished.and_then(|finished| tokio::task::unconstrained(finished).now_or_never());
+        stored
+            .is_none_or(unless_panicked)
+            .then_some(())
+            .ok_or(TakenOver)
     }
 
     /// Does nothing while the one before is under way.
-    pub fn begin(&mut self, lanes: &mut Lanes, passed_at: Timestamp) {
+    pub fn begin(&mut self, lanes: &mut Lanes, last_success_at: Timestamp, now: Timestamp) {
         if self.storing.is_some() {
             return;
         }
-        let Some(checkpoint) = self.changes(lanes, passed_at) else {
+        let Some(checkpoint) = self.take_changes(lanes, last_success_at, now) else {
             return;
         };
-        let (
-            Services {
-                store,
-                settings,
-                metrics,
-                ..
-            },
-            claim,
-        ) = (self.services.clone(), self.claim.clone());
+        let (store, metrics, claim) =
+            (self.store.clone(), self.metrics.clone(), self.claim.clone());
         self.storing = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            let is_ours =
-                until_stored(|| store.checkpoint(&claim, &checkpoint, settings.retries.window))
-                    .await;
-            checkpoint
-                .losses
-                .iter()
-                .filter(|_| is_ours)
-                .for_each(|loss| loss.report(&metrics));
+            let is_ours = until_stored(|| store.checkpoint(&claim, &checkpoint)).await;
+            let losses = checkpoint.records.losses.iter().filter(|_| is_ours);
+            losses.for_each(|loss| loss.report(&metrics));
             is_ours
         })));
     }
 
-    pub async fn store_last(&mut self, lanes: &mut Lanes, passed_at: Timestamp) {
+    pub async fn store_last(
+        &mut self,
+        lanes: &mut Lanes,
+        last_success_at: Timestamp,
+        now: Timestamp,
+    ) {
         if let Some(storing) = self.storing.take()
-            && !storing.await.unwrap_or(false)
+            && !unless_panicked(storing.await)
         {
             return;
         }
-        self.begin(lanes, passed_at);
+        self.begin(lanes, last_success_at, now);
         if let Some(storing) = self.storing.take() {
-            storing.await.ok();
+            unless_panicked(storing.await);
         }
     }
 
-    fn changes(&mut self, lanes: &mut Lanes, passed_at: Timestamp) -> Option<Checkpoint> {
-        let (position, behind) = lanes.positions();
-        let before = std::mem::replace(&mut self.behind, behind);
-        let position_of = |lane: &Lane| {
-            self.behind
-                .get(lane)
-                .map_or(position, |behind| behind.position)
-        };
+    fn take_changes(
+        &mut self,
+        lanes: &mut Lanes,
+        last_success_at: Timestamp,
+        now: Timestamp,
+    ) -> Option<Checkpoint> {
+        let mut checkpoint = lanes.take_changes(now);
+        let position = checkpoint.position;
         // After a crash the publish of a later event is made again and may reach everyone, so its copies wait.
-        let due = self
-            .copies
-            .extract_if(.., |(lane, copy)| copy.position <= position_of(lane));
-        self.parked.extend(due.map(|(_, copy)| copy));
-        let changed = self
-            .behind
-            .iter()
-            .filter(|&(lane, behind)| before.get(lane) != Some(behind));
-        let has_left = |(lane, was): &(&Lane, &Behind)| {
-            self.behind
-                .get(lane)
-                .is_none_or(|is| is.position > was.position)
+        let is_passed = |(lane, copy): &mut (Lane, Parked)| {
+            copy.position
+                <= lanes
+                    .lag(lane)
+                    .map_or(position, |_| lanes.position_of(lane))
         };
-        let checkpoint = Checkpoint {
-            behind: changed
-                .map(|(lane, behind)| (lane.clone(), *behind))
-                .collect(),
-            caught_up: before
-                .keys()
-                .filter(|lane| !self.behind.contains_key(lane))
-                .cloned()
-                .collect(),
-            left: before
-                .iter()
-                .filter(has_left)
-                .map(|(lane, was)| (lane.clone(), was.position))
-                .collect(),
-            rewinds: std::mem::take(&mut self.rewinds),
-            parked: std::mem::take(&mut self.parked),
-            losses: std::mem::take(&mut self.losses),
-            position,
-            passed_at,
-        };
+        let copies = self.copies.extract_if(.., is_passed);
+        self.records.parked.extend(copies.map(|(_, copy)| copy));
+        self.records
+            .losses
+            .extend(std::mem::take(&mut self.runs).into_values());
+        checkpoint.records = std::mem::take(&mut self.records);
+        checkpoint.rewinds = std::mem::take(&mut self.rewinds);
+        checkpoint.last_success_at = last_success_at;
         self.taken
-            .retain(|_, (_, at)| at.elapsed() < REMEMBERED_FOR);
+            .retain(|_, (_, at)| at.elapsed() < REWIND_REMEMBERED_FOR);
+        debug_assert!(
+            position >= self.position,
+            "the relay's position never goes back"
+        );
         let has_moved = std::mem::replace(&mut self.position, position) < position;
-        (has_moved || checkpoint.has_rows()).then_some(checkpoint)
+        (has_moved || checkpoint.rows() > 0).then_some(checkpoint)
     }
 }

@@ -1,6 +1,5 @@
 //! The relay's loop. It alone changes the lanes, so none of that needs a lock. Requests run as tasks.
 
-mod attempt;
 mod catch_up;
 mod checkpoints;
 mod dispatch;
@@ -13,11 +12,10 @@ use std::time::Duration;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
-use super::StoreWait;
 use super::handover::Sender;
-use super::jobs::{Receivers, Signal};
 use super::lanes::Lanes;
 use super::routing::RoutingTable;
+use super::{Signal, StoreWait};
 use crate::services::Services;
 use crate::store::{Behind, Head, Lane, RelayClaim, StoreError};
 use catch_up::CatchUp;
@@ -46,22 +44,16 @@ impl Scheduler {
         services: Services,
         routes: Arc<RoutingTable>,
         sender: Arc<Sender>,
-        receivers: Arc<Receivers>,
         claim: RelayClaim,
         behind: Vec<(Lane, Behind)>,
     ) -> Self {
         Self {
-            lanes: Lanes::new(claim.position, &behind),
+            lanes: Lanes::new(claim.position, behind),
             dispatcher: Dispatcher::new(services.store.clone(), routes.clone()),
             catch_up: CatchUp::new(services.store.clone(), routes.clone()),
-            publishing: Publishing::new(
-                services.clone(),
-                routes.clone(),
-                sender.clone(),
-                receivers,
-            ),
-            upkeep: Upkeep::new(services.clone(), routes.clone(), sender.clone()),
-            checkpoints: Checkpoints::new(services.clone(), claim, behind),
+            publishing: Publishing::new(services.clone(), routes.clone(), sender.clone()),
+            upkeep: Upkeep::new(&services, routes.clone(), sender.clone()),
+            checkpoints: Checkpoints::new(services.store.clone(), services.metrics.clone(), claim),
             next_tick: Instant::now(),
             services,
             routes,
@@ -101,7 +93,11 @@ impl Scheduler {
             }
         }
         self.checkpoints
-            .store_last(&mut self.lanes, self.sender.health.passed_at())
+            .store_last(
+                &mut self.lanes,
+                self.sender.health.last_success_at(),
+                self.services.clock.now(),
+            )
             .await;
     }
 
@@ -123,14 +119,19 @@ impl Scheduler {
             self.upkeep.run(&mut self.lanes, &head).await?;
             self.catch_up
                 .list(&mut self.lanes, self.services.clock.now());
-            self.checkpoints
-                .begin(&mut self.lanes, self.sender.health.passed_at());
+            self.checkpoints.begin(
+                &mut self.lanes,
+                self.sender.health.last_success_at(),
+                self.services.clock.now(),
+            );
         }
         // Before reading too, so that Outpost has work meanwhile.
         self.publishing
             .start(&mut self.lanes, &mut self.checkpoints);
-        let mut has_read =
-            !self.checkpoints.is_full() && self.dispatcher.read(&mut self.lanes, &head).await?;
+        if self.checkpoints.is_full() {
+            return Ok(false);
+        }
+        let mut has_read = self.dispatcher.read(&mut self.lanes, &head).await?;
         if !is_draining {
             let now = self.services.clock.now();
             has_read |= self

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::dispatch::WINDOW;
-use crate::clock::Timestamp;
+use crate::clock::{Clock, Timestamp};
+use crate::outpost::Outpost;
 use crate::protocol::Position;
 use crate::relay::handover::Sender;
 use crate::relay::lanes::{Entry, Lanes};
 use crate::relay::routing::RoutingTable;
 use crate::services::Services;
-use crate::store::{Head, Lane, Reason, Rewind, StoreError};
+use crate::store::{Head, Lane, Reason, Rewind, Store, StoreError};
 
 /// A tenant is past its share when it has this much of a full window, and its oldest event is this old.
 const LARGE_SHARE: (usize, Duration) = (WINDOW / 8, Duration::from_secs(1));
@@ -21,30 +22,39 @@ const SLOW_SHARE: (usize, Duration) = (16, Duration::from_secs(5));
 const SKIPS_PER_RETENTION: u32 = 1000;
 
 pub struct Upkeep {
-    services: Services,
+    store: Store,
+    clock: Clock,
+    outpost: Arc<Outpost>,
+    retention: Duration,
     routes: Arc<RoutingTable>,
     sender: Arc<Sender>,
     /// As of the last tick.
-    passed_at: Timestamp,
+    last_success_at: Timestamp,
     skipped_at: Timestamp,
 }
 
 impl Upkeep {
-    pub fn new(services: Services, routes: Arc<RoutingTable>, sender: Arc<Sender>) -> Self {
+    pub fn new(services: &Services, routes: Arc<RoutingTable>, sender: Arc<Sender>) -> Self {
         Self {
-            passed_at: sender.health.passed_at(),
+            store: services.store.clone(),
+            clock: services.clock.clone(),
+            outpost: services.outpost.clone(),
+            retention: services.settings.store.retention,
+            last_success_at: sender.health.last_success_at(),
             skipped_at: Timestamp::default(),
-            services,
             routes,
             sender,
         }
     }
 
     pub async fn run(&mut self, lanes: &mut Lanes, head: &Head) -> Result<(), StoreError> {
-        let now = self.services.clock.now();
+        let now = self.clock.now();
         self.review_subscriptions(lanes, now);
         self.hold_back_greedy_tenants(lanes, now);
         self.routes.forget_lapsed(|lane| lanes.position_of(lane));
+        let last_success_at = self.sender.health.last_success_at();
+        let earlier = std::mem::replace(&mut self.last_success_at, last_success_at);
+        lanes.discount_outage(earlier, last_success_at, self.retention);
         self.skip_expired(lanes, head, now).await
     }
 
@@ -56,46 +66,45 @@ impl Upkeep {
             } else {
                 Reason::Replay
             };
-            lanes.rewind(
-                &recipient.direct_lane(),
-                to,
-                reason,
-                self.services.clock.now(),
-            );
+            lanes.rewind(&recipient.direct_lane(), to, reason, self.clock.now());
         }
     }
 
     fn review_subscriptions(&self, lanes: &mut Lanes, now: Timestamp) {
-        let mut over = Vec::new();
-        for (lane, lag) in lanes.lags() {
+        self.routes
+            .take_changed()
+            .iter()
+            .for_each(|lane| lanes.wake(lane));
+        for lane in lanes.awake(now) {
             let Lane::Direct { life, .. } = lane else {
                 continue;
             };
-            match self
-                .routes
-                .get(*life)
-                .filter(|one| !one.stage.is_over() || one.has_lapsed)
-            {
-                Some(recipient) => lag.review(&recipient, now),
-                None => over.push(lane.clone()),
+            let recipient = self.routes.get(life);
+            match recipient.filter(|one| !one.stage.is_over() || one.has_lapsed) {
+                Some(recipient) => lanes
+                    .lag_mut(&lane)
+                    .into_iter()
+                    .for_each(|lag| lag.review(&recipient, now)),
+                None => lanes.remove(&lane),
             }
         }
-        over.iter().for_each(|lane| lanes.remove(lane));
     }
 
-    /// Their lanes would fill the window, or hold the relay's position.
+    /// Their lanes would hold the relay's position, or fill the window and so keep other tenants from their turns.
     fn hold_back_greedy_tenants(&self, lanes: &mut Lanes, now: Timestamp) {
         let is_full = lanes.load().live >= WINDOW;
+        // Lanes that are behind each read the log alone, which pays only where Outpost is what they wait for.
+        let is_crowded = is_full && self.outpost.is_limited();
         let is_past_share = |(lane, oldest): &(&Lane, &Entry)| {
             let load = lanes.load_of(lane.tenant()).live;
-            if load <= SLOW_SHARE.0 {
+            if load <= SLOW_SHARE.0 && !is_full {
                 return false;
             }
             let waited = self.sender.health.working_time_since(oldest.queued);
             let is_large = is_full
                 && load > LARGE_SHARE.0
                 && now.since(oldest.event.accepted_at) > LARGE_SHARE.1;
-            waited > SLOW_SHARE.1 || (is_large && !waited.is_zero())
+            waited > SLOW_SHARE.1 || ((is_large || is_crowded) && !waited.is_zero())
         };
         let greedy: HashSet<_> = lanes
             .waiting_live()
@@ -106,7 +115,7 @@ impl Upkeep {
             .waiting_live()
             .filter(|(lane, _)| greedy.contains(lane.tenant()));
         for lane in theirs.map(|(lane, _)| lane.clone()).collect::<Vec<_>>() {
-            lanes.fall_behind(&lane, Reason::OverShare, now, now);
+            lanes.fall_behind(&lane, Reason::OverShare, None, now);
         }
     }
 
@@ -116,33 +125,31 @@ impl Upkeep {
         head: &Head,
         now: Timestamp,
     ) -> Result<(), StoreError> {
-        let (retention, passed_at) = (
-            self.services.settings.store.retention,
-            self.sender.health.passed_at(),
-        );
-        let earlier = std::mem::replace(&mut self.passed_at, passed_at);
-        let mut overtaken = Vec::new();
-        for (lane, lag) in lanes.lags() {
-            lag.discount_outage(earlier, passed_at, retention);
-            if lag.is_overtaken(retention, now, passed_at) {
-                overtaken.push(lane.clone());
-            }
-        }
-        let has_just_skipped =
-            (self.skipped_at..self.skipped_at + retention / SKIPS_PER_RETENTION).contains(&now);
-        if overtaken.is_empty() || has_just_skipped || self.sender.health.is_down() {
+        let has_just_looked = (self.skipped_at
+            ..self.skipped_at + self.retention / SKIPS_PER_RETENTION)
+            .contains(&now);
+        if has_just_looked || self.sender.health.is_down() {
             return Ok(());
         }
-        let expired = self.services.store.last_expired(head, retention).await?;
-        let expired = expired.min(lanes.dispatched());
-        self.skipped_at = now;
-        for lane in overtaken {
-            if lanes.position_of(&lane) < expired {
-                lanes
-                    .rewind(&lane, Position::MAX, Reason::CatchingUp, now)
-                    .skip_through = expired;
+        let overtaken = lanes
+            .lags()
+            .filter(|(_, lag)| lag.is_overtaken(self.retention, now, self.last_success_at));
+        let overtaken = Vec::from_iter(overtaken.map(|(lane, _)| lane.clone()));
+        if !overtaken.is_empty() {
+            let expired = self
+                .store
+                .last_expired(head, self.retention)
+                .await?
+                .min(lanes.dispatched());
+            for lane in overtaken {
+                if lanes.position_of(&lane) < expired {
+                    lanes
+                        .rewind(&lane, Position::MAX, Reason::CatchingUp, now)
+                        .skip_through = expired;
+                }
             }
         }
+        self.skipped_at = now;
         Ok(())
     }
 }

@@ -13,7 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use futures_util::future::join_all;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -68,8 +69,13 @@ pub fn drain_all(
             runs.push(worker.run(is_leader.clone()));
         }
     }
-    let all = (services.stopping.clone()).run_until_cancelled_owned(join_all(runs));
-    Ok(async { drop(all.await) })
+    let (mut runs, stopping) = (FuturesUnordered::from_iter(runs), services.stopping.clone());
+    Ok(async move {
+        tokio::select! {
+            Some(_) = runs.next() => {}
+            () = stopping.cancelled() => {}
+        }
+    })
 }
 
 impl Worker {

@@ -6,7 +6,6 @@ use super::gaps;
 use crate::clock::Timestamp;
 use crate::metrics::Metrics;
 use crate::protocol::Position;
-use crate::store::database::Durability;
 use crate::store::row::{FromRow, Row, Word, params};
 use crate::store::transaction::Transaction;
 use crate::store::{Lane, Result, Store};
@@ -21,7 +20,7 @@ pub struct Loss {
     pub cause: LossCause,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LossCause {
     /// Outpost did not take it within `store.retention`.
@@ -29,10 +28,14 @@ pub enum LossCause {
     Discarded,
     /// Retention overtook its lane.
     Overtaken,
-    /// The callback refused it for good, or time and again while it took others.
+    /// The callback refused it for good, or for a hundred retry windows while it accepted others.
     Rejected,
-    /// The callback did not take it within `store.retention`, or Outpost would not try again.
+    /// The callback did not accept it within `store.retention`.
     Missed,
+    /// Outpost took it, and logged no attempt within `store.retention`.
+    Unconfirmed,
+    /// The grant ran out first.
+    Lapsed,
     /// A derived event that the catalog in force lets nobody have.
     Outdated,
 }
@@ -50,7 +53,10 @@ impl Loss {
 
     /// Counts and logs it, once it is stored.
     pub fn report(&self, metrics: &Metrics) {
-        metrics.given_up(self.cause.label(), self.events);
+        match self.cause {
+            LossCause::Lapsed => drop(metrics.dropped_by_lapse.inc_by(self.events as u64)),
+            cause => metrics.given_up(cause.label(), self.events),
+        }
         tracing::warn!(
             tenant = &**self.lane.tenant(),
             events = self.events,
@@ -62,12 +68,14 @@ impl Loss {
 }
 
 impl LossCause {
-    pub const ALL: [Self; 6] = [
+    /// All but a lapse, which is the subscriber's own doing and has a metric of its own.
+    pub const GIVEN_UP: [Self; 7] = [
         Self::Parked,
         Self::Discarded,
         Self::Overtaken,
         Self::Rejected,
         Self::Missed,
+        Self::Unconfirmed,
         Self::Outdated,
     ];
 
@@ -78,6 +86,8 @@ impl LossCause {
             Self::Overtaken => "overtaken",
             Self::Rejected => "rejected",
             Self::Missed => "missed",
+            Self::Unconfirmed => "unconfirmed",
+            Self::Lapsed => "lapsed",
             Self::Outdated => "outdated",
         }
     }
@@ -89,6 +99,8 @@ impl LossCause {
             Self::Overtaken => "its lane was behind for longer than store.retention",
             Self::Rejected => "the callback refused it for good",
             Self::Missed => "its delivery failed, and could not be tried any longer",
+            Self::Unconfirmed => "Outpost took it, and logged no attempt within store.retention",
+            Self::Lapsed => "the subscription lapsed before it arrived",
             Self::Outdated => {
                 "it was derived under a source, form or key that its type no longer has"
             }
@@ -106,12 +118,6 @@ macro_rules! select {
 }
 
 impl Store {
-    pub async fn record_losses(&self, losses: &[Loss]) -> Result<()> {
-        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        insert(&mut transaction, losses, self.shared.clock.now());
-        transaction.commit().await
-    }
-
     pub async fn losses_at(&self, tenant: &str, position: Position) -> Result<Vec<Loss>> {
         let sql = select!("WHERE tenant = ?1 AND first_position <= ?2 AND last_position >= ?2");
         self.shared

@@ -1,17 +1,16 @@
 //! Publishes that failed for a reason of their own. Each keeps its event in the store, and no other.
 
-use std::time::Duration;
-
 use super::{Loss, LossCause, losses};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::store::database::Durability;
 use crate::store::row::{FromRow, Row, params};
 use crate::store::transaction::Transaction;
-use crate::store::watermark::hold;
-use crate::store::{Edit, Head, Lane, Result, Store, Subscription};
+use crate::store::{Lane, Records, Result, Store};
 
 const DISCARDS_PER_STEP: usize = 200;
+pub(super) const MAKE_ALL_DUE: &str =
+    "UPDATE parked_publishes SET due_at = ?1, tries = 0 WHERE due_at > ?1";
 const DELETE: &str =
     "DELETE FROM parked_publishes WHERE tenant = ?1 AND life = ?2 AND position = ?3";
 
@@ -94,59 +93,16 @@ impl Store {
             .await
     }
 
-    /// Puts off all that is due in a lane, unless its subscription or the catalog has changed since `judged_at`.
-    pub async fn postpone_parked(
-        &self,
-        lane: &Lane,
-        judged_at: &Head,
-        reason: &str,
-        by: Duration,
-    ) -> Result<()> {
-        let sql = "UPDATE parked_publishes SET due_at = ?4, reason = ?5 WHERE tenant = ?1 AND life = ?2 AND due_at <= ?3 \
-                   AND (SELECT revision FROM subscriptions WHERE life = ?2) <= ?6 \
-                   AND (SELECT catalog_revision FROM log_head) = ?7";
-        let now = self.shared.clock.now();
-        let values = params![
-            now,
-            now + by,
-            reason,
-            judged_at.revision,
-            judged_at.catalog_revision
-        ];
-        self.shared
-            .database
-            .execute(Durability::Deferred, sql, lane.columns(values))
-            .await
-    }
-
-    /// Makes every parked publish due now.
     pub async fn resend_parked(&self) -> Result<()> {
-        let sql = "UPDATE parked_publishes SET due_at = ?1, tries = 0 WHERE due_at > ?1";
-        let values = params![self.shared.clock.now()];
-        self.shared
-            .database
-            .execute(Durability::Deferred, sql, values)
-            .await
+        let (database, now) = (&self.shared.database, self.shared.clock.now());
+        (database.execute(Durability::Deferred, MAKE_ALL_DUE, params![now])).await
     }
 
-    /// Ends the job, and in the same step parks a copy for each subscription that its publish missed.
-    pub async fn finish_parked(
-        &self,
-        parked: &Parked,
-        copies: &[Parked],
-        window: Duration,
-    ) -> Result<()> {
+    /// Ends the job, and in the same step stores what came of its publish.
+    pub async fn finish_parked(&self, parked: &Parked, records: &Records) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         transaction.write(DELETE, parked.lane.columns(params![parked.position]));
-        insert(&mut transaction, copies);
-        let (life, now) = (parked.lane.life_column(), self.shared.clock.now());
-        hold(&mut transaction, life, parked.position - 1, now, window);
-        transaction.commit().await
-    }
-
-    pub async fn give_up_parked(&self, losses: &[Loss]) -> Result<()> {
-        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        give_up(&mut transaction, losses, self.shared.clock.now());
+        records.write(&mut transaction, self.shared.clock.now());
         transaction.commit().await
     }
 
@@ -165,38 +121,14 @@ impl Store {
             .iter()
             .map(|row| row.lost(LossCause::Discarded))
             .collect();
-        give_up(&mut transaction, &losses, self.shared.clock.now());
+        let keys = rows
+            .iter()
+            .map(|row| row.lane.columns(params![row.position]));
+        transaction.write_each(DELETE, keys.collect());
+        losses::insert(&mut transaction, &losses, self.shared.clock.now());
         transaction.commit().await?;
         Ok(losses)
     }
-}
-
-impl Edit {
-    pub fn resend_parked_of(&mut self, row: &Subscription) {
-        let sql = "UPDATE parked_publishes SET due_at = ?3 WHERE tenant = ?1 AND life = ?2";
-        let values = row.direct_lane().columns(params![self.shared.clock.now()]);
-        self.transaction.write(sql, values);
-    }
-
-    /// Drops the jobs for the events after `position`, which a replay will send anew.
-    pub fn supersede_jobs(&mut self, row: &Subscription, position: Position) {
-        for sql in [
-            "DELETE FROM parked_publishes WHERE tenant = ?1 AND life = ?2 AND position > ?3",
-            "UPDATE deliveries SET state = 'closed', due_at = NULL \
-             WHERE tenant = ?1 AND life = ?2 AND position > ?3 AND state <> 'closed'",
-        ] {
-            self.transaction
-                .write(sql, row.direct_lane().columns(params![position]));
-        }
-    }
-}
-
-fn give_up(transaction: &mut Transaction, losses: &[Loss], now: Timestamp) {
-    let keys = losses
-        .iter()
-        .map(|loss| loss.lane.columns(params![loss.first]));
-    transaction.write_each(DELETE, keys.collect());
-    losses::insert(transaction, losses, now);
 }
 
 pub fn insert(transaction: &mut Transaction, rows: &[Parked]) {

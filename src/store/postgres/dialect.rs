@@ -37,7 +37,8 @@ fn is_separator(character: char) -> bool {
     !character.is_alphanumeric() && character != '_'
 }
 
-/// A `SELECT`, `DELETE` or `INSERT` that takes an array for each parameter, and runs once for each element.
+/// A statement that takes an array for each parameter, and runs once for each element.
+/// An `UPDATE` must set a list of columns to parameters, and no two elements may find the same row.
 pub fn over_arrays(sql: &str, parameters: &[Type]) -> Option<String> {
     let arrays = list(parameters.iter(), ", ", |number, kind| {
         format!("${number}::{kind}[]")
@@ -58,12 +59,19 @@ pub fn over_arrays(sql: &str, parameters: &[Type]) -> Option<String> {
         let condition = of_source(condition);
         return is_plain.then(|| format!("DELETE FROM {table} USING {source} WHERE {condition}"));
     }
-    let (insert, rest) = sql.split_once(" VALUES (")?;
-    let (values, rest) = rest.split_once(')')?;
     let is_parameter = |value: &str| {
         let number = value.trim().strip_prefix('?');
         number.is_some_and(|number| number.parse::<usize>().is_ok())
     };
+    if sql.starts_with("UPDATE ") {
+        let (update, rest) = sql.split_once(") = (")?;
+        let (values, condition) = rest.split_once(") WHERE ")?;
+        let is_plain = values.split(',').all(is_parameter) && !condition.contains('(');
+        let (values, condition) = (of_source(values), of_source(condition));
+        return is_plain.then(|| format!("{update}) = ({values}) FROM {source} WHERE {condition}"));
+    }
+    let (insert, rest) = sql.split_once(" VALUES (")?;
+    let (values, rest) = rest.split_once(')')?;
     // `DO UPDATE` would fail on two elements with one key.
     let is_plain = insert.starts_with("INSERT INTO ")
         && values.split(',').all(is_parameter)

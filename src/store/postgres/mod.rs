@@ -24,6 +24,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::database::{Database, Durability, RawTransaction, Statement};
 use super::row::Row;
 use super::{Inspection, Lease, Result, StoreError};
+use crate::background::Background;
 use crate::config::PostgresUrl;
 use connector::Connector;
 use leases::Leases;
@@ -51,14 +52,14 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub async fn open(url: &PostgresUrl) -> Result<Self> {
+    pub async fn open(url: &PostgresUrl, background: &Background) -> Result<Self> {
         let opened = async {
             let connector = Arc::new(Connector::new(url)?);
             let postgres = Self {
                 writer: Pool::new(&connector, 1)?,
                 readers: Pool::new(&connector, READERS)?,
                 leases: Leases::new(connector.clone()),
-                listener: AbortOnDropHandle::new(tokio::spawn(connector.clone().listen())),
+                listener: background.spawn("listening to Postgres", connector.clone().listen()),
                 connector,
             };
             schema::migrate(postgres.transaction(Durability::Synced).await?, &url.schema).await?;

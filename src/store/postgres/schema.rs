@@ -2,6 +2,7 @@
 
 use super::{PostgresTransaction, UNTRUSTED_ROLES, dialect};
 use crate::store::database::{RawTransaction, Statement, missing_answer};
+use crate::store::inspection::{COUNT_SUSPENDED, SAMPLE_DESTINATIONS, as_of_now};
 use crate::store::row::{Datum, FromRow, Row, params};
 use crate::store::{Inspection, MIGRATIONS, Result, StoreError, sweeps};
 
@@ -44,6 +45,18 @@ pub async fn inspect(mut transaction: PostgresTransaction, schema: &str) -> Resu
     if found > 0 {
         inspection.exists = true;
         inspection.untrusted_roles = untrusted_roles(&mut transaction, schema).await?;
+        let sampled = Statement::once(SAMPLE_DESTINATIONS, as_of_now());
+        inspection.sampled_destinations = Row::decode_all(
+            transaction
+                .run(vec![sampled])
+                .await?
+                .into_iter()
+                .flatten()
+                .collect(),
+        )?;
+        inspection.suspended = first(&mut transaction, COUNT_SUSPENDED, as_of_now())
+            .await?
+            .unwrap_or(0);
     }
     if found >= sweeps::SINCE_FORMAT {
         let sql = sweeps::FAILED_SWEEPS;

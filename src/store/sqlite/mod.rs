@@ -16,6 +16,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::database::{Database, Durability, RawTransaction, Statement, closed, unavailable};
+use super::inspection::{COUNT_SUSPENDED, SAMPLE_DESTINATIONS, as_of_now};
 use super::row::{Datum, Row, corrupt};
 use super::{Inspection, Lease, MIGRATIONS, Result, StoreError, sweeps};
 
@@ -62,9 +63,23 @@ impl Sqlite {
             };
             if found.exists {
                 let reader = reader(&path)?;
-                if !needs_recovery(&reader) && check_format(&reader)? >= sweeps::SINCE_FORMAT {
-                    let rows = execute(&reader, sweeps::FAILED_SWEEPS, &[Vec::new()], usize::MAX);
-                    found.failed_sweeps = Row::decode_all(rows?)?.pop();
+                let format = if needs_recovery(&reader) {
+                    0
+                } else {
+                    check_format(&reader)?
+                };
+                let rows = |sql, values| execute(&reader, sql, &[values], usize::MAX);
+                if format > 0 {
+                    found.sampled_destinations =
+                        Row::decode_all(rows(SAMPLE_DESTINATIONS, as_of_now())?)?;
+                    found.suspended =
+                        Row::decode_all::<usize>(rows(COUNT_SUSPENDED, as_of_now())?)?
+                            .iter()
+                            .sum();
+                }
+                if format >= sweeps::SINCE_FORMAT {
+                    found.failed_sweeps =
+                        Row::decode_all(rows(sweeps::FAILED_SWEEPS, Vec::new())?)?.pop();
                 }
             }
             let refused = |error: std::io::Error| {

@@ -1,4 +1,4 @@
-//! What became of one event, pieced together from the store, the catalog and Outpost's attempts.
+//! What became of one event, by the ledger and, where that has no row, the rest of the store and the catalog.
 
 mod derived;
 mod inquiry;
@@ -21,7 +21,6 @@ use crate::protocol::{Arguments, Event, ids};
 use crate::services::Services;
 use crate::store::Loss;
 
-/// Each can cost requests to Outpost.
 const MOST_SUBSCRIPTIONS: usize = 50;
 
 #[derive(Deserialize, IntoParams)]
@@ -61,7 +60,7 @@ pub struct Fate {
     pub arguments: Arguments,
     pub outcome: Outcome,
     pub detail: String,
-    /// Oldest first.
+    /// The last attempt of each webhook, oldest first.
     pub attempts: Vec<AttemptView>,
 }
 
@@ -79,6 +78,7 @@ pub enum Outcome {
     BeganLater,
     Ended,
     Erased,
+    NotSent,
     Unknown,
 }
 
@@ -106,7 +106,8 @@ pub async fn explain(
     rows.truncate(MOST_SUBSCRIPTIONS);
     rows.sort_by_key(|row| Reverse(row.created_at));
 
-    let mut inquiry = Inquiry::new(services, &event).await?;
+    let catalog = services.catalog.latest().await?;
+    let inquiry = Inquiry::new(&services.store, &catalog, &event).await?;
     let mut subscriptions = Vec::new();
     for row in &rows {
         subscriptions.push(inquiry.fate_of(row).await?);
@@ -128,8 +129,12 @@ pub async fn explain(
         }
         _ => {}
     }
-    if let Some(error) = &inquiry.outpost_error {
-        notes.push(format!("Attempts may be missing. {error}."));
+    if subscriptions
+        .iter()
+        .any(|one| one.outcome == Outcome::Waiting)
+        && let Some(cause) = services.store.outage().await?
+    {
+        notes.push(format!("The relay is waiting. {cause}."));
     }
     notes.push("Polls and streams leave no record of what they got. Filters are judged by today's catalog and claims.".into());
     let explanation = Explanation {

@@ -1,11 +1,12 @@
-//! From the evidence to one outcome. What Outpost logged counts first, since all else is inferred.
+//! From the evidence to one outcome. The ledger counts first, since the gate can only say what holds today.
 
 use super::Outcome;
 use crate::catalog::{Condition, Obstacle, Origin, Selection};
 use crate::clock::Timestamp;
 use crate::protocol::Event;
-use crate::store::{LossCause, Parked, Reason, Stage, Subscription};
-use crate::support::attempts::AttemptView;
+use crate::store::{
+    LossCause, Parked, Reason, Stage, Subscription, Webhook, WebhookKind, WebhookState,
+};
 
 const VALUES_SHOWN: usize = 5;
 const CHARS_SHOWN: usize = 80;
@@ -16,53 +17,88 @@ pub struct Evidence<'a> {
     pub event: &'a Event,
     pub row: &'a Subscription,
     pub selection: Option<&'a Selection>,
+    /// Oldest first.
+    pub webhooks: &'a [Webhook],
     pub parked: Option<&'a Parked>,
     pub lost_by: Option<LossCause>,
     /// Why its lane has yet to come to the event.
     pub behind: Option<Reason>,
-    pub is_missed: bool,
     pub is_relayed: bool,
-    pub has_outposts_log: bool,
+    pub is_before_ledger: bool,
 }
 
-fn of_attempts(attempts: &[AttemptView]) -> Option<Verdict> {
-    if let Some(success) = attempts.iter().find(|attempt| attempt.succeeded) {
-        return Some((
-            Outcome::Delivered,
-            format!("it matched, and the callback answered {}", success.code),
-        ));
-    }
-    let last = attempts.last()?;
-    Some((
-        Outcome::Failed,
-        format!(
-            "it matched, but every attempt so far has failed, the last with {}",
-            last.code
-        ),
-    ))
+fn given_up(cause: LossCause) -> Verdict {
+    let cause = cause.sentence();
+    (
+        Outcome::GivenUp,
+        format!("it matched, and was given up: {cause}"),
+    )
 }
 
 impl Evidence<'_> {
-    pub fn verdict(&self, attempts: &[AttemptView]) -> Verdict {
-        match of_attempts(attempts) {
-            Some(delivered @ (Outcome::Delivered, _)) => delivered,
-            Some((outcome, detail)) if self.is_missed => (
-                outcome,
-                format!("{detail}. It is sent again when the callback is back"),
-            ),
-            Some(failed) => self.given_up().unwrap_or(failed),
-            None => (self.outside_its_life().or_else(|| self.stopped()))
-                .or_else(|| self.given_up())
-                .unwrap_or_else(|| self.under_way()),
-        }
+    pub fn verdict(&self) -> Verdict {
+        (self
+            .recorded()
+            .or_else(|| self.outside_its_life())
+            .or_else(|| self.stopped()))
+        .or_else(|| self.lost_by.map(given_up))
+        .unwrap_or_else(|| self.not_handed_over())
     }
 
-    fn given_up(&self) -> Option<Verdict> {
-        let cause = self.lost_by?.sentence();
-        Some((
-            Outcome::GivenUp,
-            format!("it matched, and was given up: {cause}"),
-        ))
+    /// A resend counts only once it has arrived.
+    fn recorded(&self) -> Option<Verdict> {
+        let delivered = self
+            .webhooks
+            .iter()
+            .find(|one| one.state == WebhookState::Delivered);
+        let newest = self
+            .webhooks
+            .iter()
+            .rfind(|one| one.kind == WebhookKind::Event);
+        let webhook = delivered.or(newest)?;
+        let code = webhook.last_attempt.as_ref().map(|last| &*last.code);
+        let so_far = code.map_or(
+            "it matched and Outpost took it, but no attempt is on record".into(),
+            |code| format!("it matched, but every attempt so far has failed, the last with {code}"),
+        );
+        let is_open = if code.is_some() {
+            Outcome::Failed
+        } else {
+            Outcome::HandedOver
+        };
+        Some(match webhook.state {
+            WebhookState::Delivered => (
+                Outcome::Delivered,
+                format!("it matched, and the callback answered {}", code?),
+            ),
+            WebhookState::HandedOver if code.is_none() => {
+                (is_open, format!("{so_far}. That can take half a minute"))
+            }
+            WebhookState::HandedOver | WebhookState::Failing => (is_open, so_far),
+            WebhookState::Missed => (
+                is_open,
+                format!("{so_far}. It is sent again when the callback is back"),
+            ),
+            WebhookState::Declined => (
+                Outcome::Failed,
+                "it matched, and the callback declined it with 410".into(),
+            ),
+            WebhookState::Ended => (
+                Outcome::Ended,
+                format!("{so_far}. Then the subscription ended ({})", self.end().1),
+            ),
+            WebhookState::Withheld if self.event.is_erased() => (
+                Outcome::Erased,
+                format!("{so_far}. Then the event was erased"),
+            ),
+            WebhookState::Withheld => (
+                Outcome::NotInAudience,
+                format!("{so_far}. Then the subscriber lost access to it"),
+            ),
+            WebhookState::GivenUp => given_up(webhook.cause?),
+            // A replay has yet to come to it.
+            WebhookState::Superseded => return None,
+        })
     }
 
     fn stopped(&self) -> Option<Verdict> {
@@ -88,20 +124,18 @@ impl Evidence<'_> {
         })
     }
 
-    fn under_way(&self) -> Verdict {
+    fn not_handed_over(&self) -> Verdict {
         let row = self.row;
         let (outcome, detail) = match (self.parked, self.behind) {
-            _ if !self.has_outposts_log && row.stage.is_over() => (
+            (None, None) if self.is_before_ledger => (
                 Outcome::Unknown,
-                "it has ended, and Outpost's log cannot be read",
+                "it is from before this store kept a record of deliveries",
             ),
             _ if row.stage.is_over() => {
                 let (_, reason) = self.end();
                 return (
                     Outcome::Ended,
-                    format!(
-                        "it has ended ({reason}), which drops what is queued, and Outpost has logged no attempt"
-                    ),
+                    format!("it was not sent before the subscription ended ({reason})"),
                 );
             }
             _ if row.stage == Stage::Pending => (
@@ -119,7 +153,7 @@ impl Evidence<'_> {
                 return (
                     Outcome::Parked,
                     format!(
-                        "it matched. {reason}. Once that is mended: mcp-outpost deliveries --resend"
+                        "it matched. {reason}. Once that is fixed: mcp-outpost deliveries --resend"
                     ),
                 );
             }
@@ -133,13 +167,9 @@ impl Evidence<'_> {
                 Outcome::Waiting,
                 "it matched, and the relay has yet to hand it to Outpost",
             ),
-            _ if !self.has_outposts_log => (
-                Outcome::HandedOver,
-                "it matched and Outpost took it, but its log cannot be read",
-            ),
             _ => (
-                Outcome::HandedOver,
-                "it matched and Outpost took it, but has logged no attempt. Its log runs up to 10 s late",
+                Outcome::NotSent,
+                "it was not sent. It would match today, so the catalog or the subscriber's claims have changed since",
             ),
         };
         (outcome, detail.into())

@@ -3,10 +3,12 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use mcp_outpost::catalog::filter::PayloadTests;
+use mcp_outpost::catalog::filter;
 use mcp_outpost::catalog::{Narrowing, Selection};
 use mcp_outpost::clock::Timestamp;
 use mcp_outpost::config::Document;
+use mcp_outpost::outpost::Recipients;
+use mcp_outpost::protocol::ids::Life;
 use mcp_outpost::protocol::{Arguments, Event, Identity};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -247,27 +249,25 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
             }));
         }
     }
-    let subject = |id, envelope| json!({ "id": id, "topic": "e", "time": "1970-01-01T00:00:00Z", "metadata": {}, "data": envelope });
-    let tests = || PayloadTests::of(&selection, usize::MAX);
-    let (start, end) = (Timestamp(0), Timestamp(1000));
-    let takes_shared =
-        |filter| mock_outpost::filter::matches(&filter, &subject("evt_1", json!({ "data": data })));
-    // Only exact tests are ever given to a destination in the shared lane.
-    let shared = tests()
-        .are_exact
-        .then(|| takes_shared(tests().shared(start)));
-    if let Some(shared) = shared {
-        assert_eq!(takes_shared(tests().moved(start..end)), shared);
-        assert!(!takes_shared(tests().moved(start..start)));
-    }
+    let tests = filter::payload_tests(&selection, usize::MAX);
+    let are_exact = tests.len() == selection.conditions.len();
+    let filter = filter::of_life(Life(1), tests);
+    let takes = |to: &[i64], envelope: Value| {
+        let metadata = Recipients::new(to.iter().copied().map(Life));
+        mock_outpost::filter::matches(
+            &filter,
+            &json!({ "id": "evt_1", "metadata": metadata, "data": envelope }),
+        )
+    };
+    assert!(!takes(&[0x11, 0x10], json!({ "data": data })));
+    let shared = are_exact.then(|| takes(&[2, 1], json!({ "data": data })));
     // Without its conditions, so that the filter is also tried on what they would stop.
     let unconditional = Selection {
         conditions: Box::default(),
         ..selection.clone()
     };
     let released = unconditional.release(&event.clone().into()).unwrap();
-    let envelope = subject("msg_1", json!(released.occurrence()));
-    let direct = mock_outpost::filter::matches(&tests().direct(), &envelope);
+    let direct = takes(&[1], json!(released.occurrence()));
     (selection.admits(&event), shared, direct)
 }
 

@@ -117,6 +117,11 @@ async fn an_outage_is_told_as_waiting_and_not_as_a_delivery() {
     app.agent("alice").follow_orders(&receiver).await;
     app.fault(Rule::new(Fault::Outage));
     app.publish(order("o1", 1, "USD")).await;
+    let store = &app.running().services.store;
+    until("the outage to be noticed", async || {
+        store.outage().await.unwrap()
+    })
+    .await;
     explain(&app, "order.created", "o1", "alice")
         .await
         .says("WAITING")

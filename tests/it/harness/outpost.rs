@@ -5,7 +5,7 @@ use mock_outpost::MockOutpost;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Receiver, Reply, http, within_patience};
+use super::{Receiver, Reply, eventually, http, within_patience};
 
 /// The real Outpost that `MCP_OUTPOST_TEST_OUTPOST_URL` and `_KEY` name, or else the stand-in.
 pub struct TestOutpost {
@@ -106,6 +106,22 @@ impl TestOutpost {
         if let Some(mock) = &self.mock {
             return within_patience("Outpost's deliveries", mock.idle()).await;
         }
+        self.send_markers().await;
+    }
+
+    /// Waits until the log of attempts shows what has been attempted.
+    pub async fn logged(&self) {
+        if self.mock.is_none() {
+            let path = format!("/attempts?tenant_id={}", self.send_markers().await);
+            eventually("Outpost's log", async || {
+                self.call(Method::GET, &path, None).await.expect(200)["models"][2].is_object()
+            })
+            .await;
+        }
+    }
+
+    /// Gives their tenant, once all three have arrived.
+    async fn send_markers(&self) -> String {
         let (tenant, receiver) = (format!("marker_{}", ids::random()), Receiver::start().await);
         let destination = json!({
             "type": "webhook", "topics": ["order.created"], "config": { "url": receiver.url }, "credentials": { "secret": receiver.secret() },
@@ -127,5 +143,6 @@ impl TestOutpost {
                 .expect(202);
             receiver.wait_for(round).await;
         }
+        tenant
     }
 }

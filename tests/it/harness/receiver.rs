@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use mcp_outpost::clock::Clock;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -49,8 +50,31 @@ struct Script {
     next_statuses: VecDeque<u16>,
     status: u16,
     refusal: Option<(&'static str, u16)>,
+    limit: Option<Limit>,
     challenges: Vec<Received>,
     deliveries: Vec<Received>,
+}
+
+struct Limit {
+    per_second: usize,
+    clock: Clock,
+    /// A second, and the requests in it.
+    used: (i64, usize),
+}
+
+impl Limit {
+    fn is_exceeded(&mut self) -> bool {
+        let second = self.clock.now().0 / 1000;
+        self.used = (
+            second,
+            if self.used.0 == second {
+                self.used.1 + 1
+            } else {
+                1
+            },
+        );
+        self.used.1 > self.per_second
+    }
 }
 
 pub fn new_secret() -> String {
@@ -73,6 +97,7 @@ impl Receiver {
             next_statuses: VecDeque::new(),
             status: 200,
             refusal: None,
+            limit: None,
             challenges: Vec::new(),
             deliveries: Vec::new(),
         };
@@ -119,6 +144,16 @@ impl Receiver {
     /// Answers with `status` whenever the body holds `text`.
     pub fn refuse(&self, text: &'static str, status: u16) {
         self.state.lock().refusal = Some((text, status));
+    }
+
+    /// Answers 503 to what is past the limit.
+    pub fn limit(&self, per_second: usize, clock: &Clock) {
+        let (clock, used) = (clock.clone(), (0, 0));
+        self.state.lock().limit = Some(Limit {
+            per_second,
+            clock,
+            used,
+        });
     }
 
     pub fn challenges(&self) -> Vec<Received> {
@@ -188,7 +223,9 @@ async fn receive(
         let mut script = script.lock();
         received.verified = received.verifies_with(&script.secret);
         if received.body["type"] != "verification" {
+            let is_limited = script.limit.as_mut().is_some_and(Limit::is_exceeded);
             let status = match script.refusal {
+                _ if is_limited => 503,
                 Some((text, status)) if received.text.contains(text) => status,
                 _ => script.next_statuses.pop_front().unwrap_or(script.status),
             };

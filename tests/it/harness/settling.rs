@@ -3,7 +3,7 @@
 use mcp_outpost::clock::Timestamp;
 use mcp_outpost::destinations::Route;
 use mcp_outpost::services::Services;
-use mcp_outpost::store::{Behind, Lane, Reason, Stage};
+use mcp_outpost::store::{Behind, Lane, Reason, Stage, Step};
 
 use super::{TestApp, eventually};
 
@@ -32,6 +32,24 @@ impl TestApp {
         self.relayed().await;
         eventually(what, async || self.is_at_rest(until()).await).await;
         self.outpost.drained().await;
+        self.looked_up().await;
+        eventually(what, async || self.is_at_rest(until()).await).await;
+        self.outpost.drained().await;
+    }
+
+    /// Has the ledger catch up with Outpost's log, without moving the clock.
+    pub async fn looked_up(&self) {
+        let store = &self.running().services.store;
+        self.outpost.logged().await;
+        store.hasten_lookups().await.unwrap();
+        eventually("the lookups", async || {
+            store
+                .webhooks_due(Step::Lookup, 1)
+                .await
+                .unwrap()
+                .is_empty()
+        })
+        .await;
     }
 
     /// No job is due by then, and each lane that is behind has something in its way until then.
@@ -47,7 +65,7 @@ impl TestApp {
                 .find(|row| row.direct_lane() == lane && row.stage.is_open());
             match behind.reason {
                 Reason::Replay | Reason::CatchingUp | Reason::OverShare => false,
-                Reason::Throttled | Reason::Refused => behind.reason_at > until,
+                Reason::Throttled | Reason::Refused => behind.resumes_at > Some(until),
                 Reason::ReceiverDown => row.is_some_and(|row| row.refreshed_at <= behind.reason_at),
                 Reason::Suspended => row.is_some_and(|row| row.stage == Stage::Suspended),
                 Reason::CatalogMismatch => {
@@ -62,6 +80,7 @@ impl TestApp {
                 .unwrap()
                 .into_iter()
                 .all(is_stopped)
+            && store.next_probe().await.unwrap().is_none()
             && store.tenants_with_jobs_due(until).await.unwrap().is_empty()
     }
 }

@@ -233,13 +233,15 @@ async fn within_a_configured_limit_outpost_never_answers_429() {
     app.draft("bob")
         .subscribe("status.changed", json!({}), &receiver)
         .await;
-    let refreshed = app
-        .draft("alice")
-        .subscribe("order.created", json!({}), &receiver)
-        .await;
+    app.draft("alice").follow_orders(&receiver).await;
+    let patches = app
+        .mock()
+        .requests()
+        .into_iter()
+        .filter(|one| one.method == "PATCH");
     assert_eq!(
-        refreshed.get("deliveryStatus"),
-        None,
+        patches.count(),
+        0,
         "nothing is left for what is only nice to have"
     );
     assert!(

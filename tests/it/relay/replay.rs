@@ -12,20 +12,29 @@ async fn subscribe(app: &TestApp, receiver: &Receiver, cursor: &Value) -> Value 
 }
 
 #[tokio::test]
-async fn the_watermark_passes_an_event_only_after_the_retry_window() {
-    let app = TestApp::start().await;
+async fn the_watermark_passes_an_event_once_its_callback_has_accepted_it() {
+    let app = TestApp::with_mock().await;
     let receiver = Receiver::start().await;
     app.publish(order("earlier", 1, "USD")).await;
     let start = subscribe(&app, &receiver, &Value::Null).await["cursor"].take();
     assert_eq!(start, app.newest_cursor().await);
+    app.fault(Faults {
+        hold_deliveries: true,
+        ..Faults::default()
+    });
     app.publish(order("o1", 1, "USD")).await;
     let after_o1 = app.newest_cursor().await;
-    app.settle().await;
-    app.advance(10 * MINUTE);
+    app.relayed().await;
+    app.advance(2 * WINDOW);
+    app.looked_up().await;
     assert_eq!(subscribe(&app, &receiver, &start).await["cursor"], start);
 
-    app.advance(6 * MINUTE);
-    assert_eq!(subscribe(&app, &receiver, &start).await["cursor"], after_o1);
+    app.heal();
+    eventually("the cursor to move", async || {
+        app.looked_up().await;
+        subscribe(&app, &receiver, &start).await["cursor"] == after_o1
+    })
+    .await;
     app.publish(order("o2", 1, "USD")).await;
     let deliveries = receiver.wait_for(2).await;
     assert_eq!(deliveries[0].body["cursor"], start);
@@ -239,7 +248,7 @@ async fn a_replay_that_retention_overtook_sends_a_gap_and_then_what_is_left() {
         .iter()
         .find(|one| one.body["type"] == "gap")
         .unwrap();
-    assert_eq!(gap.body, json!({ "type": "gap", "cursor": floor }));
+    assert!([floor, app.newest_cursor().await].contains(&gap.body["cursor"]));
     assert!(gap.header("webhook-id").starts_with("msg_gap_"));
     assert_eq!(gap.header("x-mcp-subscription-id"), id);
     assert_eq!(receiver.orders(), ["kept"]);

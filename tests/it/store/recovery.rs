@@ -28,7 +28,7 @@ async fn after_a_lost_store_a_refresh_heals_and_what_nobody_refreshes_goes() {
 
     assert_eq!(returning.orders(), ["1 before", "3 after"]);
     assert_eq!(resuming.orders(), ["1 before", "2 meanwhile", "3 after"]);
-    // The publish that reached it is what gave it away.
+    // Adopting its sibling is what gave it away.
     let kept = app.outpost.destination(&app.tenant("alice")).await;
     assert_eq!(kept["config"]["url"], returning.url);
 }

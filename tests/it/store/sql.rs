@@ -8,8 +8,8 @@ use mcp_outpost::config::StoreUrl;
 use mcp_outpost::protocol::ids::Life;
 use mcp_outpost::protocol::{Arguments, Dialect, Identity};
 use mcp_outpost::store::{
-    Among, AppendError, Checkpoint, Lane, NewEvent, Parked, Replay, Selector, Stage, Store,
-    Subscription, SubscriptionQuery,
+    Among, AppendError, Checkpoint, Lane, NewEvent, Parked, Records, Replay, Selector, Stage,
+    Store, Subscription, SubscriptionQuery,
 };
 use serde_json::value::to_raw_value;
 use tempfile::TempDir;
@@ -65,7 +65,7 @@ fn subscription(id: &str, clock: &Clock) -> Subscription {
         arguments: Arguments::default(),
         url: "https://example.com/hook".parse().unwrap(),
         dialect: Dialect::Final,
-        shared_since: None,
+        shares_through: 0,
         destination_id: id.into(),
         stage: Stage::Active,
         stage_at: now,
@@ -80,7 +80,6 @@ fn subscription(id: &str, clock: &Clock) -> Subscription {
         filter_hash: Some("hash".into()),
         end_reason: None,
         termination: None,
-        moved: None,
         replay: Replay::default(),
         rewind_to: None,
         refreshed_at: now,
@@ -102,7 +101,10 @@ fn checkpoint(position: i64, parked: &[i64], clock: &Clock) -> Checkpoint {
     let park = |&position| Parked::new(lane.clone(), position, "why", clock.now());
     Checkpoint {
         position,
-        parked: parked.iter().map(park).collect(),
+        records: Records {
+            parked: parked.iter().map(park).collect(),
+            ..Records::default()
+        },
         ..Checkpoint::default()
     }
 }
@@ -273,13 +275,13 @@ async fn a_relay_that_was_taken_over_can_store_nothing() {
     );
     assert!(
         !store
-            .checkpoint(&old, &checkpoint(9, &[9], clock), WINDOW)
+            .checkpoint(&old, &checkpoint(9, &[9], clock))
             .await
             .unwrap()
     );
     assert!(
         store
-            .checkpoint(&new, &checkpoint(2, &[1, 2, 2], clock), WINDOW)
+            .checkpoint(&new, &checkpoint(2, &[1, 2, 2], clock))
             .await
             .unwrap()
     );
@@ -296,7 +298,7 @@ async fn trimming_keeps_a_parked_event_alone_and_tells_a_reader_who_is_behind() 
         .unwrap();
     let claim = store.claim_relay().await.unwrap();
     store
-        .checkpoint(&claim, &checkpoint(2498, &[7], clock), WINDOW)
+        .checkpoint(&claim, &checkpoint(2498, &[7], clock))
         .await
         .unwrap();
     clock.advance(2 * HOUR);

@@ -186,9 +186,10 @@ fn every_code_of_outposts_falls_into_a_category_of_the_specification() {
         ("dns_error", "connection_refused"),
         ("something_new", "connection_refused"),
     ] {
-        let attempt = json!({ "event_id": "e", "destination_id": "d", "status": "failed", "code": code, "time": "2026-12-25T09:30:00Z", "attempt_number": 1 });
-        let attempt: mcp_outpost::outpost::Attempt = serde_json::from_value(attempt).unwrap();
-        assert_eq!(json!(attempt.failure()), category);
+        assert_eq!(
+            json!(mcp_outpost::outpost::failure_category(code)),
+            category
+        );
     }
 }
 
@@ -210,8 +211,8 @@ async fn a_plain_refresh_succeeds_whatever_is_wrong_with_outpost() {
         app.advance(45 * MINUTE);
         let refreshed = refresh(&app, &receiver).await;
         assert_eq!(
-            (&refreshed["id"], refreshed.get("deliveryStatus")),
-            (&json!(id), None)
+            (&refreshed["id"], &refreshed["deliveryStatus"]["active"]),
+            (&json!(id), &json!(true))
         );
     }
     app.heal();

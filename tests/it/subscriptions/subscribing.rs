@@ -35,7 +35,7 @@ async fn a_subscription_becomes_a_tenant_and_a_destination() {
     assert_eq!(destination["id"], result["id"]);
     assert_eq!(destination["topics"], json!(["order.created"]));
     assert_eq!(
-        destination["filter"]["$and"][1],
+        destination["filter"]["$or"][1]["$and"][1],
         json!({ "data": { "data": { "total": { "$gte": 100 } } } })
     );
     assert_eq!(destination["metadata"]["mcp_event"], "order.created");

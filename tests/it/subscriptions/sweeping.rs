@@ -70,6 +70,7 @@ async fn a_new_life_keeps_the_id_and_inherits_nothing_from_the_old() {
     assert_eq!(app.draft("alice").follow_orders(&receiver).await, id);
     app.publish(order("new", 1, "USD")).await;
     app.relayed().await;
+    app.sweep().await;
     app.heal();
     app.settle().await;
     assert_eq!(receiver.orders(), ["new"]);

@@ -1,36 +1,39 @@
 //! Giving lanes their turns, and starting their publishes and repairs.
 
 mod reports;
+mod tasks;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tokio::task::{JoinError, JoinSet};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
 
-use super::attempt::{Attempt, Done};
 use super::checkpoints::Checkpoints;
 use crate::clock::Timestamp;
+use crate::driver::Receipt;
 use crate::outpost::{OutpostError, Permit, Priority};
 use crate::protocol::ids::Life;
-use crate::relay::handover::{Handover, Outcome, Outgoing, Plan, Repair, Sender, plan};
-use crate::relay::jobs::Receivers;
+use crate::relay::handover::{KEEPS_CHANGING, MAX_REPAIRS, Outgoing, Plan, Repair, Sender, plan};
 use crate::relay::lanes::{Entry, Lanes, Throttle, Work};
 use crate::relay::routing::RoutingTable;
+use crate::relay::unless_panicked;
 use crate::services::Services;
-use crate::store::{Lane, Reason};
+use crate::store::{Lane, Reason, Subscription};
+use tasks::{Report, Task};
 
-const MOST_REPAIRS: usize = 8;
+const TIDY_INTERVAL: Duration = Duration::from_mins(1);
 
 pub struct Publishing {
     services: Services,
     routes: Arc<RoutingTable>,
     sender: Arc<Sender>,
-    receivers: Arc<Receivers>,
     throttle: Throttle,
     parked_in_a_row: HashMap<Lane, usize>,
+    tidied: Instant,
     /// Each takes up one of the `outpost.concurrency` places.
     tasks: JoinSet<Report>,
     reports: Vec<Report>,
@@ -41,25 +44,12 @@ pub struct Publishing {
     has_given_up: bool,
 }
 
-/// What a task did.
-struct Report {
-    lane: Lane,
-    work: Work,
-    /// `None` for a repair that no entry waits for.
-    entry: Option<Entry>,
-    result: Done,
-}
-
 impl Publishing {
-    pub fn new(
-        services: Services,
-        routes: Arc<RoutingTable>,
-        sender: Arc<Sender>,
-        receivers: Arc<Receivers>,
-    ) -> Self {
+    pub fn new(services: Services, routes: Arc<RoutingTable>, sender: Arc<Sender>) -> Self {
         Self {
             throttle: Throttle::new(services.settings.subscriptions.max_per_minute),
             parked_in_a_row: HashMap::new(),
+            tidied: Instant::now(),
             tasks: JoinSet::new(),
             reports: Vec::new(),
             permit: None,
@@ -68,7 +58,6 @@ impl Publishing {
             services,
             routes,
             sender,
-            receivers,
         }
     }
 
@@ -81,7 +70,7 @@ impl Publishing {
         } = self;
         tokio::select! {
             biased;
-            Some(report) = tasks.join_next() => self.reports.push(resumed(report)),
+            Some(report) = tasks.join_next() => self.reports.push(unless_panicked(report)),
             Some(permit) = async { Some(awaited_permit.as_mut()?.await) } => {
                 (self.permit, self.awaited_permit) = (permit.ok(), None);
             }
@@ -96,18 +85,21 @@ impl Publishing {
     }
 
     pub fn tick(&mut self) {
-        self.throttle.forget_idle(self.services.clock.now());
-        self.parked_in_a_row
-            .retain(|lane, _| !self.routes.of_tenant(lane.tenant()).is_empty());
+        if self.tidied.elapsed() >= TIDY_INTERVAL {
+            self.tidied = Instant::now();
+            self.throttle.forget_idle(self.services.clock.now());
+            self.parked_in_a_row
+                .retain(|lane, _| !self.routes.recipients_of(lane).is_empty());
+        }
     }
 
     /// Fills the free places.
     pub fn start(&mut self, lanes: &mut Lanes, checkpoints: &mut Checkpoints) {
         let places = self.services.settings.outpost.concurrency.get();
         // A tenant whose publishes hang leaves some for the others.
-        let most_per_tenant = (places - places.div_ceil(8)).max(1);
+        let max_per_tenant = (places - places.div_ceil(8)).max(1);
         while !self.has_given_up && self.tasks.len() < places {
-            if !lanes.turns.has_next(most_per_tenant) {
+            if !lanes.turns.has_next(max_per_tenant) {
                 // Kept, it could be used in the middle of a later pause.
                 (self.permit, self.awaited_permit) = (None, None);
                 return;
@@ -115,7 +107,7 @@ impl Publishing {
             if !self.has_permit() {
                 return;
             }
-            if let Some((lane, entry)) = lanes.next(most_per_tenant) {
+            if let Some((lane, entry)) = lanes.next(max_per_tenant) {
                 self.take_turn(lanes, checkpoints, lane, entry);
             }
         }
@@ -143,31 +135,26 @@ impl Publishing {
         mut entry: Entry,
     ) {
         let now = self.services.clock.now();
-        let handover = match plan(&self.routes, &lane, &entry.event, now) {
-            Plan::Wait(reason) => return pause(lanes, &lane, entry, reason, now, now),
-            Plan::Repair(_) if entry.repairs == MOST_REPAIRS => {
-                return self.park(
-                    lanes,
-                    checkpoints,
-                    &lane,
-                    entry,
-                    "its destinations keep changing".into(),
-                );
+        let (outgoing, leftovers) = match plan(&self.routes, &lane, &entry.event, now) {
+            Plan::Wait(reason) => return pause(lanes, &lane, entry, reason, None, now),
+            Plan::Repair(_) if entry.repairs == MAX_REPAIRS => {
+                return self.park(lanes, checkpoints, &lane, entry, KEEPS_CHANGING.into());
             }
             Plan::Repair(repair) => return self.spawn_repair(lanes, lane, Some(entry), repair),
-            Plan::Go(handover) => handover,
-        };
-        let Some(outgoing) = &handover.publish else {
-            return self.finish(lanes, checkpoints, &lane, &entry, &handover, &[]);
+            Plan::Go(Some(outgoing), leftovers) => (outgoing, leftovers),
+            Plan::Go(None, leftovers) => {
+                let records = leftovers.settle(&lane, entry.position(), Receipt::default(), now);
+                checkpoints.add_records(&lane, records);
+                return lanes.finish(&lane, &entry);
+            }
         };
         if !entry.is_counted {
-            match (self.throttled(&lane, outgoing, now), &lane) {
+            match (self.throttled(&lane, &outgoing, now), &lane) {
                 (None, _) => outgoing
-                    .recipients
-                    .iter()
+                    .recipients()
                     .for_each(|one| self.throttle.count(one.life, now)),
                 (Some((_, until)), Lane::Direct { .. }) => {
-                    return pause(lanes, &lane, entry, Reason::Throttled, until, now);
+                    return pause(lanes, &lane, entry, Reason::Throttled, Some(until), now);
                 }
                 (Some((lives, _)), Lane::Shared { .. }) => {
                     return self.spawn_repair(
@@ -180,7 +167,12 @@ impl Publishing {
             }
             entry.is_counted = true;
         }
-        self.spawn_publish(lanes, lane, entry, handover);
+        let Some(permit) = self.permit.take() else {
+            return lanes.put_back(&lane, entry, now);
+        };
+        lanes.turns.begin(lane.tenant(), Work::Publish);
+        self.tasks
+            .spawn(self.task(lane).publish(entry, outgoing, leftovers, permit));
     }
 
     /// The recipients that have had their `max_per_minute`, and until when.
@@ -193,85 +185,35 @@ impl Publishing {
         // One that has moved gets its last shared publishes, which can no longer be held back.
         let is_direct = matches!(lane, Lane::Direct { .. });
         let recipients = outgoing
-            .recipients
-            .iter()
-            .filter(|one| is_direct || one.moved.is_none());
+            .recipients()
+            .filter(|one| is_direct || one.shares(Subscription::STILL_SHARING));
         let closed = recipients
             .filter_map(|one| Some((one.life, self.throttle.closed_until(one.life, now)?)));
         let (lives, ends): (Vec<_>, Vec<_>) = closed.unzip();
         Some((lives, ends.into_iter().max()?))
     }
 
-    fn spawn_publish(&mut self, lanes: &mut Lanes, lane: Lane, entry: Entry, handover: Handover) {
-        let (attempt, permit) = (self.attempt(), self.permit.take());
-        lanes.turns.begin(lane.tenant(), Work::Publish);
-        self.tasks.spawn(async move {
-            let began = Instant::now();
-            let outcome = match handover.publish.as_ref().zip(permit) {
-                Some((outgoing, permit)) => {
-                    attempt
-                        .sender
-                        .send(&lane, &entry.event, outgoing, permit)
-                        .await
-                }
-                None => Outcome::Postponed,
-            };
-            let result = match outcome {
-                Outcome::Taken { missed } => Done::Taken { handover, missed },
-                failure => attempt.judge(failure, &entry, began).await,
-            };
-            Report {
-                lane,
-                work: Work::Publish,
-                entry: Some(entry),
-                result,
-            }
-        });
-    }
-
     fn spawn_repair(
         &mut self,
         lanes: &mut Lanes,
         lane: Lane,
-        mut entry: Option<Entry>,
+        entry: Option<Entry>,
         repair: Repair,
     ) {
-        let attempt = self.attempt();
         let sent_through = entry
             .as_ref()
-            .map_or(0, |entry| lanes.sent_before(&lane, entry.position()));
+            .map(|entry| lanes.sent_before(&lane, entry.position()));
         lanes.turns.begin(lane.tenant(), Work::Repair);
-        self.tasks.spawn(async move {
-            let repaired = attempt
-                .sender
-                .repair(lane.tenant(), repair, sent_through)
-                .await;
-            let result = match (repaired, &mut entry) {
-                (Err(error), Some(entry)) => {
-                    let failure = attempt.sender.outcome_of(&error);
-                    attempt.judge(failure, entry, Instant::now()).await
-                }
-                (_, entry) => {
-                    entry.iter_mut().for_each(|entry| entry.repairs += 1);
-                    Done::Again {
-                        may_have_arrived: false,
-                    }
-                }
-            };
-            Report {
-                lane,
-                work: Work::Repair,
-                entry,
-                result,
-            }
-        });
+        self.tasks
+            .spawn(self.task(lane).repair(entry, repair, sent_through));
     }
 
-    fn attempt(&self) -> Attempt {
-        Attempt {
+    fn task(&self, lane: Lane) -> Task {
+        Task {
             sender: self.sender.clone(),
             draining: self.services.draining.clone(),
             store: self.services.store.clone(),
+            lane,
         }
     }
 }
@@ -281,15 +223,11 @@ fn pause(
     lane: &Lane,
     entry: Entry,
     reason: Reason,
-    reason_at: Timestamp,
+    until: Option<Timestamp>,
     now: Timestamp,
 ) {
     lanes.finish(lane, &entry);
-    lanes.rewind(lane, entry.position() - 1, reason, now);
-    lanes.fall_behind(lane, reason, reason_at, now);
-}
-
-/// No task is ever aborted while the set lives, and a panic must not pass for a publish that is done.
-fn resumed(joined: Result<Report, JoinError>) -> Report {
-    joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    lanes
+        .rewind(lane, entry.position() - 1, reason, now)
+        .set_reason(reason, until, now);
 }

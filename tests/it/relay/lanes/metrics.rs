@@ -16,7 +16,7 @@ async fn labelled_series_are_zero_before_their_first_count() {
         "lane_lag_seconds",
     ];
     let names = (Reason::ALL.map(|reason| behind(reason.label())).into_iter())
-        .chain(LossCause::ALL.map(|cause| given_up(cause.label())))
+        .chain(LossCause::GIVEN_UP.map(|cause| given_up(cause.label())))
         .chain(others.map(String::from));
     for name in names {
         assert!(

@@ -4,9 +4,12 @@ mod clock;
 mod discarding;
 mod fairness;
 mod gaps;
+mod ledger;
 mod long_claims;
+mod lost_data;
 mod metrics;
 mod mismatch;
+mod naming;
 mod outage;
 mod overtaking;
 mod refusals;
@@ -67,6 +70,34 @@ async fn follow_in_both_dialects(
             .subscribe("order.created", json!({}), by_the_book)
             .await,
     ]
+}
+
+/// A token is the name of its holder.
+async fn with_many_tenants(builder: TestAppBuilder) -> (TestApp, Hook) {
+    let hook = Hook::start().await;
+    let builder = builder.set("auth.authenticate_url", &hook.url);
+    let app = builder
+        .set("callbacks.challenges_per_minute", 100_000)
+        .start()
+        .await;
+    let suffix = app.principal("");
+    hook.decide(move |header| {
+        let name = header.as_str().unwrap().trim_start_matches("Bearer ");
+        (200, json!({ "principal": name.replace("-token", &suffix) }))
+    });
+    (app, hook)
+}
+
+/// Only now, since subscribing under it would take minutes.
+async fn impose_limit(app: &mut TestApp, per_minute: usize) {
+    app.settings
+        .insert("outpost.requests_per_minute".into(), per_minute.to_string());
+    app.restart().await;
+}
+
+fn requests_to(app: &TestApp, path: &str) -> usize {
+    let requests = app.mock().requests().into_iter();
+    requests.filter(|one| one.path == path).count()
 }
 
 /// The orders that it answered with 200, sorted.

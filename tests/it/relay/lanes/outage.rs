@@ -3,7 +3,10 @@
 use super::*;
 
 /// Alice's receivers, one in each dialect, have missed `count` orders each and are still down.
-async fn after_missing(builder: TestAppBuilder, count: usize) -> (TestApp, [Receiver; 2]) {
+pub(super) async fn after_missing(
+    builder: TestAppBuilder,
+    count: usize,
+) -> (TestApp, [Receiver; 2]) {
     let (app, both) = (builder.start().await, receivers().await);
     follow_in_both_dialects(&app, &both).await;
     both.iter().for_each(|one| one.answer_always(503));
@@ -13,7 +16,7 @@ async fn after_missing(builder: TestAppBuilder, count: usize) -> (TestApp, [Rece
     (app, both)
 }
 
-async fn assert_each_comes_once(app: &TestApp, both: &[Receiver; 2], count: usize) {
+pub(super) async fn assert_each_comes_once(app: &TestApp, both: &[Receiver; 2], count: usize) {
     join_all(both.iter().map(|one| until_taken(one, count))).await;
     until_metric(app, "deliveries_missed", 0).await;
     app.settle_for_now().await;
@@ -23,7 +26,7 @@ async fn assert_each_comes_once(app: &TestApp, both: &[Receiver; 2], count: usiz
     }
 }
 
-fn come_back(both: &[Receiver; 2]) {
+pub(super) fn come_back(both: &[Receiver; 2]) {
     both.iter().for_each(|one| one.answer_always(200));
 }
 
@@ -177,16 +180,17 @@ async fn a_payload_that_the_receiver_always_refuses_holds_back_nothing_and_is_gi
         both.iter().for_each(|one| one.refuse("poison", 500));
         app.publish(order("poison", 1, "USD")).await;
         until_missed(&app, 2).await;
-        let mut sent = 0;
+        let (mut sent, missed_at) = (0, app.clock.now());
         eventually("it to be given up", async || {
             app.publish_numbered(sent..sent + 1).await;
             sent += 1;
             join_all(both.iter().map(|one| until_taken(one, sent))).await;
-            app.advance(WINDOW);
+            app.advance(10 * WINDOW);
             app.settle_for_now().await;
             app.metric(&given_up("rejected")).await == 2.0
         })
         .await;
+        assert!(app.clock.now().since(missed_at) >= 100 * WINDOW);
 
         assert_all_say(
             &explained(&app, "alice", "poison").await,
@@ -238,6 +242,7 @@ async fn what_is_missed_for_the_whole_retention_is_given_up_and_the_rest_comes()
         .await;
     app.settle_for_now().await;
     app.advance(21 * MINUTE);
+    app.sweep().await;
     let are_lost = async || app.metric(&given_up("missed")).await == 40.0;
     advance_until(&app, SECOND, "them to be given up", are_lost).await;
 
@@ -251,4 +256,60 @@ async fn what_is_missed_for_the_whole_retention_is_given_up_and_the_rest_comes()
         "given_up",
         "could not be tried any longer",
     );
+}
+
+#[tokio::test]
+async fn a_hundred_missed_all_arrive_at_a_receiver_that_returns_behind_a_limit() {
+    in_both_modes(async |builder| {
+        let (app, both) = after_missing(builder, 100).await;
+        come_back(&both);
+        both.iter().for_each(|one| one.limit(10, &app.clock));
+        let before = both[0].deliveries().len();
+        follow_in_both_dialects(&app, &both).await;
+        assert_each_comes_once(&app, &both, 100).await;
+        let tries = both[0].deliveries().len() - before;
+        assert!(tries < 200, "{tries}");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_receiver_that_takes_one_and_fails_again_loses_none() {
+    in_both_modes(async |builder| {
+        let (app, both) = after_missing(builder, 15).await;
+        for round in 1..=3 {
+            both.iter().for_each(|one| one.answer_next([200]));
+            let tried = both.each_ref().map(|one| one.deliveries().len());
+            follow_in_both_dialects(&app, &both).await;
+            join_all(
+                both.iter()
+                    .zip(tried)
+                    .map(|(one, tried)| one.wait_for(tried + 2)),
+            )
+            .await;
+            app.settle_for_now().await;
+            assert_eq!(
+                app.metric("deliveries_missed").await,
+                2.0 * f64::from(15 - round)
+            );
+        }
+        come_back(&both);
+        follow_in_both_dialects(&app, &both).await;
+        assert_each_comes_once(&app, &both, 15).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn probes_back_off_to_a_quarter_of_an_hour() {
+    let (app, [receiver, _]) = after_missing(retrying("by-status").mock(), 1).await;
+    let mut minutes = Vec::new();
+    for minute in 1..=46 {
+        let before = receiver.deliveries().len();
+        app.advance(MINUTE);
+        app.settle_for_now().await;
+        minutes.extend((receiver.deliveries().len() > before).then_some(minute));
+    }
+    let pauses = Vec::from_iter(minutes.windows(2).map(|pair| pair[1] - pair[0]));
+    assert_eq!((minutes[0], &pauses[..]), (1, &[2, 4, 8, 15, 15][..]));
 }

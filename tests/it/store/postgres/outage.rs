@@ -206,7 +206,7 @@ async fn a_checkpoint_from_before_a_restore_does_not_pass_the_new_events() {
         position: 1,
         ..Checkpoint::default()
     };
-    assert!(!store.checkpoint(&claim, &late, MINUTE).await.unwrap());
+    assert!(!store.checkpoint(&claim, &late).await.unwrap());
     assert_eq!(store.relay_position().await.unwrap(), 0);
 }
 

@@ -11,19 +11,12 @@ use crate::harness::*;
 /// What the released server gave out.
 #[derive(Deserialize)]
 struct Given {
-    subscribers: BTreeMap<String, Past>,
     failed_publishes: Vec<Value>,
     listed: Vec<Value>,
     accepted: Vec<Box<RawValue>>,
     trimmed: Value,
     webhook: Webhook,
     polls: Vec<Poll>,
-}
-
-#[derive(Deserialize)]
-struct Past {
-    /// As a subscriber's `owed`, of what had arrived before the dump.
-    delivered: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -156,22 +149,26 @@ async fn what_was_owed_arrives_under_the_same_id_and_nothing_else(mut upgraded: 
     }
     // To when the one scheduled retry is due.
     upgraded.app.advance(5 * MINUTE);
-    for label in upgraded.subscribers.keys().filter(|one| *one != "rejected") {
+    for label in upgraded.subscribers.keys() {
         upgraded.until_it_has_what_was_owed(label).await;
     }
-    // The stand-in's file lacks the attempts of its gap, which is therefore sent anew after a window.
-    upgraded.app.advance(15 * MINUTE);
-    upgraded.until_it_has_what_was_owed("rejected").await;
     upgraded.app.relayed().await;
     upgraded.app.stop().await;
     upgraded.app.outpost.drained().await;
 
     for (label, subscriber) in &upgraded.subscribers {
-        let delivered = &upgraded.given.subscribers[label].delivered;
         for delivery in upgraded.arrived(label) {
             let subject = subject(&delivery);
+            // The last retry window is published again, with what was refused or given up in it.
+            if ["declined", "discarded", "rejected"].contains(&&**label) && subject.ends_with(label)
+            {
+                continue;
+            }
             // What had arrived may be repeated, under the id that it had.
-            let id = subscriber.owed.get(subject).or(delivered.get(subject));
+            let id = subscriber
+                .owed
+                .get(subject)
+                .or(subscriber.delivered.get(subject));
             let id = id.unwrap_or_else(|| panic!("{subject} was not for {label}"));
             assert!(delivery.verified, "{subject} at {label}");
             assert_eq!(delivery.header("x-mcp-subscription-id"), subscriber.id);

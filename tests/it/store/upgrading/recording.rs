@@ -43,6 +43,8 @@ pub struct Subscriber {
     pub id: String,
     /// The `webhook-id` by the event's `ref`, or by the envelope's `type`.
     pub owed: BTreeMap<String, String>,
+    /// The same, of what had arrived before the dump. The upgrade may repeat it.
+    pub delivered: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -113,6 +115,8 @@ impl<Given: DeserializeOwned> Upgraded<Given> {
         }
         self.app.outpost.drained().await;
         answer(200);
+        // `/retry` no longer takes a publish that named nobody, and a repeat goes only after Outpost's hour.
+        self.app.mock().forget_ids();
     }
 
     pub fn agent(&self, name: Option<&str>) -> Agent {

@@ -1,0 +1,158 @@
+//! What the ledger has seen of one subscription's callback.
+
+use std::sync::Arc;
+
+use super::Answered;
+use crate::clock::Timestamp;
+use crate::protocol::ids::Life;
+use crate::store::database::Durability;
+use crate::store::row::{Datum, FromRow, Row, params};
+use crate::store::{Lane, Result, Store};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Callback {
+    pub life: Life,
+    pub tenant: Arc<str>,
+    pub last_attempt: Option<LastAttempt>,
+    /// These two are by Outpost's clock.
+    pub succeeded_at: Option<Timestamp>,
+    /// The first of the failures since then.
+    pub failing_since: Option<Timestamp>,
+    /// How many of its missed webhooks may be under way at once. With 0 it is probed.
+    pub batch: usize,
+    /// Since it last accepted anything.
+    pub probes: usize,
+    /// When its missed webhooks next get a turn. `None` while it has none.
+    pub due_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LastAttempt {
+    pub webhook_id: String,
+    pub number: usize,
+    pub answered: Answered,
+}
+
+macro_rules! callback_columns {
+    () => {
+        "tenant, webhook_id, attempt, attempted_at, code, succeeded_at, failing_since, batch, probes, due_at"
+    };
+}
+macro_rules! select {
+    ($rest:literal) => {
+        concat!(
+            "SELECT life, ",
+            callback_columns!(),
+            " FROM callbacks ",
+            $rest
+        )
+    };
+}
+pub(super) const BY_LIFE: &str = select!("WHERE life = ?1");
+pub(super) const INSERT: &str = concat!(
+    "INSERT INTO callbacks (life, ",
+    callback_columns!(),
+    ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+);
+
+impl Callback {
+    pub fn new(life: Life, tenant: Arc<str>) -> Self {
+        Self {
+            last_attempt: None,
+            succeeded_at: None,
+            failing_since: None,
+            batch: 0,
+            probes: 0,
+            due_at: None,
+            life,
+            tenant,
+        }
+    }
+
+    pub fn lane(&self) -> Lane {
+        Lane::Direct {
+            tenant: self.tenant.clone(),
+            life: self.life,
+        }
+    }
+
+    pub(super) fn columns(&self) -> Vec<Datum> {
+        let last = self.last_attempt.as_ref();
+        params![
+            self.life,
+            &*self.tenant,
+            last.map_or("", |last| &*last.webhook_id),
+            last.map_or(0, |last| last.number),
+            last.map(|last| last.answered.at),
+            last.map(|last| &*last.answered.code),
+            self.succeeded_at,
+            self.failing_since,
+            self.batch,
+            self.probes,
+            self.due_at,
+        ]
+    }
+}
+
+impl Store {
+    /// In order. A life that has had no attempt is left out.
+    pub async fn callbacks(&self, lives: &[Life]) -> Result<Vec<Callback>> {
+        let each = lives.iter().map(|&life| params![life]).collect();
+        self.shared.database.each(BY_LIFE, each).await
+    }
+
+    /// The tenant's callbacks that are back, and may be given more of what they missed.
+    pub async fn recoveries_due(&self, tenant: &str) -> Result<Vec<Callback>> {
+        let sql = select!("WHERE due_at <= ?2 AND tenant = ?1 AND batch > 0 ORDER BY due_at");
+        let values = params![tenant, self.shared.clock.now()];
+        self.shared.database.all(sql, values).await
+    }
+
+    pub async fn next_probe(&self) -> Result<Option<Callback>> {
+        let sql = select!("WHERE due_at <= ?1 AND batch = 0 ORDER BY due_at, life LIMIT 1");
+        let values = params![self.shared.clock.now()];
+        self.shared.database.first(sql, values).await
+    }
+
+    /// Does nothing if the ledger has changed the callback's pace since it was read. A callback with nothing
+    /// missed gets no more turns.
+    pub async fn schedule_callback(
+        &self,
+        read: &Callback,
+        due_at: Timestamp,
+        probes: usize,
+    ) -> Result<()> {
+        let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
+        transaction.write(
+            "UPDATE callbacks SET due_at = ?3, probes = ?4 WHERE life = ?1 AND batch = ?2",
+            params![read.life, read.batch, due_at, probes],
+        );
+        transaction.write(
+            "UPDATE callbacks SET due_at = NULL, batch = 0, probes = 0 WHERE life = ?1 AND NOT EXISTS \
+             (SELECT 1 FROM webhooks WHERE life = ?1 AND step IS NOT NULL AND state = 'missed')",
+            params![read.life],
+        );
+        transaction.commit().await
+    }
+}
+
+impl FromRow for Callback {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let (life, tenant) = (row.take()?, row.take::<String>()?.into());
+        let (webhook_id, number) = (row.take()?, row.take()?);
+        Ok(Self {
+            last_attempt: Answered::take_from(row)?.map(|answered| LastAttempt {
+                webhook_id,
+                number,
+                answered,
+            }),
+            succeeded_at: row.take()?,
+            failing_since: row.take()?,
+            batch: row.take()?,
+            probes: row.take()?,
+            due_at: row.take()?,
+            life,
+            tenant,
+        })
+    }
+}
