@@ -198,11 +198,8 @@ impl Upgraded {
     fn assert_it_got_only_its_due(&self, label: &str) {
         let (subscriber, mut arrived) = (&self.subscribers[label], self.arrived(label));
         // The last retry window is published again, with what was given up in it.
-        arrived.retain(|one| {
-            let earlier_id = subscriber.delivered.get(subject(one));
-            earlier_id.is_none_or(|id| id != one.header("webhook-id"))
-                && !subject(one).starts_with("lost-")
-        });
+        let earlier = subscriber.delivered.as_array().unwrap();
+        arrived.retain(|one| !earlier.contains(&subject(one).into()) && !subject(one).starts_with("lost-"));
         let mut subjects = Vec::from_iter(arrived.iter().map(subject));
         let mut due = Vec::from_iter(subscriber.owed.keys().map(String::as_str));
         due.extend(self.is_live(label).then_some(NEW));

@@ -43,8 +43,8 @@ pub struct Subscriber {
     pub id: String,
     /// The `webhook-id` by the event's `ref`, or by the envelope's `type`.
     pub owed: BTreeMap<String, String>,
-    /// The same, of what had arrived before the dump. The upgrade may repeat it.
-    pub delivered: BTreeMap<String, String>,
+    /// What had arrived before the dump, which the upgrade may repeat: as `owed`, or in format 1 a list.
+    pub delivered: Value,
 }
 
 #[derive(Deserialize)]
