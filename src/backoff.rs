@@ -13,7 +13,7 @@ impl Backoff {
         self.first
             .saturating_mul(1 << earlier.min(31))
             .min(self.longest)
-            .mul_f64(rand::random_range(0.5..=1.0))
+            .mul_f64(crate::host::random_range(0.5..=1.0))
     }
 }
 

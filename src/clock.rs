@@ -9,6 +9,8 @@ use std::time::Duration;
 use chrono::{DateTime, FixedOffset, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::host;
+
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
     offset_millis: Arc<AtomicI64>,
@@ -17,7 +19,7 @@ pub struct Clock {
 impl Clock {
     /// A clock that runs on from `start`, which may be in the past.
     pub fn starting_at(start: Timestamp) -> Self {
-        let offset = start.0.saturating_sub(Utc::now().timestamp_millis());
+        let offset = start.0.saturating_sub(host::now());
         Self {
             offset_millis: Arc::new(offset.into()),
         }
@@ -25,7 +27,7 @@ impl Clock {
 
     pub fn now(&self) -> Timestamp {
         let offset = self.offset_millis.load(Ordering::Relaxed);
-        Timestamp(Utc::now().timestamp_millis().saturating_add(offset))
+        Timestamp(host::now().saturating_add(offset))
     }
 
     /// Resolves when the clock has been set back, and says by about how much.

@@ -81,8 +81,8 @@ impl LiveCatalog {
     /// Loads each catalog that another replica stores, without waiting for a request to need it.
     pub async fn follow(self) {
         let mut heads = self.store.watch_head();
-        while heads.changed().await.is_ok() {
-            let head = *heads.borrow_and_update();
+        loop {
+            let head = heads.changed().await;
             if let Err(error) = self.as_of(&head).await {
                 tracing::warn!(%error, "cannot load the deployment's catalog");
             }
@@ -242,13 +242,13 @@ fn declarations_of(catalog: &Catalog) -> String {
 /// So that no batch of many types pays for all of them.
 fn compile_in_background(schemas: HashMap<String, Arc<Schema>>) {
     let schemas: Vec<_> = schemas.values().map(Arc::downgrade).collect();
-    tokio::task::spawn_blocking(move || {
+    tokio::spawn(crate::host::blocking(move || {
         for schema in schemas.iter().filter_map(std::sync::Weak::upgrade) {
             if let Err(problem) = schema.compile() {
                 tracing::error!(problem, "a stored payload schema does not compile");
             }
         }
-    });
+    }));
 }
 
 fn corrupt(problem: impl std::fmt::Display) -> StoreError {

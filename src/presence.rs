@@ -69,7 +69,7 @@ impl Presence {
         let key = (visitor.principal.clone(), visitor.name.clone());
         let mut pollers = self.pollers.lock();
         if pollers.len() == MOST_POLLERS && !pollers.contains_key(&key) {
-            pollers.swap_remove_index(rand::random_range(..MOST_POLLERS));
+            pollers.swap_remove_index(crate::host::random_range(..MOST_POLLERS));
         }
         pollers.insert(key, visitor);
     }

@@ -28,6 +28,7 @@ mod project;
 mod request_log;
 mod server;
 mod settings;
+mod simulation;
 mod tasks;
 mod tenants;
 
@@ -35,3 +36,4 @@ pub use faults::{Fault, Faults, Rule};
 pub use mock::MockOutpost;
 pub use options::{Options, StartError};
 pub use request_log::LoggedRequest;
+pub use simulation::{Simulation, simulate};

@@ -1,13 +1,19 @@
 use std::{net::SocketAddr, sync::Arc};
 
+use axum::{extract::Request, response::Response};
 use tokio::net::TcpListener;
 
-use crate::{Faults, LoggedRequest, Options, StartError, api, delivery, project::Project, server};
+use crate::{
+    Faults, LoggedRequest, Options, StartError, api, delivery,
+    project::Project,
+    server::{self, Server},
+};
 
 /// A running stand-in. Dropping it stops it.
 pub struct MockOutpost {
     address: SocketAddr,
     project: Arc<Project>,
+    server: Server,
 }
 
 impl MockOutpost {
@@ -17,16 +23,31 @@ impl MockOutpost {
         let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
 
-        let concurrency = options.delivery_concurrency;
+        let outpost = Self::without_listener(Options {
+            listen: address,
+            ..options
+        })?;
+        (outpost.project.tasks).spawn(server::accept(outpost.server.clone(), listener));
+        Ok(outpost)
+    }
+
+    /// One that is reached only through `answer`.
+    pub fn without_listener(options: Options) -> Result<Self, StartError> {
+        let (address, concurrency) = (options.listen, options.delivery_concurrency);
         let (queue, deliveries) = delivery::Queue::new();
         let project = Arc::new(Project::open(options, queue)?);
-        project
-            .tasks
-            .spawn(delivery::dispatch(project.clone(), deliveries, concurrency));
-        project
-            .tasks
-            .spawn(server::accept(project.clone(), listener));
-        Ok(Self { address, project })
+        (project.tasks).spawn(delivery::dispatch(project.clone(), deliveries, concurrency));
+        let server = Server::new(project.clone());
+        Ok(Self {
+            address,
+            project,
+            server,
+        })
+    }
+
+    /// As over a connection, faults included. An error is a connection that closed unanswered.
+    pub async fn answer(&self, request: Request<Vec<u8>>) -> std::io::Result<Response> {
+        self.server.clone().answer(request).await
     }
 
     /// The API's base, such as `http://127.0.0.1:3333/api/v1`.

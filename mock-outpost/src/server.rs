@@ -30,11 +30,7 @@ const MAX_BODY_BYTES: usize = 1 << 20;
 const CUT_AT_BYTES: usize = 10 << 10;
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
-pub async fn accept(project: Arc<Project>, listener: TcpListener) {
-    let server = Server {
-        routes: TowerToHyperService::new(api::routes(project.clone())),
-        project,
-    };
+pub async fn accept(server: Server, listener: TcpListener) {
     loop {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
@@ -53,15 +49,26 @@ pub async fn accept(project: Arc<Project>, listener: TcpListener) {
 }
 
 #[derive(Clone)]
-struct Server {
+pub struct Server {
     project: Arc<Project>,
     routes: TowerToHyperService<Router>,
 }
 
 impl Server {
-    /// An error closes the connection without an answer.
+    pub fn new(project: Arc<Project>) -> Self {
+        Self {
+            routes: TowerToHyperService::new(api::routes(project.clone())),
+            project,
+        }
+    }
+
     async fn receive(self, request: Request<Incoming>) -> io::Result<Response> {
-        let mut request = read_whole(request).await.map_err(io::Error::other)?;
+        let request = read_whole(request).await.map_err(io::Error::other)?;
+        self.answer(request).await
+    }
+
+    /// An error closes the connection without an answer.
+    pub async fn answer(self, mut request: Request<Vec<u8>>) -> io::Result<Response> {
         let full_path = request.uri().path();
         let path = full_path
             .strip_prefix(api::BASE)

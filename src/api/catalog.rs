@@ -152,7 +152,9 @@ impl From<ReloadError> for Problem {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
             }
             ReloadError::Store(error) => error.into(),
-            ReloadError::Interrupted(error) => error.into(),
+            ReloadError::Interrupted(error) => {
+                Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
+            }
         }
     }
 }

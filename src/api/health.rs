@@ -98,7 +98,7 @@ async fn read_gauges(services: &Services) -> Result<(), StoreError> {
         let counted = open.iter().find(|(counted, _)| *counted == state);
         gauge.set(counted.map_or(0, |&(_, rows)| rows as i64));
     }
-    let (suspended, _) = store.suspended_subscriptions().await?;
+    let suspended = store.count_suspended_subscriptions().await?;
     metrics.suspended.set(suspended as i64);
     metrics
         .subscriptions

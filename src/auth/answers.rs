@@ -145,7 +145,7 @@ impl<T> Cache<T> {
         self.bytes += ENTRY_BYTES + answer.bytes;
         // At random, because forgetting the oldest would miss every time on questions that come in rotation.
         while self.bytes > MAX_BYTES && !self.answers.is_empty() {
-            let mut picks = [(); 4].map(|()| rand::random_range(..self.answers.len()));
+            let mut picks = [(); 4].map(|()| crate::host::random_range(..self.answers.len()));
             picks.sort_by_key(|&index| self.answers[index].is_fresh(now));
             self.forget(picks[0]);
         }

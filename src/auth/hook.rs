@@ -55,7 +55,9 @@ impl Hook {
             .http
             .get(self.url.clone())
             .header(AUTHORIZATION, authorization);
-        let response = request.send().await.map_err(reqwest::Error::without_url)?;
+        let response = crate::host::send(request)
+            .await
+            .map_err(reqwest::Error::without_url)?;
         if matches!(
             response.status(),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
@@ -91,7 +93,9 @@ impl Hook {
         max_bytes: usize,
     ) -> anyhow::Result<T> {
         let request = self.http.post(self.url.clone()).json(question);
-        let response = request.send().await.map_err(reqwest::Error::without_url)?;
+        let response = crate::host::send(request)
+            .await
+            .map_err(reqwest::Error::without_url)?;
         parse(answer(response, max_bytes).await?)
     }
 }

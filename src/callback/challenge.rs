@@ -7,6 +7,7 @@ use url::Url;
 use super::guard::{ResolveError, guarded_client, resolve_public};
 use super::url::ADDRESS_NOT_ALLOWED;
 use crate::config::{CallbackSettings, Settings, is_loopback};
+use crate::host;
 use crate::protocol::{
     CallbackFailure, Control, EventsError, SUBSCRIPTION_HEADER, SigningSecret, ids,
 };
@@ -69,7 +70,7 @@ impl Challenger {
         .to_string();
         let id = format!("msg_verification_{}", ids::random());
         // The receiver checks this against its own clock, so it is never a test's.
-        let now = chrono::Utc::now().timestamp();
+        let now = host::now() / 1000;
         let signature = secret
             .sign(&id, now, body.as_bytes())
             .map_err(|_| failed.clone())?;
@@ -81,9 +82,7 @@ impl Challenger {
             .header("webhook-timestamp", now)
             .header("webhook-signature", signature)
             .header(SUBSCRIPTION_HEADER, subscription_id);
-        let response = request
-            .body(body)
-            .send()
+        let response = host::send(request.body(body))
             .await
             .map_err(|error| failure(&error))?;
         if !response.status().is_success() {

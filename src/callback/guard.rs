@@ -39,6 +39,10 @@ pub fn guarded_client(settings: &Settings) -> anyhow::Result<reqwest::Client> {
         ];
         builder = builder.resolve_to_addrs("localhost", &loopback);
     }
+    // Loading the system's authorities would take most of a simulation's time.
+    if crate::host::is_simulated() {
+        builder = builder.tls_certs_only([]);
+    }
     match &settings.ca_file {
         Some(path) => trusting(builder, path)
             .with_context(|| format!("callbacks.ca_file: {}", path.display())),

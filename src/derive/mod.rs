@@ -72,7 +72,7 @@ async fn follow_catalog(services: &Services) -> Result<(), StoreError> {
             _ => sleep(BETWEEN_ROUNDS).await,
         }
         if next == NextRound::AtAnEvent {
-            heads.changed().await.ok();
+            heads.changed().await;
         }
         head = *heads.borrow_and_update();
     }

@@ -62,6 +62,10 @@ impl Destinations {
                 }
                 sent
             }
+            // The relay needs the row to record what it lost.
+            _ if tombstone.has_lapsed() && self.store.has_events_waiting(tombstone).await? => {
+                Ok(())
+            }
             _ if has_served(tombstone) => self.purge(guard, tombstone).await,
             Some(Termination::Sent) => {
                 self.close_termination_if_delivered(guard, tombstone, Priority::Background)

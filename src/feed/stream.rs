@@ -5,7 +5,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +17,7 @@ use crate::presence::Listed;
 use crate::protocol::{Cursor, DeliveryMode, EventsError, Resume, StreamParams};
 use crate::services::Services;
 use crate::store::{Head, LoadedBy};
+use crate::watch;
 
 const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(30);
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(250);

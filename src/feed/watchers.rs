@@ -109,7 +109,7 @@ impl Watchers {
             }
             match self.match_page(&head).await {
                 Ok(Progress::More) => tokio::task::yield_now().await,
-                Ok(Progress::CaughtUp) => drop(heads.changed().await),
+                Ok(Progress::CaughtUp) => _ = heads.changed().await,
                 Ok(Progress::Nobody) => self.first_came.notified().await,
                 Err(error) => {
                     tracing::debug!(%error, "cannot read the log for streams");

@@ -30,11 +30,8 @@ pub async fn index_log(store: &Store, catalog: &LiveCatalog) -> Infallible {
 async fn index_batches(store: &Store, catalog: &LiveCatalog) -> Result<(), StoreError> {
     let (mut heads, history) = (store.watch_head(), store.history());
     let mut through = store.indexed_through().await?;
-    while let Ok(head) = heads
-        .wait_for(|head| head.newest.position > through)
-        .await
-        .map(|head| *head)
-    {
+    loop {
+        let head = heads.wait_for(|head| head.newest.position > through).await;
         let catalog = catalog.as_of(&head).await?;
         let mut batch = IndexBatch::new(through, fields_of(&catalog), history.clone());
         let due = Instant::now() + GATHERING;

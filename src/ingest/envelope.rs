@@ -217,6 +217,6 @@ pub fn generated_id(now: Timestamp) -> String {
     format!(
         "evt_{:012x}{}",
         now.0,
-        hex::encode(rand::random::<[u8; 10]>())
+        hex::encode(crate::host::random::<[u8; 10]>())
     )
 }

@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
@@ -7,6 +7,7 @@ use reqwest::{Method, StatusCode, redirect};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::time::Instant;
 use url::Url;
 
 use super::budget::Budget;
@@ -187,15 +188,14 @@ impl Requests<'_> {
         } else {
             TIMEOUT
         };
-        let response = self
+        let request = self
             .outpost
             .http
             .request(method, url)
             .bearer_auth(self.outpost.key.get().expose_secret())
             .timeout(timeout)
-            .body(body)
-            .send()
-            .await?;
+            .body(body);
+        let response = crate::host::send(request).await?;
         let status = response.status();
         if status == StatusCode::TOO_MANY_REQUESTS {
             let seconds = response

@@ -25,7 +25,7 @@ pub struct Life(pub i64);
 
 impl Life {
     pub fn random() -> Self {
-        Self(rand::random_range(1..i64::MAX))
+        Self(crate::host::random_range(1..i64::MAX))
     }
 }
 
@@ -127,7 +127,7 @@ pub fn resend() -> String {
 }
 
 pub fn random() -> String {
-    hex::encode(rand::random::<[u8; 16]>())
+    hex::encode(crate::host::random::<[u8; 16]>())
 }
 
 /// The first `bytes` bytes of SHA-256, in hex.

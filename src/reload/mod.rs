@@ -49,7 +49,7 @@ pub enum ReloadError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Interrupted(#[from] tokio::task::JoinError),
+    Interrupted(#[from] crate::host::Interrupted),
 }
 
 /// The file, compared with the catalog in force.
@@ -164,7 +164,7 @@ impl Reloader {
             let changes = new.changes_since(&old);
             Ok::<_, ConfigError>((old, new, changes))
         };
-        let (old, new, changes) = tokio::task::spawn_blocking(compare).await??;
+        let (old, new, changes) = crate::host::blocking(compare).await??;
         self.settings.check_catalog(&new)?;
         let broken = Broken::find(&self.store, &old, &new, &changes).await?;
         Ok(Plan {

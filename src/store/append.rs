@@ -1,10 +1,10 @@
 //! Appending to the log. Requests that arrive during one commit share the next, and so its fsync.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
 
 use super::database::{Durability, Statement, closed};
 use super::duplicates::{Batch, lookup, tell_duplicates};
@@ -64,7 +64,7 @@ impl NewEvent {
     pub fn following(self, head: &Head, accepted_at: Timestamp) -> Event {
         Event {
             position: head.newest.position + 1,
-            nonce: rand::random(),
+            nonce: crate::host::random(),
             name: self.name,
             id: self.id,
             timestamp: self.timestamp.unwrap_or_else(|| accepted_at.to_string()),

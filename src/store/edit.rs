@@ -6,7 +6,7 @@ use super::database::{Durability, Statement};
 use super::row::{Row, params};
 use super::subscription::{select_subscriptions, subscription_columns};
 use super::transaction::Transaction;
-use super::{Head, Result, Shared, Store, Subscription, head};
+use super::{Head, Result, Shared, Stage, Store, Subscription, head};
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
 
@@ -138,6 +138,11 @@ impl Edit {
     pub fn save<'a>(&mut self, rows: impl IntoIterator<Item = &'a Subscription>) {
         let (mut lives, mut columns) = (Vec::new(), Vec::new());
         for row in rows {
+            if row.stage == Stage::Suspended {
+                let note =
+                    "UPDATE relay_state SET last_suspended_at = ?1 WHERE last_suspended_at < ?1";
+                self.transaction.write(note, params![row.stage_at]);
+            }
             self.head.revision += 1;
             lives.push(params![row.life]);
             columns.push(

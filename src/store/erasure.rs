@@ -93,7 +93,7 @@ impl Edit {
             "UPDATE webhooks SET data_hash = NULL WHERE position = ?1 AND step IS NOT NULL",
             // Those that Outpost has queued are followed to their end.
             "UPDATE webhooks SET closes_as = 'withheld', step = 'lookup', due_at = 0 \
-             WHERE position = ?1 AND step || '' <> 'lookup'",
+             WHERE position = ?1 AND step <> 'lookup'",
         ] {
             let each = positions.iter().map(|&one| params![one]);
             self.transaction.write_each(forget, each.collect());

@@ -2,15 +2,16 @@
 
 use std::cmp::max_by_key;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::database::{Database, Durability, Statement, missing_row};
 use super::row::{FromRow, Row, params};
 use super::transaction::Transaction;
 use super::{Result, Shared, Store};
 use crate::protocol::Cursor;
+use crate::watch;
 
 /// How soon a change is noticed when its announcement was lost.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -51,7 +52,7 @@ impl Store {
         if self.shared.database.is_shared() {
             self.shared.read_head().await
         } else {
-            Ok(*self.shared.head.borrow())
+            Ok(self.shared.head.get())
         }
     }
 
@@ -73,7 +74,7 @@ impl Store {
             })
             .await?;
         }
-        Ok(*shared.head.borrow())
+        Ok(shared.head.get())
     }
 
     /// Waits until no replica can act on a head from before this call. The second half is for a replica
@@ -101,7 +102,7 @@ impl Store {
 
 impl Shared {
     async fn read_head(&self) -> Result<Head> {
-        let known = *self.head.borrow();
+        let known = self.head.get();
         let sighting = self.database.one(SIGHT, params![known.newest.position]);
         Ok(self.check_history(&known, sighting.await?))
     }
@@ -112,7 +113,7 @@ impl Shared {
         transaction: &mut Transaction,
         lookup: Statement,
     ) -> Result<(Head, Vec<Row>)> {
-        let known = *self.head.borrow();
+        let known = self.head.get();
         let sight = Statement::once(SIGHT, params![known.newest.position]);
         let [sighting, found] = transaction.run([sight, lookup]).await?;
         let sighting = Row::decode_all(sighting)?.pop().ok_or_else(missing_row)?;
@@ -120,7 +121,7 @@ impl Shared {
     }
 
     async fn catch_up(&self) -> Result<()> {
-        let (known, asked_at) = (*self.head.borrow(), Instant::now());
+        let (known, asked_at) = (self.head.get(), Instant::now());
         let head = self.read_head().await?;
         self.fill_tail(head.newest.position).await?;
         if head.floor != known.floor {
@@ -157,7 +158,7 @@ pub(super) async fn initialize(database: &(dyn Database + 'static)) -> Result<He
     let mut transaction = database.begin(Durability::Synced).await?;
     let first_head =
         "INSERT INTO log_head (only_row, tag, floor_tag) VALUES (1, ?1, ?1) ON CONFLICT DO NOTHING";
-    transaction.write(first_head, params![rand::random::<i64>()]);
+    transaction.write(first_head, params![crate::host::random::<i64>()]);
     transaction.write(
         "INSERT INTO relay_state (only_row) VALUES (1) ON CONFLICT DO NOTHING",
         params![],

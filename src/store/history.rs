@@ -45,7 +45,10 @@ impl Shared {
         std::mem::take(&mut *history).cancel();
         std::mem::take(&mut *self.tail.write());
         std::mem::take(&mut *self.revocations.write());
-        self.head.send_replace(stored);
+        self.head.send_if_modified(|known| {
+            *known = stored;
+            true
+        });
     }
 }
 

@@ -75,7 +75,7 @@ impl Store {
     ) -> Result<Option<Found>> {
         let (events, full, floor) = match self.read_tail(name, span, order, limit) {
             _ if span.is_empty() => (Vec::new(), false, Position::MIN),
-            Some((events, full)) => (events, full, self.shared.head.borrow().floor.position),
+            Some((events, full)) => (events, full, self.shared.head.get().floor.position),
             None => {
                 let (events, full) = self.shared.read_stored(name, span, order, limit).await?;
                 // The floor rises before rows go, so it must be read after them.
@@ -217,7 +217,7 @@ impl Shared {
             .tail
             .read()
             .newest()
-            .unwrap_or(self.head.borrow().newest.position);
+            .unwrap_or(self.head.get().newest.position);
         let mut after = known.max(until - tail::MAX_EVENTS as Position);
         while after < until {
             let span = Span {

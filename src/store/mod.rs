@@ -38,10 +38,10 @@ mod transaction;
 mod watermark;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -79,6 +79,7 @@ pub use sweeps::FailedSweeps;
 use crate::background::Background;
 use crate::clock::Clock;
 use crate::config::StoreUrl;
+use crate::watch;
 use database::Database;
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;

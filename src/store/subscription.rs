@@ -136,7 +136,7 @@ impl Subscription {
     /// Has the events after `after` and up to `through` sent anew.
     pub fn ask_for_replay(&mut self, after: Position, through: Position) {
         self.replay = Replay {
-            salt: rand::random_range(1..i64::MAX),
+            salt: crate::host::random_range(1..i64::MAX),
             through,
             skips_through: 0,
         };

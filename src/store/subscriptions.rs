@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::database::Durability;
+use super::inspection::COUNT_SUSPENDED;
 use super::row::params;
 use super::subscription::{select_subscriptions, subscription_columns};
 use super::{Result, Store, Subscription};
@@ -87,11 +88,34 @@ impl Store {
             .await
     }
 
-    /// How many live subscriptions have lost their destinations, and when the last did.
-    pub async fn suspended_subscriptions(&self) -> Result<(usize, Option<Timestamp>)> {
-        let sql = "SELECT COUNT(*), MAX(stage_at) FROM subscriptions WHERE stage = 'suspended' AND expires_at > ?1";
+    pub async fn count_suspended_subscriptions(&self) -> Result<usize> {
         let values = params![self.shared.clock.now()];
-        self.shared.database.one(sql, values).await
+        self.shared.database.one(COUNT_SUSPENDED, values).await
+    }
+
+    pub async fn last_suspended_at(&self) -> Result<Timestamp> {
+        let sql = "SELECT last_suspended_at FROM relay_state";
+        self.shared.database.one(sql, params![]).await
+    }
+
+    /// Whether the relay has yet to come to an event of the subscription's time, in one of its lanes or parked.
+    pub async fn has_events_waiting(&self, row: &Subscription) -> Result<bool> {
+        let sql = "SELECT position FROM events WHERE accepted_at < ?3 AND position IN (SELECT position + 1 FROM relay_state \
+                   UNION ALL SELECT position + 1 FROM lanes WHERE tenant = ?1 AND life IN (0, ?2) \
+                   UNION ALL SELECT position FROM parked_publishes WHERE tenant = ?1 AND life IN (0, ?2)) LIMIT 1";
+        let found = self
+            .shared
+            .database
+            .first::<()>(sql, params![&*row.tenant, row.life, row.expires_at]);
+        Ok(found.await?.is_some())
+    }
+
+    /// Those of `lives` that have a row, if only a tombstone.
+    pub async fn unpurged(&self, lives: &[Life]) -> Result<Vec<Life>> {
+        let each = lives.iter().map(|&life| params![life]).collect();
+        (self.shared.database)
+            .each("SELECT life FROM subscriptions WHERE life = ?1", each)
+            .await
     }
 
     /// The tenants with a row that the sweeper has work on.

@@ -16,7 +16,12 @@ impl Store {
                    UNION ALL SELECT MIN(position) - 1 FROM webhooks WHERE life = ?2 AND step IS NOT NULL AND kind = 'event' \
                    ) AS limits";
         let position: Position = self.shared.database.one(sql, params![tenant, life]).await?;
-        self.cursor_at(&self.head().await?, position.max(floor))
-            .await
+        let (position, head) = (position.max(floor), self.head().await?);
+        let cursor = self.cursor_at(&head, position).await?;
+        // An open webhook can outlast its event's place in the log. Resuming from before it then says `truncated`.
+        Ok(Cursor {
+            position: position.min(cursor.position),
+            ..cursor
+        })
     }
 }

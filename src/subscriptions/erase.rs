@@ -12,6 +12,7 @@ impl Subscriptions {
     /// Says how many were live. Their rows stay, stripped, until Outpost has no more of them. Without a
     /// principal they then count as anonymous, whose tenant the sweeper deletes too.
     pub async fn erase(self: &Arc<Self>, tenant: &str) -> Result<usize, StoreError> {
+        // Before the edit deletes the past subscriptions, by which their rows are found.
         self.store.erase_webhooks_of(tenant).await?;
         let (mut edit, now) = (self.store.edit().await?, self.clock.now());
         let mut rows = edit.erase_tenant(tenant).await?;
@@ -24,6 +25,7 @@ impl Subscriptions {
             (row.client, row.verified_at) = (None, Timestamp::default());
         }
         self.commit_endings(edit, &rows).await?;
+        self.store.erase_webhooks_of(tenant).await?;
         Ok(live)
     }
 

@@ -55,6 +55,8 @@ pub struct Subscriptions {
     subscribe_lines: Locks,
     /// By tenant and URL, so that identical subscribes share one challenge.
     challenges: Locks,
+    /// Read by each refresh while it looks at its destination with a spare request.
+    spare_checks: tokio::sync::RwLock<()>,
     tasks: TaskTracker,
 }
 
@@ -74,6 +76,7 @@ impl Subscriptions {
             tasks: services.tasks.clone(),
             subscribe_lines: Locks::default(),
             challenges: Locks::default(),
+            spare_checks: tokio::sync::RwLock::default(),
             egress: EgressCheck::new(services.outpost.clone(), services.clock.clone()),
             challenger,
             destinations,

@@ -37,23 +37,20 @@ impl Subscriptions {
         let Some(row) = self.renew(request, life, verified_at).await? else {
             return Ok(None);
         };
-        let needs_outpost = row.stage == Stage::Suspended
-            || row.secret_hash != Some(request.secret.hash())
-            || self.are_destinations_in_doubt().await?;
-        let updated = if needs_outpost {
-            (self.update_destination(request, life, Priority::Subscribe)).await?
-        } else {
-            let (this, request) = (self.clone(), request.clone());
-            let update = async move {
-                this.update_destination(&request, life, Priority::Spare)
-                    .await
-                    .ok()
-            };
-            self.wait_or_detach(update)
-                .await
-                .flatten()
-                .unwrap_or_default()
-        };
+        let is_unchanged =
+            row.stage == Stage::Active && row.secret_hash == Some(request.secret.hash());
+        let mut updated = None;
+        if is_unchanged {
+            let check = self.clone().check_destination(request.clone(), life);
+            updated = self.wait_or_detach(check).await.flatten();
+        }
+        if updated.is_none() && (!is_unchanged || self.are_destinations_in_doubt().await?) {
+            updated = Some(
+                self.update_destination(request, life, Priority::Subscribe)
+                    .await?,
+            );
+        }
+        let updated = updated.unwrap_or_default();
         let row = match self.store.subscription(life).await? {
             Some(row) if row.stage == Stage::Active => row,
             Some(row) if row.stage == Stage::Suspended => {
@@ -110,13 +107,27 @@ impl Subscriptions {
         Ok(Some(row))
     }
 
-    /// Under a request limit, a refresh looks at its destination only with a request to spare, unless this holds.
-    async fn are_destinations_in_doubt(&self) -> Result<bool, EventsError> {
-        if !self.outpost.is_limited() {
-            return Ok(false);
+    /// With a request to spare. Without one, it waits for what the checks under way find out.
+    async fn check_destination(
+        self: Arc<Self>,
+        request: Arc<Request>,
+        life: Life,
+    ) -> Option<Updated> {
+        let under_way = self.spare_checks.read().await;
+        let updated = self
+            .update_destination(&request, life, Priority::Spare)
+            .await;
+        drop(under_way);
+        if updated.is_err() && self.outpost.is_limited() {
+            drop(self.spare_checks.write().await);
         }
-        let (_, last_suspended_at) = self.store.suspended_subscriptions().await?;
-        Ok(last_suspended_at.is_some_and(|at| self.clock.now().since(at) < IN_DOUBT_FOR))
+        updated.ok()
+    }
+
+    /// Whether a refresh that had no request to spare must look at its destination all the same.
+    async fn are_destinations_in_doubt(&self) -> Result<bool, EventsError> {
+        let doubt_ends = self.store.last_suspended_at().await? + IN_DOUBT_FOR;
+        Ok(self.outpost.is_limited() && self.clock.now() < doubt_ends)
     }
 
     /// Brings the destination up to date, and restores it if it is disabled, gone or has another secret.

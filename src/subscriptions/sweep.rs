@@ -79,6 +79,11 @@ impl Sweeper {
         Ok(scheduler)
     }
 
+    /// What the schedule does.
+    pub fn wake(&self) {
+        self.wake.notify_one();
+    }
+
     /// Sweeps now, on the schedule, and after a reload.
     pub async fn run(&self) {
         // Another replica may have led meanwhile, with another catalog.
@@ -95,6 +100,7 @@ impl Sweeper {
                 Err(error) => tracing::warn!(%error, "the sweep stopped early"),
             }
             tokio::select! {
+                biased;
                 () = self.wake.notified() => {}
                 Ok(()) = catalog.changed() => {}
             }

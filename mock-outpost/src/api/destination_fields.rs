@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::{Answer, ApiError, error::required};
+use crate::simulation;
 use crate::{
     event::random_id,
     filter,
@@ -79,7 +80,7 @@ impl DestinationFields {
     }
 
     fn apply(self, mut destination: Destination, settings: &Settings) -> Answer<Destination> {
-        destination.updated_at = Utc::now();
+        destination.updated_at = simulation::now();
         if let Some(topics) = self.topics {
             destination.topics = checked_topics(topics, settings)?;
         }

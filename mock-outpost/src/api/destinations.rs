@@ -6,10 +6,10 @@ use axum::{
     extract::{Path, State},
     http::StatusCode,
 };
-use chrono::Utc;
 use serde_json::{Value, json};
 
 use super::{Answer, ApiError, RouteFault, Shared, destination_fields::DestinationFields, tenants};
+use crate::simulation;
 use crate::tenants::{Change, Destination, Tenants};
 
 type Ids = Path<(String, String)>;
@@ -87,7 +87,7 @@ pub async fn enable(State(project): Shared, ids: Ids) -> Answer<Json<Value>> {
 pub async fn disable(State(project): Shared, ids: Ids) -> Answer<Json<Value>> {
     let mut store = project.tenants.write();
     let mut destination = Arc::unwrap_or_clone(find(&store, &ids)?);
-    destination.disabled_at.get_or_insert_with(Utc::now);
+    destination.disabled_at.get_or_insert_with(simulation::now);
     save(&mut store, destination)
 }
 

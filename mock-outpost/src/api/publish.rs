@@ -1,11 +1,12 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{Extension, Json, body::Bytes, extract::State, http::StatusCode};
-use chrono::{DateTime, FixedOffset, Utc};
+use chrono::{DateTime, FixedOffset};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Answer, ApiError, RouteFault, Shared, error::required};
+use crate::simulation;
 use crate::{
     delivery::Delivery,
     event::{Event, encode_like_go, random_id},
@@ -99,7 +100,7 @@ impl Publish<'_> {
                 .unwrap_or_else(random_id),
             tenant_id,
             topic,
-            time: self.time.unwrap_or_else(|| Utc::now().into()),
+            time: self.time.unwrap_or_else(|| simulation::now().into()),
             eligible_for_retry: self.eligible_for_retry.unwrap_or(true),
             metadata: self.metadata.unwrap_or_default(),
             body: encode_like_go(data),

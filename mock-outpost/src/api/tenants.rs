@@ -6,11 +6,11 @@ use axum::{
     extract::{Path, State},
     http::StatusCode,
 };
-use chrono::Utc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Answer, ApiError, Shared};
+use crate::simulation;
 use crate::tenants::{Change, Profile, Strings, Tenant, Tenants};
 
 #[derive(Default, Deserialize)]
@@ -44,7 +44,7 @@ pub async fn put(
     } else {
         serde_json::from_slice(&body)?
     };
-    let now = Utc::now();
+    let now = simulation::now();
     let mut tenants = project.tenants.write();
     let (status, created_at) = match tenants.get(&id) {
         Some(existing) => (StatusCode::OK, existing.profile.created_at),

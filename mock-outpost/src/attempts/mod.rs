@@ -3,12 +3,15 @@
 mod log;
 mod query;
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use chrono::{DateTime, SubsecRound, Utc};
 
 pub use log::AttemptLog;
 pub use query::{Position, Query};
 
 use crate::delivery::Delivery;
+use crate::simulation;
 
 pub struct Outcome {
     pub success: bool,
@@ -24,12 +27,15 @@ pub struct Attempt {
     pub outcome: Outcome,
 }
 
+/// Attempts that end at the same time are listed in the order in which they were made.
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
 impl Attempt {
     pub fn new(delivery: Delivery, outcome: Outcome) -> Self {
         Self {
-            id: rand::random(),
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             delivery,
-            time: Utc::now().trunc_subsecs(6),
+            time: simulation::now().trunc_subsecs(6),
             outcome,
         }
     }

@@ -1,6 +1,6 @@
 use std::{error::Error, time::Duration};
 
-use chrono::{SecondsFormat, Utc};
+use chrono::SecondsFormat;
 use parking_lot::Mutex;
 use reqwest::{
     Client,
@@ -12,6 +12,7 @@ use super::{
     failure,
     signer::{Signer, SignerCache},
 };
+use crate::simulation;
 use crate::{attempts::Outcome, event::Event, tenants::Destination};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -66,7 +67,15 @@ impl Courier {
             .post(destination.url())
             .headers(headers)
             .timeout(TIMEOUT);
-        let mut response = request.body(event.body.clone()).send().await?;
+        let request = request.body(event.body.clone());
+        if let Some(simulation) = simulation::current() {
+            let status = simulation.deliver(&request.build()?);
+            return Ok(Outcome {
+                success: status.is_some_and(|status| (200..300).contains(&status)),
+                code: status.map_or("connection_refused".into(), |status| status.to_string()),
+            });
+        }
+        let mut response = request.send().await?;
         // Read to its end, the connection can be used again.
         while let Ok(Some(_)) = response.chunk().await {}
         let status = response.status();
@@ -95,7 +104,7 @@ fn headers(
         set(&name, &value)?;
     }
 
-    let now = Utc::now();
+    let now = simulation::now();
     if standard_mode {
         set("webhook-id", &event.id)?;
         set("webhook-timestamp", &now.timestamp().to_string())?;

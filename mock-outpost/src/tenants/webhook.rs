@@ -1,10 +1,11 @@
 //! What Outpost requires of a webhook's `config` and `credentials`.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, SecondsFormat, TimeDelta};
 
 use super::{Destination, address};
 use crate::settings::Settings;
+use crate::simulation;
 
 const SECRET: &str = "secret";
 const PREVIOUS: &str = "previous_secret";
@@ -35,7 +36,7 @@ impl Destination {
     pub fn default_rotation_end(&mut self) {
         if self.credentials.contains_key(PREVIOUS) {
             let tomorrow =
-                (Utc::now() + TimeDelta::days(1)).to_rfc3339_opts(SecondsFormat::Secs, true);
+                (simulation::now() + TimeDelta::days(1)).to_rfc3339_opts(SecondsFormat::Secs, true);
             self.credentials
                 .entry(PREVIOUS_UNTIL.into())
                 .or_insert(tomorrow);
@@ -45,7 +46,7 @@ impl Destination {
     pub fn forget_ended_rotation(&mut self) {
         if self
             .previous_secret()
-            .is_some_and(|(_, until)| until < Utc::now())
+            .is_some_and(|(_, until)| until < simulation::now())
         {
             self.credentials.retain(|key, _| key == SECRET);
         }

@@ -49,7 +49,7 @@ impl RecoveryJobs {
         Ok(has_more)
     }
 
-    /// Until none is due, or a retry is. Together they keep to the share of probes in Outpost's request limit.
+    /// Until none is due. Under a request limit they keep to the share of probes, and give way to any retry that is due.
     pub async fn probe_and_repeat(&self) -> Result<(), StepError> {
         let store = &self.store;
         loop {
@@ -57,9 +57,10 @@ impl RecoveryJobs {
                 store.next_probe().await?,
                 store.webhooks_due(Step::Repeat, 1).await?.pop(),
             );
-            if (probe.is_none() && repeat.is_none())
-                || !store.webhooks_due(Step::Retry, 1).await?.is_empty()
-            {
+            if probe.is_none() && repeat.is_none() {
+                return Ok(());
+            }
+            if self.outpost.is_limited() && !store.webhooks_due(Step::Retry, 1).await?.is_empty() {
                 return Ok(());
             }
             if let Some(callback) = probe {

@@ -205,13 +205,16 @@ impl RetryJobs {
         permit: Permit,
     ) -> Result<(), StepError> {
         let mut rows = self.store.open_webhooks_like(&webhook.key).await?;
-        rows.retain(|row| {
-            matches!(row.step(), Some(Step::Repeat | Step::Recovery)) && row.key != webhook.key
-        });
+        let now = self.clock.now();
+        let needs_it = |row: &Webhook| match row.state {
+            WebhookState::HandedOver => {
+                row.closes_as.is_none() && self.ledger.rules.repeat_at(row) <= now
+            }
+            _ => row.step() == Some(Step::Recovery),
+        };
+        rows.retain(|row| row.key != webhook.key && needs_it(row));
         let may_join = |row: &Webhook| {
-            let one = self
-                .open_recipient(row)
-                .filter(|one| one.is_ready(self.clock.now()))?;
+            let one = self.open_recipient(row).filter(|one| one.is_ready(now))?;
             let data_hash = one.release(&outgoing.event)?.data_hash();
             (data_hash == webhook.data_hash && data_hash == row.data_hash).then_some(one)
         };

@@ -8,6 +8,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::{Input, Ledger};
+use crate::backoff::Backoff;
 use crate::clock::Timestamp;
 use crate::destinations::StepError;
 use crate::outpost::{Attempt, IDS_PER_LOOKUP, Outpost, Priority};
@@ -15,7 +16,10 @@ use crate::relay::POLL_INTERVAL;
 use crate::store::{Step, StoreError, Webhook, WebhookState};
 
 const ROWS_PER_READ: usize = 1000;
-const AFTER_FAILURE: Duration = Duration::from_secs(1);
+const AFTER_FAILURE: Backoff = Backoff {
+    first: Duration::from_secs(1),
+    longest: Duration::from_secs(15),
+};
 
 pub struct Lookups {
     ledger: Arc<Ledger>,
@@ -36,21 +40,18 @@ impl Lookups {
     }
 
     pub async fn run(self) -> Infallible {
-        let mut is_failing = false;
+        let mut failures = 0;
         loop {
-            let outcome = self.look_up_all_due().await;
-            if let Err(error) = &outcome
-                && !is_failing
-            {
+            let Err(error) = self.look_up_all_due().await else {
+                failures = 0;
+                tokio::time::sleep(POLL_INTERVAL).await;
+                continue;
+            };
+            if failures == 0 {
                 tracing::warn!(%error, "cannot find out what became of deliveries");
             }
-            is_failing = outcome.is_err();
-            tokio::time::sleep(if is_failing {
-                AFTER_FAILURE
-            } else {
-                POLL_INTERVAL
-            })
-            .await;
+            tokio::time::sleep(AFTER_FAILURE.delay(failures)).await;
+            failures += 1;
         }
     }
 
@@ -102,7 +103,7 @@ impl Lookups {
                     self.ledger.store.last_success_at().await?,
                     self.ledger.clock.now(),
                 );
-                let retry_at = now + AFTER_FAILURE;
+                let retry_at = now + AFTER_FAILURE.first;
                 inputs.extend(rows.map(|row| {
                     match self.ledger.rules.expires_at(row) < taken_at.min(now) {
                         true => (row.key.clone(), repeatable.input_for(row, &[])),

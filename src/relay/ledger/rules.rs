@@ -100,9 +100,15 @@ impl Rules {
                 }
                 miss(row, now + self.window);
             }
-            Input::Repeated { lookup_at, .. } => {
+            Input::Repeated {
+                lookup_at,
+                is_duplicate,
+            } => {
                 (row.state, row.repeats) = (HandedOver, row.repeats + 1);
-                (row.requested_at, row.next) = (now, Some((Step::Lookup, lookup_at)));
+                row.next = Some((Step::Lookup, lookup_at));
+                if !is_duplicate {
+                    row.requested_at = now;
+                }
             }
             Input::RetryRefused => miss(row, now + self.window),
             Input::Blocked => miss(row, now),
@@ -118,11 +124,10 @@ impl Rules {
 
     /// When a webhook without an attempt is next published again.
     pub fn repeat_at(&self, row: &Webhook) -> Timestamp {
-        let pause = match row.repeats.checked_sub(1) {
-            None => self.window,
-            Some(earlier) => doubled(ID_REMEMBERED_FOR, earlier),
-        };
-        row.requested_at + pause
+        // A window, then an hour, then twice as long each time. One that Outpost ignored leaves `requested_at` alone.
+        row.requested_at
+            + self.window
+            + (doubled(ID_REMEMBERED_FOR, row.repeats) - ID_REMEMBERED_FOR)
     }
 
     pub fn next_lookup(&self, earliest: Timestamp) -> Timestamp {
@@ -151,23 +156,27 @@ impl Rules {
         if success.is_some() {
             return close(row, Delivered, None);
         }
+        let has_lapsed = context.addressee.is_some_and(Addressee::has_lapsed);
+        if row.closes_as == Some(Ended) && has_lapsed {
+            return close(row, GivenUp, Some(LossCause::Lapsed));
+        }
         if let Some(state) = row.closes_as {
             return close(row, state, row.cause);
         }
-        match context.addressee.map(|one| (one, one.deleted_at)) {
+        match context.addressee.map(|one| one.deleted_at) {
             None => return close(row, Ended, None),
             // Its destination is another, which outlasts the subscription's.
             Some(_) if row.kind == WebhookKind::Terminated => {}
-            Some((addressee, Some(deleted_at))) => {
+            Some(Some(deleted_at)) => {
                 let logged_by = deleted_at + MAX_LOG_LAG.min(self.window);
-                return match addressee.has_lapsed() {
+                return match has_lapsed {
                     _ if now < logged_by => self.look_up_at(row, logged_by),
                     _ if has_code(row, "410") => close(row, Declined, None),
                     true => close(row, GivenUp, Some(LossCause::Lapsed)),
                     false => close(row, Ended, None),
                 };
             }
-            Some((_, None)) => {}
+            Some(None) => {}
         }
         if now >= self.expires_at(row) {
             return match row.attempts {

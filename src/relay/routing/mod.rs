@@ -3,7 +3,7 @@
 mod index;
 mod recipient;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
@@ -36,8 +36,8 @@ struct Snapshot {
     /// These two wait for the scheduler to take them.
     rewinds: Vec<Rewind>,
     changed: Vec<Lane>,
-    /// Tombstones of lapsed subscriptions, each with a position that none of its events is after.
-    lapsed: HashMap<Life, Position>,
+    /// Tombstones of lapsed subscriptions, whose waiting events are recorded as lost.
+    lapsed: BTreeSet<Life>,
 }
 
 impl RoutingTable {
@@ -107,7 +107,7 @@ impl RoutingTable {
             let is_last_read = rows.len() < ROWS_PER_READ;
             revision = rows.last().map_or(revision, |row| row.revision);
             let mut snapshot = snapshot.write();
-            rows.into_iter().for_each(|row| snapshot.apply(row, head));
+            rows.into_iter().for_each(|row| snapshot.apply(row));
             // Only now, since a row that changed again has moved to a later read.
             if is_last_read {
                 snapshot.revision = revision.max(head.revision);
@@ -191,24 +191,23 @@ impl RoutingTable {
         };
     }
 
-    /// Forgets each lapsed subscription whose lanes have passed all its events.
-    pub fn forget_lapsed(&self, position_of: impl Fn(&Lane) -> Position) {
+    /// Forgets the lapsed subscriptions whose tombstones are gone.
+    pub async fn forget_purged(&self) -> Result<(), StoreError> {
+        let mut purged = self.snapshot.read().lapsed.clone();
+        for life in self.store.unpurged(&Vec::from_iter(purged.clone())).await? {
+            purged.remove(&life);
+        }
         let Snapshot { index, lapsed, .. } = &mut *self.snapshot.write();
-        lapsed.retain(|&life, last| {
-            let lanes = index
-                .get(life)
-                .map(|one| [one.shared_lane(), one.direct_lane()]);
-            let has_more = lanes.iter().flatten().any(|lane| position_of(lane) < *last);
-            if !has_more {
-                index.remove(life);
-            }
-            has_more
-        });
+        for life in purged {
+            lapsed.remove(&life);
+            index.remove(life);
+        }
+        Ok(())
     }
 }
 
 impl Snapshot {
-    fn apply(&mut self, row: Subscription, head: &Head) {
+    fn apply(&mut self, row: Subscription) {
         let (life, salt) = (row.life, row.replay.salt);
         self.rewinds
             .extend(row.rewind_to.map(|to| Rewind { life, to, salt }));
@@ -217,7 +216,7 @@ impl Snapshot {
             if !row.has_lapsed() {
                 return self.index.remove(life);
             }
-            self.lapsed.insert(life, head.newest.position);
+            self.lapsed.insert(life);
         }
         self.index.insert(Recipient::new(row, &self.catalog));
     }

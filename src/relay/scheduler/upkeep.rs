@@ -51,7 +51,6 @@ impl Upkeep {
         let now = self.clock.now();
         self.review_subscriptions(lanes, now);
         self.hold_back_greedy_tenants(lanes, now);
-        self.routes.forget_lapsed(|lane| lanes.position_of(lane));
         let last_success_at = self.sender.health.last_success_at();
         let earlier = std::mem::replace(&mut self.last_success_at, last_success_at);
         lanes.discount_outage(earlier, last_success_at, self.retention);
@@ -131,6 +130,7 @@ impl Upkeep {
         if has_just_looked || self.sender.health.is_down() {
             return Ok(());
         }
+        self.routes.forget_purged().await?;
         let overtaken = lanes
             .lags()
             .filter(|(_, lag)| lag.is_overtaken(self.retention, now, self.last_success_at));

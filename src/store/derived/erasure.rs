@@ -30,7 +30,7 @@ impl Edit {
             // A step that is under way has read the old keys, and must not commit.
             let outdate = "UPDATE series SET version = ?2 WHERE id = ?1";
             self.transaction
-                .write(outdate, params![series.id, rand::random::<i64>()]);
+                .write(outdate, params![series.id, crate::host::random::<i64>()]);
         }
     }
 }

@@ -61,7 +61,7 @@ impl Store {
             false => Durability::Synced,
         };
         let mut transaction = shared.database.begin(durability).await?;
-        let version = rand::random::<i64>();
+        let version = crate::host::random::<i64>();
         let claim = Statement::once(
             "UPDATE series SET position = ?3, version = ?4 WHERE id = ?1 AND version = ?2 AND stage = 'current' RETURNING id",
             params![series.id, series.version, progress.position, version],

@@ -146,7 +146,7 @@ impl Edit {
             began_after,
             position,
             Timestamp::default(),
-            rand::random::<i64>(),
+            crate::host::random::<i64>(),
         ];
         self.transaction.write(insert, values);
         Ok(())

@@ -33,7 +33,7 @@ impl Store {
                    UNION ALL SELECT due_at FROM webhooks WHERE step IS NOT NULL \
                        AND step IN ('lookup', 'retry', 'repeat', 'recovery') AND due_at > ?1 \
                    UNION ALL SELECT due_at FROM callbacks WHERE due_at > ?1 \
-                   UNION ALL SELECT attempted_through FROM relay_state WHERE attempted_through > ?1 \
+                   UNION ALL SELECT term FROM relay_state WHERE attempted_through > ?1 OR last_suspended_at > ?1 \
                    UNION ALL SELECT due_at FROM gaps WHERE due_at > ?1 LIMIT 1";
         if database.first::<()>(any, params![horizon]).await?.is_none() {
             return Ok(());
@@ -44,6 +44,7 @@ impl Store {
             "UPDATE webhooks SET due_at = ?1, requested_at = ?1, failed_at = ?1 WHERE step IS NOT NULL AND due_at > ?2",
             "UPDATE callbacks SET due_at = ?1 WHERE due_at > ?2",
             "UPDATE relay_state SET attempted_through = ?1 WHERE attempted_through > ?2",
+            "UPDATE relay_state SET last_suspended_at = ?1 WHERE last_suspended_at > ?2",
             "UPDATE gaps SET due_at = ?1, first_lost_at = ?1, last_lost_at = ?1 WHERE due_at > ?2",
         ] {
             transaction.write(sql, params![now, horizon]);

@@ -129,7 +129,7 @@ impl Store {
         );
         transaction.write(
             "UPDATE callbacks SET due_at = NULL, batch = 0, probes = 0 WHERE life = ?1 AND NOT EXISTS \
-             (SELECT 1 FROM webhooks WHERE life = ?1 AND step IS NOT NULL AND state = 'missed')",
+             (SELECT 1 FROM webhooks WHERE life = ?1 AND state = 'missed')",
             params![read.life],
         );
         transaction.commit().await

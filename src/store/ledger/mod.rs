@@ -1,8 +1,6 @@
 //! The ledger: what became of each webhook that Outpost was handed.
 //!
 //! Only `relay/ledger/` changes a row's state. Others may ask it to close one, by `closes_as` and a lookup.
-//!
-//! Where a query has `step || ''`, that keeps the database from choosing the index by step over a narrower one.
 
 mod addressee;
 mod callback;
@@ -68,21 +66,20 @@ impl Store {
     /// Those that wait for their callback, in the order in which they may be tried.
     pub async fn missed_webhooks(&self, life: Life, limit: usize) -> Result<Vec<Webhook>> {
         let sql = select_webhooks!(
-            "WHERE life = ?1 AND step IS NOT NULL AND step || '' = 'recovery' ORDER BY due_at, position LIMIT ?2"
+            "WHERE life = ?1 AND state = 'missed' AND step = 'recovery' ORDER BY due_at, position LIMIT ?2"
         );
         self.shared.database.all(sql, params![life, limit]).await
     }
 
     /// Missed webhooks that were tried again, with no outcome yet.
     pub async fn count_recovering(&self, life: Life) -> Result<usize> {
-        let sql = "SELECT COUNT(*) FROM webhooks WHERE life = ?1 AND step IS NOT NULL AND step || '' = 'lookup' \
-                   AND state = 'missed' AND closes_as IS NULL";
+        let sql = "SELECT COUNT(*) FROM webhooks WHERE life = ?1 AND state = 'missed' AND step = 'lookup' AND closes_as IS NULL";
         self.shared.database.one(sql, params![life]).await
     }
 
     /// For each life, how many of its webhooks are missed and have failed since its callback last accepted one.
     pub async fn count_missed_in_a_row(&self, lives: &[Life]) -> Result<Vec<usize>> {
-        let sql = "SELECT COUNT(*) FROM webhooks WHERE life = ?1 AND step IS NOT NULL AND state = 'missed' \
+        let sql = "SELECT COUNT(*) FROM webhooks WHERE life = ?1 AND state = 'missed' \
                    AND attempted_at > COALESCE((SELECT succeeded_at FROM callbacks WHERE life = ?1), 0)";
         let each = lives.iter().map(|&life| params![life]).collect();
         self.shared.database.each(sql, each).await
@@ -122,11 +119,14 @@ impl Store {
         (database.execute(Durability::Deferred, sql, params![now])).await
     }
 
+    /// Those that are closed, and all of a subscription that is erased already but for its `terminated`.
     /// No index finds a life's closed rows, so they are found by a read, which holds up no publisher.
     pub async fn erase_webhooks_of(&self, tenant: &str) -> Result<()> {
         let database = &self.shared.database;
         let sql = "SELECT position, life, webhook_id FROM webhooks WHERE life IN (SELECT life FROM subscriptions \
-                   WHERE tenant = ?1 UNION ALL SELECT life FROM past_subscriptions WHERE tenant = ?1)";
+                   WHERE tenant = ?1 UNION ALL SELECT life FROM past_subscriptions WHERE tenant = ?1) \
+                   AND kind <> 'terminated' AND (step IS NULL OR life IN \
+                   (SELECT life FROM subscriptions WHERE tenant = ?1 AND end_reason = 'erased'))";
         let keys: Vec<WebhookKey> = database.all(sql, params![tenant]).await?;
         for keys in keys.chunks(ROWS_PER_STEP) {
             let mut transaction = database.begin(Durability::Deferred).await?;

@@ -25,6 +25,8 @@ CREATE TABLE webhooks (
 ) STRICT;
 CREATE INDEX webhooks_due ON webhooks (step, due_at) WHERE step IS NOT NULL;
 CREATE INDEX webhooks_open ON webhooks (life, position) WHERE step IS NOT NULL;
+CREATE INDEX webhooks_missed ON webhooks (life, step, due_at, position) WHERE state = 'missed';
+CREATE INDEX webhooks_missed_by_time ON webhooks (life, attempted_at) WHERE state = 'missed';
 
 -- What the ledger has seen of one life's callback, by Outpost's clock, and the pace of its missed webhooks.
 CREATE TABLE callbacks (
@@ -54,6 +56,7 @@ SELECT CASE subject WHEN 'event' THEN position ELSE 0 END,
        CASE state WHEN 'scheduled' THEN due_at ELSE noticed_at END,
        data_hash, NULLIF(retried_at, 0), attempt, last_failed_at, code, noticed_at, 0, 0
 FROM deliveries WHERE state <> 'closed' AND subject <> 'unlocated';
+DELETE FROM webhooks WHERE life NOT IN (SELECT life FROM subscriptions);
 
 INSERT INTO callbacks (life, tenant, webhook_id, attempt, attempted_at, code, failing_since, batch, probes, due_at)
 SELECT life, MIN(tenant), MIN(webhook_id), MAX(attempt), MAX(last_failed_at), MIN(code), MIN(first_failed_at), 0, 0,
@@ -78,6 +81,8 @@ ALTER TABLE relay_state RENAME COLUMN passed_at TO last_success_at;
 ALTER TABLE relay_state ADD COLUMN attempted_through INTEGER NOT NULL DEFAULT 0;
 -- Why the relay is waiting for Outpost, while it is.
 ALTER TABLE relay_state ADD COLUMN outage TEXT;
+-- When a destination was last found to be gone or disabled.
+ALTER TABLE relay_state ADD COLUMN last_suspended_at INTEGER NOT NULL DEFAULT 0;
 -- The ledger knows nothing of the events up to here.
 ALTER TABLE relay_state ADD COLUMN ledger_after INTEGER NOT NULL DEFAULT 0;
 

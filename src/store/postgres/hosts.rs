@@ -38,7 +38,7 @@ impl Hosts {
                 config.application_name("mcp-outpost");
             }
             if config.get_load_balance_hosts() == LoadBalanceHosts::Random {
-                first = rand::random_range(..url.hosts.len());
+                first = crate::host::random_range(..url.hosts.len());
             }
         }
         Self {

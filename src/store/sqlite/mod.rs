@@ -19,6 +19,7 @@ use super::database::{Database, Durability, RawTransaction, Statement, closed, u
 use super::inspection::{COUNT_SUSPENDED, SAMPLE_DESTINATIONS, as_of_now};
 use super::row::{Datum, Row, corrupt};
 use super::{Inspection, Lease, MIGRATIONS, Result, StoreError, sweeps};
+use crate::host;
 
 const READERS: usize = 4;
 const PREPARED_STATEMENTS: usize = 128;
@@ -218,7 +219,7 @@ impl Database for Sqlite {
         let _every_turn = self.free_readers.acquire_many(READERS as u32).await;
         self.readers.lock().clear();
         let writer = self.writer.lock().await.take();
-        tokio::task::spawn_blocking(|| drop(writer)).await.ok();
+        host::blocking(|| drop(writer)).await.ok();
     }
 }
 
@@ -269,7 +270,9 @@ impl RawTransaction for SqliteTransaction {
 
     async fn commit(mut self: Box<Self>, mut last_writes: Vec<Statement>) -> Result<()> {
         last_writes.push(Statement::once("COMMIT", Vec::new()));
-        self.run(last_writes).await.map(drop)
+        host::commit_boundary().map_err(unavailable)?;
+        self.run(last_writes).await?;
+        host::commit_boundary().map_err(unavailable)
     }
 }
 
@@ -326,9 +329,7 @@ impl ToSql for Datum {
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(unavailable)?
+    host::blocking(work).await.map_err(unavailable)?
 }
 
 impl From<rusqlite::Error> for StoreError {

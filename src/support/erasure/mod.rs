@@ -199,7 +199,7 @@ impl Eraser {
                 tenants.iter().for_each(|tenant| self.forget(tenant));
                 known = erasures;
             }
-            heads.changed().await.ok();
+            heads.changed().await;
         }
     }
 

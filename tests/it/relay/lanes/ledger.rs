@@ -274,3 +274,57 @@ async fn the_server_fails_when_a_background_task_ends() {
     let failure = within_patience("the failure", failure).await;
     assert!(failure.to_string().contains("has stopped"), "{failure}");
 }
+
+#[tokio::test]
+async fn a_lapse_with_a_parked_shared_publish_is_a_recorded_loss_also_after_a_restart() {
+    let (mut app, _both) = following(retrying("outpost")).await;
+    app.fault(refusing("orderId", 422));
+    app.publish_numbered(0..1).await;
+    until_metric(&app, "publishes_parked", 2).await;
+    app.stop().await;
+    app.advance(25 * HOUR);
+    app.start_again().await;
+    app.advance(HOUR);
+    app.sweep().await;
+    app.restart().await;
+    app.settle().await;
+    assert_all_say(
+        &explained(&app, "alice", "o0000").await,
+        "given_up",
+        "lapsed",
+    );
+}
+
+#[tokio::test]
+async fn a_cursor_stays_before_an_open_webhook_that_retention_has_passed() {
+    let (app, receiver) = (
+        retrying("outpost")
+            .mock()
+            .set("store.retention", "1h")
+            .start()
+            .await,
+        Receiver::start().await,
+    );
+    let refresh = async |cursor: &Value| {
+        app.agent("alice")
+            .follow_orders_with(&receiver, json!({ "cursor": cursor }))
+            .await
+            .result()
+    };
+    let start = app.newest_cursor().await;
+    app.publish_numbered(0..1).await;
+    app.advance(50 * MINUTE);
+    receiver.answer_always(503);
+    refresh(&start).await;
+    until_missed(&app, 1).await;
+    app.advance(20 * MINUTE);
+    app.sweep().await;
+    let cursor = refresh(&start).await["cursor"].take();
+    assert_eq!(
+        app.agent("alice")
+            .poll(json!({ "cursor": cursor }))
+            .await
+            .result()["truncated"],
+        true
+    );
+}

@@ -60,6 +60,10 @@ async fn doctor_says_so_before_any_event_or_refresh() {
 
 #[tokio::test]
 async fn under_a_limit_a_refresh_that_succeeds_has_restored_its_destination() {
+    tokio::join!(sixty_refresh_at_once(true), sixty_refresh_at_once(false));
+}
+
+async fn sixty_refresh_at_once(after_an_event: bool) {
     let ((mut app, _hook), receiver) = (
         with_many_tenants(lasting().mock()).await,
         Receiver::start().await,
@@ -76,8 +80,10 @@ async fn under_a_limit_a_refresh_that_succeeds_has_restored_its_destination() {
         refresh(&app, index).await.result();
     }
     app.mock().lose_data().unwrap();
-    app.publish_numbered(0..1).await;
-    until_metric(&app, "subscriptions_suspended", 30).await;
+    if after_an_event {
+        app.publish_numbered(0..1).await;
+        until_metric(&app, "subscriptions_suspended", 30).await;
+    }
     impose_limit(&mut app, 240).await;
     app.advance(MINUTE);
 

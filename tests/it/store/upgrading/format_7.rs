@@ -165,7 +165,8 @@ async fn what_was_owed_arrives_under_the_same_id_and_nothing_else(mut upgraded: 
                 continue;
             }
             // What had arrived may be repeated, under the id that it had.
-            let id = (subscriber.owed.get(subject).map(String::as_str)).or(subscriber.delivered[subject].as_str());
+            let id = (subscriber.owed.get(subject).map(String::as_str))
+                .or(subscriber.delivered[subject].as_str());
             let id = id.unwrap_or_else(|| panic!("{subject} was not for {label}"));
             assert!(delivery.verified, "{subject} at {label}");
             assert_eq!(delivery.header("x-mcp-subscription-id"), subscriber.id);

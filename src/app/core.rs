@@ -1,17 +1,11 @@
-//! Wires everything together, starts the listeners and workers, and shuts them down in order.
+//! The server without its ports: every part wired together, and the workers running.
 
 use std::convert::Infallible;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
-use axum::Extension;
-use futures_util::future::join_all;
-use mock_outpost::MockOutpost;
-use tokio::net::TcpListener;
+use axum::{Extension, Router};
 use tokio::sync::watch;
-use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use url::Url;
@@ -26,13 +20,11 @@ use crate::config::{Secret, Settings, Source};
 use crate::destinations::Destinations;
 use crate::driver::Driver;
 use crate::feed::Feed;
-use crate::http::{ConnectionCaps, Listener};
 use crate::index::index_log;
 use crate::ingest::Ingest;
 use crate::live_catalog::LiveCatalog;
 use crate::metrics::Metrics;
 use crate::outpost::Outpost;
-use crate::protocol::ids;
 use crate::refusals::Refusals;
 use crate::reload::Reloader;
 use crate::services::Services;
@@ -41,52 +33,48 @@ use crate::subscriptions::{Subscriptions, Sweeper};
 use crate::support::activity;
 use crate::support::erasure::Eraser;
 use crate::support::manual::ManualSender;
-use crate::{callback, console, derive, http, mcp, relay, sources};
+use crate::{console, derive, host, mcp, relay, sources};
 
-/// Together these stay within the 30 seconds that Kubernetes allows by default.
-const REQUEST_DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
-const RELAY_DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
-const STAND_IN_DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const SECRET_FILES_INTERVAL: Duration = Duration::from_secs(10);
 const BEFORE_LEADING_AGAIN: Duration = Duration::from_secs(1);
 
-/// A running server. Dropping it stops everything at once, as a crash would.
-pub struct App {
-    pub mcp_address: SocketAddr,
-    pub internal_address: SocketAddr,
+/// Dropping it stops the workers at once, as a crash would.
+pub struct Core {
     pub services: Services,
     pub reloader: Arc<Reloader>,
     pub sweeper: Arc<Sweeper>,
     pub subscriptions: Arc<Subscriptions>,
-    listeners: [AbortOnDropHandle<()>; 2],
-    leader: AbortOnDropHandle<()>,
+    pub agents: Router,
+    pub internal: Router,
+    pub(super) leader: AbortOnDropHandle<()>,
     _followers: AbortOnDropHandle<()>,
-    _sweep_schedule: AbortOnDropHandle<()>,
     _outboxes: AbortOnDropHandle<()>,
-    stand_in: Option<MockOutpost>,
 }
 
-impl App {
+/// What the core runs on.
+pub struct Surroundings {
+    pub store: Store,
+    pub clock: Clock,
+    pub outpost_url: Url,
+    pub outpost_key: Secret,
+    pub max_agent_connections: usize,
+}
+
+impl Core {
     /// `source` is where a reload reads the catalog again.
     pub async fn start(
         settings: Settings,
         catalog: Catalog,
         source: Source,
-        clock: Clock,
+        surroundings: Surroundings,
     ) -> anyhow::Result<Self> {
-        settings.check_dev_principal()?;
-        settings.check_catalog(&catalog)?;
-        let caps = ConnectionCaps::claim(
-            settings.limits.connections.get() as usize,
-            settings.server.upstream.is_some(),
-        );
-        let store = Store::open(&settings.store.url, clock.clone()).await?;
-        let mcp_listener = bind("server.listen", settings.server.listen).await?;
-        let internal_listener = bind("internal.listen", settings.internal.listen).await?;
-        let (mcp_address, internal_address) =
-            (mcp_listener.local_addr()?, internal_listener.local_addr()?);
-
-        let (outpost_url, outpost_key, stand_in) = find_outpost(&settings).await?;
+        let Surroundings {
+            store,
+            clock,
+            outpost_url,
+            outpost_key,
+            max_agent_connections,
+        } = surroundings;
         let metrics = Arc::new(Metrics::default());
         let outpost = Arc::new(Outpost::new(
             outpost_url,
@@ -144,12 +132,9 @@ impl App {
         let ingest = Arc::new(Ingest::new(services.clone()));
         let is_leader = watch::Sender::new(false);
         let outboxes = sources::outbox::drain_all(&services, &ingest, &is_leader.subscribe())?;
-        let webhooks = sources::webhook::router(&services, &ingest, caps.agents);
-        let agents = http::serve(
-            Listener::new(mcp_listener, caps.agents),
-            agents_router(&services, subscriptions.clone(), authenticator)?.merge(webhooks),
-            services.stopping.clone(),
-        );
+        let webhooks = sources::webhook::router(&services, &ingest, max_agent_connections);
+        let agents =
+            agents_router(&services, subscriptions.clone(), authenticator)?.merge(webhooks);
         let api = Api {
             ingest,
             services: services.clone(),
@@ -159,38 +144,23 @@ impl App {
             eraser: eraser.clone(),
         };
         let console = console::router(services.clone(), subscriptions.clone(), manual);
-        let application = http::serve(
-            Listener::new(internal_listener, caps.internal),
-            api::router(api)
-                .layer(Extension(Arc::<PublishBudgets>::default()))
-                .merge(console),
-            services.stopping.clone(),
-        );
+        let internal = api::router(api)
+            .layer(Extension(Arc::<PublishBudgets>::default()))
+            .merge(console);
         // Last, so that a start that fails changes nothing for other replicas.
         reloader.start(catalog).await?;
         subscriptions.end_those_shut_out().await?;
+        let leading = lead(services.clone(), destinations, sweeper.clone(), is_leader);
         Ok(Self {
             _followers: background.spawn("following the store", follow(services.clone(), eraser)),
-            _sweep_schedule: background.spawn(
-                "the sweeper's schedule",
-                sweeper.clone().keep_schedule(services.stopping.clone()),
-            ),
             _outboxes: background.spawn("draining the outboxes", outboxes),
-            listeners: [
-                background.spawn("the agents' port", agents),
-                background.spawn("the internal port", application),
-            ],
-            leader: background.spawn(
-                "relaying and sweeping",
-                lead(services.clone(), destinations, sweeper.clone(), is_leader),
-            ),
-            mcp_address,
-            internal_address,
+            leader: background.spawn("relaying and sweeping", leading),
             services,
             reloader,
             sweeper,
             subscriptions,
-            stand_in,
+            agents,
+            internal,
         })
     }
 
@@ -201,46 +171,13 @@ impl App {
             "{task} has stopped. That is a bug; a restart loses nothing that was accepted"
         )
     }
-
-    /// Answers the requests under way, hands over what Outpost will take, and closes the store.
-    /// Whatever is left is in the log for the next start.
-    pub async fn shutdown(mut self) {
-        let Services {
-            stopping,
-            draining,
-            tasks,
-            store,
-            ..
-        } = &self.services;
-        stopping.cancel();
-        tasks.close();
-        timeout(
-            REQUEST_DRAIN_TIMEOUT,
-            futures_util::future::join(join_all(&mut self.listeners), tasks.wait()),
-        )
-        .await
-        .ok();
-        self.listeners.iter().for_each(AbortOnDropHandle::abort);
-        draining.cancel();
-        timeout(RELAY_DRAIN_TIMEOUT, &mut self.leader).await.ok();
-        self.leader.abort();
-        if let Some(stand_in) = self.stand_in {
-            timeout(STAND_IN_DRAIN_TIMEOUT, stand_in.idle()).await.ok();
-            // Its log of attempts goes with it.
-            timeout(STAND_IN_DRAIN_TIMEOUT, relay::look_up_all(&self.services))
-                .await
-                .ok();
-            stand_in.shutdown().await;
-        }
-        store.close().await;
-    }
 }
 
 fn agents_router(
     services: &Services,
     subscriptions: Arc<Subscriptions>,
     authenticator: Arc<Authenticator>,
-) -> anyhow::Result<axum::Router> {
+) -> anyhow::Result<Router> {
     let events = mcp::Events {
         services: services.clone(),
         feed: Arc::new(Feed::new(services.clone(), authenticator.clone())),
@@ -254,6 +191,7 @@ fn agents_router(
 /// What every replica keeps up, whether or not it leads.
 async fn follow(services: Services, eraser: Arc<Eraser>) {
     tokio::select! {
+        biased;
         () = services.catalog.clone().follow() => {}
         _ = eraser.follow() => {}
         _ = activity::record(&services) => {}
@@ -265,7 +203,7 @@ async fn reread_secret_files(settings: &Arc<Settings>) -> Infallible {
     loop {
         tokio::time::sleep(SECRET_FILES_INTERVAL).await;
         let settings = settings.clone();
-        let reread = tokio::task::spawn_blocking(move || settings.reread_secret_files());
+        let reread = host::blocking(move || settings.reread_secret_files());
         reread.await.ok();
     }
 }
@@ -289,6 +227,7 @@ async fn lead(
                 is_leader.send_replace(true);
                 let term = async {
                     tokio::select! {
+                        biased;
                         () = relay::run(services.clone(), destinations.clone()) => {}
                         () = sweeper.run() => {}
                         _ = index_log(&services.store, &services.catalog) => {}
@@ -309,30 +248,4 @@ async fn lead(
             .run_until_cancelled(tokio::time::sleep(BEFORE_LEADING_AGAIN))
             .await;
     }
-}
-
-async fn bind(setting: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address}; change {setting}"))
-}
-
-/// The configured Outpost, or else a stand-in inside this process.
-async fn find_outpost(settings: &Settings) -> anyhow::Result<(Url, Secret, Option<MockOutpost>)> {
-    if let (Some(url), Some(key)) = (&settings.outpost.url, &settings.outpost.api_key) {
-        return Ok((url.clone(), key.clone(), None));
-    }
-    let store = settings.store.url.file();
-    let key = ids::random();
-    let options = mock_outpost::Options {
-        data: store.map(|file| file.with_added_extension("outpost")),
-        retry_schedule: settings.retries.delays().collect(),
-        max_destinations: settings.subscriptions.max_per_principal.saturating_mul(2),
-        http: Some(callback::guarded_client(settings)?),
-        ..mock_outpost::Options::new(&key)
-    };
-    let stand_in = MockOutpost::start(options)
-        .await
-        .context("cannot start the stand-in for Outpost")?;
-    Ok((stand_in.url().parse()?, key.as_str().into(), Some(stand_in)))
 }
