@@ -3,6 +3,7 @@
 mod files;
 mod scrub;
 mod space;
+mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use super::inspection::{COUNT_SUSPENDED, SAMPLE_DESTINATIONS, as_of_now};
 use super::row::{Datum, Row, corrupt};
 use super::{Inspection, Lease, MIGRATIONS, Result, StoreError, sweeps};
 use crate::host;
+use writer::Writer;
 
 const READERS: usize = 4;
 const PREPARED_STATEMENTS: usize = 128;
@@ -29,13 +31,6 @@ pub struct Sqlite {
     writer: Arc<Mutex<Option<Writer>>>,
     readers: Arc<parking_lot::Mutex<Vec<Connection>>>,
     free_readers: Arc<Semaphore>,
-}
-
-struct Writer {
-    connection: Connection,
-    durability: Option<Durability>,
-    /// Declared last, so that it is released only after the connection has closed.
-    _lock: files::Lock,
 }
 
 struct SqliteTransaction {
@@ -114,14 +109,12 @@ impl Sqlite {
             .collect::<Result<Vec<_>, _>>()?;
         for connection in readers.iter().chain([&connection]) {
             connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
+            // Otherwise a statement with `LIMIT ?` is compiled again each time that it runs.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         }
         Ok(Self {
             path: path.to_owned(),
-            writer: Arc::new(Mutex::new(Some(Writer {
-                connection,
-                durability: None,
-                _lock: lock,
-            }))),
+            writer: Arc::new(Mutex::new(Some(Writer::new(connection, lock)))),
             readers: Arc::new(readers.into()),
             free_readers: Arc::new(Semaphore::new(READERS)),
         })
@@ -223,33 +216,12 @@ impl Database for Sqlite {
     }
 }
 
-impl Writer {
-    /// A transaction that was dropped is still open. Nobody else could see it meanwhile.
-    fn roll_back(&self) -> Result<()> {
-        if !self.connection.is_autocommit() {
-            self.connection.execute_batch("ROLLBACK")?;
-        }
-        Ok(())
-    }
-
-    fn begin(&mut self, durability: Durability) -> Result<()> {
-        self.roll_back()?;
-        if self.durability != Some(durability) {
-            let level = if durability == Durability::Synced {
-                "FULL"
-            } else {
-                "NORMAL"
-            };
-            self.connection.pragma_update(None, "synchronous", level)?;
-            self.durability = Some(durability);
-        }
-        Ok(self.connection.execute_batch("BEGIN IMMEDIATE")?)
-    }
-}
-
-#[async_trait]
-impl RawTransaction for SqliteTransaction {
-    async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>> {
+impl SqliteTransaction {
+    async fn run_then(
+        &mut self,
+        statements: Vec<Statement>,
+        end: fn(&mut Writer) -> Result<()>,
+    ) -> Result<Vec<Vec<Row>>> {
         let mut guard = self.writer.take().ok_or_else(closed)?;
         let to_begin = self.to_begin.take();
         let (guard, rows) = blocking(move || {
@@ -261,17 +233,24 @@ impl RawTransaction for SqliteTransaction {
                 .iter()
                 .map(|Statement { sql, each }| execute(&writer.connection, sql, each, usize::MAX))
                 .collect::<Result<_>>()?;
+            end(writer)?;
             Ok((guard, rows))
         })
         .await?;
         self.writer = Some(guard);
         Ok(rows)
     }
+}
 
-    async fn commit(mut self: Box<Self>, mut last_writes: Vec<Statement>) -> Result<()> {
-        last_writes.push(Statement::once("COMMIT", Vec::new()));
+#[async_trait]
+impl RawTransaction for SqliteTransaction {
+    async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>> {
+        self.run_then(statements, |_| Ok(())).await
+    }
+
+    async fn commit(mut self: Box<Self>, last_writes: Vec<Statement>) -> Result<()> {
         host::commit_boundary().map_err(unavailable)?;
-        self.run(last_writes).await?;
+        self.run_then(last_writes, Writer::commit).await?;
         host::commit_boundary().map_err(unavailable)
     }
 }

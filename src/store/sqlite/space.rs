@@ -43,7 +43,7 @@ impl Sqlite {
             let has_more = blocking(move || {
                 let writer = guard.as_mut().ok_or_else(closed)?;
                 writer.roll_back()?;
-                shrink_step(&writer.connection, &path, has_begun)
+                writer.syncing(|connection| shrink_step(connection, &path, has_begun))
             });
             if !has_more.await? {
                 return Ok(());
@@ -54,7 +54,7 @@ impl Sqlite {
 }
 
 /// Whether there is more to do. A file whose unused pages will soon be used again is left alone.
-fn shrink_step(connection: &Connection, path: &Path, has_begun: bool) -> Result<bool> {
+fn shrink_step(connection: &Connection, path: &Path, has_begun: bool) -> rusqlite::Result<bool> {
     let number = |pragma| {
         let value = connection.pragma_query_value(None, pragma, |row| row.get::<_, u32>(0));
         value.map(u64::from)
@@ -78,6 +78,7 @@ fn shrink_step(connection: &Connection, path: &Path, has_begun: bool) -> Result<
             PAGES_PER_STEP as u32,
             |_| Ok(()),
         )?;
+        connection.pragma(None, "wal_checkpoint", "PASSIVE", |_| Ok(()))?;
         return Ok(true);
     }
     // A file of format 1 can shrink only by being rewritten, which also makes it incremental.

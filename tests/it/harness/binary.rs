@@ -48,7 +48,11 @@ impl TestApp {
 }
 
 impl Served {
-    pub async fn start(mut command: Command, directory: &Path) -> Self {
+    pub async fn start(command: Command, directory: &Path) -> Self {
+        Self::try_start(command, directory).await.unwrap()
+    }
+
+    pub async fn try_start(mut command: Command, directory: &Path) -> Result<Self, String> {
         let log = directory.join(format!("serve-{}.log", rand::random::<u32>()));
         let mut child = command
             .stdout(Stdio::piped())
@@ -60,22 +64,24 @@ impl Served {
             let line = within_patience("the server to start", lines.next_line())
                 .await
                 .unwrap();
-            let line = line.unwrap_or_else(|| {
-                panic!(
+            let url = line.map(|line| line.rsplit(' ').next().unwrap().to_owned());
+            url.ok_or_else(|| {
+                format!(
                     "it did not start: {}",
                     std::fs::read_to_string(&log).unwrap()
                 )
-            });
-            line.rsplit(' ').next().unwrap().to_owned()
+            })
         };
-        let (mcp_url, internal_url) =
-            (next_url().await, next_url().await.replace("/v1/events", ""));
-        Self {
+        let (mcp_url, internal_url) = (
+            next_url().await?,
+            next_url().await?.replace("/v1/events", ""),
+        );
+        Ok(Self {
             mcp_url,
             internal_url,
             child,
             log,
-        }
+        })
     }
 
     pub fn draft(&self, name: &str) -> Agent {

@@ -4,6 +4,7 @@ mod disk;
 mod files;
 #[cfg(unix)]
 mod postgres;
+mod power_cut;
 mod recovery;
 mod retention;
 mod sql;

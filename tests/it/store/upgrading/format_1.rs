@@ -199,8 +199,10 @@ impl Upgraded {
         let (subscriber, mut arrived) = (&self.subscribers[label], self.arrived(label));
         // The last retry window is published again, with what was given up in it.
         let earlier = subscriber.delivered.as_array().unwrap();
-        let is_repeat = |subject: &str| earlier.contains(&subject.into()) || subject.starts_with("lost-");
-        arrived.retain(|one| subscriber.owed.contains_key(subject(one)) || !is_repeat(subject(one)));
+        let is_repeat =
+            |subject: &str| earlier.contains(&subject.into()) || subject.starts_with("lost-");
+        arrived
+            .retain(|one| subscriber.owed.contains_key(subject(one)) || !is_repeat(subject(one)));
         let mut subjects = Vec::from_iter(arrived.iter().map(subject));
         let mut due = Vec::from_iter(subscriber.owed.keys().map(String::as_str));
         due.extend(self.is_live(label).then_some(NEW));
