@@ -1,7 +1,5 @@
 //! Reloads that open the event type to every organisation, and close it again.
 
-use std::time::Duration;
-
 use crate::publisher::{PRINCIPALS, publish_batch, wanted_by};
 use crate::run::World;
 
@@ -27,7 +25,7 @@ pub async fn reload(world: &World, audience: Audience) {
 pub async fn loosen(world: &World) {
     reload(world, Audience::Loose).await;
     let (org, first) = (PRINCIPALS[3].1, world.history.lock().events.len());
-    let has_crossed = || async {
+    let has_crossed = || {
         let history = world.history.lock();
         let mut own =
             (first..history.events.len()).filter(|&number| history.events[number].org == org);
@@ -37,9 +35,7 @@ pub async fn loosen(world: &World) {
     // Again and again, since at first nobody may have subscribed yet.
     let cross = || async {
         publish_batch(world, vec![wanted_by(org)]).await;
-        tokio::time::timeout(Duration::from_secs(1), world.wait_for(has_crossed))
-            .await
-            .ok()
+        has_crossed().then_some(())
     };
     world
         .insist("the loose audience to take effect", cross)

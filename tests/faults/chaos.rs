@@ -1,9 +1,7 @@
 //! Rounds of trouble. In each, Outpost misbehaves in one way, and the leader is killed in the thick of it.
 //! In every other round Postgres is killed too, where there is one.
 
-use std::time::Duration;
-
-use mock_outpost::{Fault, Faults, Rule};
+use mock_outpost::{Fault, Rule};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
@@ -11,9 +9,6 @@ use crate::audience::{self, Audience};
 use crate::model::Event;
 use crate::publisher::{PRINCIPALS, publish_batch, wanted_by};
 use crate::run::{Plan, World, pause};
-
-/// In an outage the relay may be held up at a delete, and never come to a publish.
-const FOR_A_FAULT_TO_BE_MET: Duration = Duration::from_secs(5);
 
 fn troubles() -> [Rule; 8] {
     let throttled = Fault::RateLimited {
@@ -41,9 +36,10 @@ pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
             deck.extend(troubles());
             deck.shuffle(&mut rng);
         }
-        let trouble = deck.pop().unwrap();
-        let stops_everything = matches!(trouble.fault, Fault::Outage | Fault::Status(500));
-        let refuses_payloads = trouble.body_contains.is_some();
+        let trouble = deck.pop().filter(|_| !world.outpost.is_real());
+        let is = |test: fn(&Rule) -> bool| trouble.as_ref().is_some_and(test);
+        let stops_everything = is(|one| matches!(one.fault, Fault::Outage | Fault::Status(500)));
+        let refuses_payloads = is(|one| one.body_contains.is_some());
         let is_loosened = stops_everything || round % 3 == 0;
         let loosened = world.now();
         if is_loosened {
@@ -52,10 +48,8 @@ pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
         world.events_allowed.add_permits(third);
         pause(&mut rng, 100..400).await;
 
-        let period = u64::from(trouble.one_in.unwrap_or(1));
-        world.outpost.set_faults(trouble.into()).await;
+        world.outpost.set_fault(trouble.clone()).await;
         let troubled = world.now();
-        let before = world.outpost.state().await.publish_count;
         world.events_allowed.add_permits(third);
         if let Some(postgres) = plan.postgres.as_ref().filter(|_| round % 2 == 0) {
             let mut postgres = postgres.lock().await;
@@ -65,9 +59,9 @@ pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
             pause(&mut rng, 0..500).await;
             postgres.start_again().await;
         }
-        let is_met = || async { world.outpost.state().await.publish_count >= before + period };
-        let met = tokio::time::timeout(FOR_A_FAULT_TO_BE_MET, world.wait_for(is_met)).await;
-        world.history.lock().faults_met += usize::from(met.is_ok());
+        if let Some(trouble) = &trouble {
+            meet(world, trouble, stops_everything).await;
+        }
         pause(&mut rng, 100..600).await;
 
         if is_loosened {
@@ -98,7 +92,7 @@ pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
                 .await;
             world.history.lock().refused += parked;
         }
-        world.outpost.set_faults(Faults::default()).await;
+        world.outpost.set_fault(None).await;
         // A backlog may reach into the next round, but must not grow from round to round.
         let keeps_up = || async {
             world.events_allowed.available_permits() == 0
@@ -107,8 +101,24 @@ pub async fn run(world: &World, plan: &Plan, mut rng: StdRng) {
                     .await
                     .is_some_and(|lag| lag <= third)
         };
-        assert!(world.wait_for(keeps_up).await, "the relay is stuck");
+        assert!(
+            world.wait_for("the relay", keeps_up).await,
+            "the relay is stuck"
+        );
     }
+}
+
+/// Returns once the relay has run into the trouble.
+async fn meet(world: &World, trouble: &Rule, stops_everything: bool) {
+    let enough = world.outpost.publish_count().await + u64::from(trouble.one_in.unwrap_or(1));
+    let is_met = || async {
+        publish_batch(world, vec![wanted_by(PRINCIPALS[0].1)]).await;
+        // In an outage the relay may be held up at another request, and never come to a publish.
+        world.outpost.publish_count().await >= enough
+            || (stops_everything && world.gauge("relay_lag_seconds").await > Some(0))
+    };
+    let was_met = world.wait_for("a fault to be met", is_met).await;
+    world.history.lock().faults_met += usize::from(was_met);
 }
 
 /// How many publishes are parked, once some are and the relay has gone past them.

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::process::{Child, Command};
 
 use crate::audience::Audience;
+use crate::outpost::Outpost;
 use crate::publisher::PRINCIPALS;
 use crate::run::Plan;
 use crate::{outbox, process};
@@ -28,10 +29,10 @@ pub struct Replica {
 }
 
 impl Cluster {
-    pub async fn start(plan: &Plan, outpost_url: &str, directory: &Path) -> Self {
+    pub async fn start(plan: &Plan, outpost: &Outpost, directory: &Path) -> Self {
         let cluster = Self {
             directory: directory.into(),
-            configuration: configuration(&plan.store_url, outpost_url) + &outbox::source(plan),
+            configuration: configuration(&plan.store_url, outpost) + &outbox::source(plan),
             running: Mutex::default(),
             turn: AtomicUsize::new(0),
         };
@@ -121,7 +122,7 @@ impl Cluster {
     }
 }
 
-fn configuration(store_url: &str, outpost_url: &str) -> String {
+fn configuration(store_url: &str, outpost: &Outpost) -> String {
     let tokens = PRINCIPALS.map(|(name, org)| {
         format!("{{ principal = '{name}', token = '{name}', claims = {{ org = '{org}' }} }}")
     });
@@ -131,14 +132,15 @@ fn configuration(store_url: &str, outpost_url: &str) -> String {
         "server.listen = '127.0.0.1:0'
         internal.listen = '127.0.0.1:0'
         store.url = '{store_url}'
-        outpost = {{ url = '{outpost_url}', api_key = '{}', requests_per_minute = 10_000_000, test_delivery = false }}
+        outpost = {{ url = '{}', api_key = '{}', requests_per_minute = 10_000_000, test_delivery = false }}
         retries = {{ schedule = ['500ms', '500ms', '1s'], window = '8s' }}
         subscriptions = {{ min_ttl = '100ms', sweep = '* * * * * *' }}
         callbacks = {{ allow_local = true, challenges_per_minute = 1_000_000 }}
         limits.subscribes_per_minute = 1_000_000
         auth.tokens = [{}]
         {}",
-        crate::outpost::KEY,
+        outpost.url,
+        outpost.key,
         tokens.join(", "),
         include_str!("catalog.toml"),
     )

@@ -7,7 +7,7 @@ use crate::model::Summary;
 use crate::publisher::PRINCIPALS;
 use crate::run::World;
 
-/// All that the log has, once they count every event or patience has run out.
+/// All that the log has, once they count every event.
 pub async fn summaries(world: &World) -> Vec<Summary> {
     // Under it the first principal may read every summary.
     audience::reload(world, Audience::Loose).await;
@@ -16,7 +16,7 @@ pub async fn summaries(world: &World) -> Vec<Summary> {
         let summaries = read_all(world).await;
         summaries.iter().map(|one| one.count).sum::<usize>() >= events
     };
-    world.wait_for(counts_all).await;
+    assert!(world.wait_for("the summaries", counts_all).await);
     read_all(world).await
 }
 

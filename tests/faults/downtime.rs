@@ -26,12 +26,16 @@ pub async fn run(world: &World, plan: &Plan) {
         publish_batch(world, vec![wanted_by(PRINCIPAL.1); MISSES]).await;
         // Not until a lane is behind, since each refresh resumes it and no look might catch it.
         world
-            .wait_for(|| async { world.gauge("deliveries_missed").await >= Some(MISSES) })
+            .wait_for("deliveries to be missed", || async {
+                world.gauge("deliveries_missed").await >= Some(MISSES)
+            })
             .await;
         world.is_down.store(false, Ordering::Relaxed);
         // Failures on both sides of a success count against a payload, so one downtime ends before the next.
         world
-            .wait_for(|| async { world.gauge("deliveries_missed").await == Some(0) })
+            .wait_for("the missed deliveries", || async {
+                world.gauge("deliveries_missed").await == Some(0)
+            })
             .await;
     }
 }

@@ -24,9 +24,15 @@ pub async fn run(world: &World) {
     };
     let is_behind =
         || async { world.gauge(r#"lanes_behind{reason="over_share"}"#).await > Some(0) };
-    let has_overtaken = world.wait_for(|| async { has_come(later, false) }).await
+    let has_overtaken = world
+        .wait_for("the modest tenant's event", || async {
+            has_come(later, false)
+        })
+        .await
         && !has_come(backlog[BACKLOG / 2], true)
-        && world.wait_for(is_behind).await;
+        && world
+            .wait_for("the greedy lane to fall behind", is_behind)
+            .await;
     world.history.lock().overtakings += usize::from(has_overtaken);
     world.cluster.restart_all(None).await;
 }

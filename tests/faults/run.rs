@@ -9,19 +9,21 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
+use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::cluster::{Cluster, Replica};
-use crate::model::{History, Time, Verdict, misderived};
+use crate::model::{History, Missing, Time, Verdict, misderived};
 use crate::outpost::Outpost;
 use crate::own_postgres::OwnPostgres;
 use crate::subscriber::{self, Subscriber};
 use crate::{chaos, digest, downtime, greed, outbox, publisher, receiver};
 
 const PUBLISHERS: usize = 3;
+const MAX_EXPLAINED: usize = 50;
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 pub struct Plan {
@@ -112,11 +114,12 @@ pub async fn run(plan: Plan) {
     let receiver_url = format!("http://{}", listener.local_addr().unwrap());
     let outpost = Outpost::start(http.clone(), directory.path()).await;
     let world = Arc::new(World {
-        cluster: Cluster::start(&plan, &outpost.url, directory.path()).await,
+        cluster: Cluster::start(&plan, &outpost, directory.path()).await,
         history: Mutex::new(History {
             subscriptions: subscriber::cast(&receiver_url),
             kills_of_postgres: plan.postgres.as_ref().map(|_| 0),
             restarts_with_old_file: (plan.replicas > 1).then_some(0),
+            has_real_outpost: outpost.is_real(),
             ..History::default()
         }),
         secrets: Mutex::default(),
@@ -131,14 +134,15 @@ pub async fn run(plan: Plan) {
     let _receiver = AbortOnDropHandle::new(tokio::spawn(receiver::serve(world.clone(), listener)));
     act(&world, &plan).await;
 
-    let is_quiet = || async {
-        let state = world.outpost.state().await;
-        state.pending_deliveries == 0 && state.destinations().is_empty()
-    };
-    world.wait_for(is_quiet).await;
-    let left_over = world.outpost.state().await.destinations();
+    let is_quiet =
+        || async { world.outpost.is_idle().await && world.outpost.destinations().await.is_empty() };
+    world.wait_for("Outpost to be empty", is_quiet).await;
+    let left_over = world.outpost.destinations().await;
     let verdict = Verdict::of(&world.history.lock(), left_over);
     println!("{verdict}in {:.0?}", world.now());
+    for missing in verdict.missing.iter().take(MAX_EXPLAINED) {
+        println!("{missing}: {:#}", explain(&world, missing).await);
+    }
     assert_eq!(verdict.objections(), [""; 0]);
     let summaries = digest::summaries(&world).await;
     let misderived = misderived(&world.history.lock().events, &summaries);
@@ -149,6 +153,25 @@ pub async fn run(plan: Plan) {
     );
     assert_eq!(misderived, [""; 0]);
     directory.disable_cleanup(false);
+}
+
+/// What the server says became of the event for that subscription.
+async fn explain(world: &World, missing: &Missing) -> Value {
+    let generated_id = world.history.lock().events[missing.number]
+        .generated_id
+        .clone();
+    let id = generated_id.unwrap_or(missing.number.to_string());
+    let url = world.cluster.pick().await.internal_url + "/v1/explanation";
+    let request = world.http.get(url).query(&[
+        ("name", "order.created"),
+        ("id", &id),
+        ("principal", missing.principal),
+    ]);
+    let mut explanation: Value = request.send().await.unwrap().json().await.unwrap();
+    if let Some(all) = explanation["subscriptions"].as_array_mut() {
+        all.retain(|one| one.to_string().contains(&missing.subscription));
+    }
+    explanation
 }
 
 /// Returns when the rounds are over and every subscriber has left.
@@ -201,13 +224,22 @@ impl World {
         value(name).filter(|_| value("store_up") == Some(1))
     }
 
-    /// False when patience ran out first.
-    pub async fn wait_for<F: Future<Output = bool>>(&self, condition: impl Fn() -> F) -> bool {
+    /// False when patience ran out first. The run then goes on, so that the verdict can say what else is wrong.
+    pub async fn wait_for<F: Future<Output = bool>>(
+        &self,
+        what: &str,
+        condition: impl Fn() -> F,
+    ) -> bool {
         let attempt = || {
             let holds = condition();
             async { holds.await.then_some(()) }
         };
-        self.keep_trying(attempt).await.is_some()
+        let holds = self.keep_trying(attempt).await.is_some();
+        self.history
+            .lock()
+            .timeouts
+            .extend((!holds).then(|| what.into()));
+        holds
     }
 
     pub async fn insist<T, F: Future<Output = Option<T>>>(

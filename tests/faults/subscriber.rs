@@ -169,7 +169,14 @@ impl Subscriber {
                 }
                 history.lock().has_come(&self.subscription.id, number)
             };
-            if !self.world.wait_for(has_come).await {
+            if !self
+                .world
+                .wait_for(
+                    &format!("{number} to reach {}", self.subscription.id),
+                    has_come,
+                )
+                .await
+            {
                 return;
             }
         }

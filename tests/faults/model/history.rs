@@ -13,6 +13,10 @@ pub struct History {
     /// By the subscription id that they carried, then by event number.
     pub deliveries: HashMap<String, HashMap<usize, Vec<Delivery>>>,
     pub kills: usize,
+    /// It cannot be made to misbehave.
+    pub has_real_outpost: bool,
+    /// What was waited for in vain.
+    pub timeouts: Vec<String>,
     /// `None` on SQLite.
     pub kills_of_postgres: Option<usize>,
     /// `None` without an outbox.

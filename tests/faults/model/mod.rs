@@ -10,4 +10,4 @@ mod verdict;
 
 pub use history::{Delivery, Ending, Event, History, Life, Subscription, Time};
 pub use summaries::{Summary, misderived};
-pub use verdict::Verdict;
+pub use verdict::{Missing, Verdict};

@@ -248,3 +248,9 @@ fn a_run_with_no_refusal_no_overtaking_no_recovery_or_no_reload_is_vacuous() {
         assert_eq!(objections(change), ["vacuous"]);
     }
 }
+
+#[test]
+fn a_wait_that_timed_out_fails_the_run() {
+    let found = objections(|history| history.timeouts.push("anything".into()));
+    assert_eq!(found, ["timeouts"]);
+}

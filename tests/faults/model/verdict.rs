@@ -9,11 +9,12 @@ pub(super) const ATTEMPTS: usize = 4;
 
 #[derive(Default)]
 pub struct Verdict {
-    pub missing: Vec<String>,
+    pub missing: Vec<Missing>,
     pub misdelivered: Vec<String>,
     pub repeated: Vec<String>,
     pub left_over: Vec<String>,
     pub badly_signed: Vec<String>,
+    timeouts: Vec<String>,
     /// What the run did. If any is zero, it proved less than it claims.
     exercised: Vec<(&'static str, usize)>,
     owed_in_draft: usize,
@@ -25,11 +26,18 @@ pub struct Verdict {
     unowed_and_absent: usize,
 }
 
+pub struct Missing {
+    pub number: usize,
+    pub subscription: String,
+    pub principal: &'static str,
+}
+
 impl Verdict {
     /// `left_over` is the destinations that Outpost still had after every subscription was over.
     pub fn of(history: &History, left_over: Vec<String>) -> Self {
         let mut verdict = Self {
             left_over,
+            timeouts: history.timeouts.clone(),
             ..Self::default()
         };
         for subscription in &history.subscriptions {
@@ -56,13 +64,17 @@ impl Verdict {
         names.chain(vacuous.then_some("vacuous")).collect()
     }
 
-    fn zeros(&self) -> [(&'static str, &[String]); 5] {
+    fn zeros(&self) -> [(&'static str, Vec<String>); 6] {
         [
-            ("missing", &self.missing),
-            ("misdelivered", &self.misdelivered),
-            ("repeated under a new id", &self.repeated),
-            ("destinations left over", &self.left_over),
-            ("badly signed", &self.badly_signed),
+            (
+                "missing",
+                self.missing.iter().map(Missing::to_string).collect(),
+            ),
+            ("misdelivered", self.misdelivered.clone()),
+            ("repeated under a new id", self.repeated.clone()),
+            ("destinations left over", self.left_over.clone()),
+            ("badly signed", self.badly_signed.clone()),
+            ("timeouts", self.timeouts.clone()),
         ]
     }
 
@@ -77,8 +89,11 @@ impl Verdict {
         owed.retain(|&number| history.events[number].accepted.is_some());
         let is_absent = |number: &&usize| !history.has_come(&to.id, **number);
         let absent = owed.iter().filter(is_absent);
-        self.missing
-            .extend(absent.map(|number| format!("{number} to {}", to.id)));
+        self.missing.extend(absent.map(|&number| Missing {
+            number,
+            subscription: to.id.clone(),
+            principal: to.principal,
+        }));
         if to.is_final {
             self.owed_in_final += owed.len();
         } else {
@@ -147,8 +162,6 @@ impl Verdict {
         self.exercised = vec![
             ("events accepted", accepted.count()),
             ("kills", history.kills),
-            ("faults of Outpost met", history.faults_met),
-            ("publishes refused for their payloads", history.refused),
             ("greedy backlogs overtaken", history.overtakings),
             (
                 "came after Outpost's retries ran out",
@@ -166,6 +179,12 @@ impl Verdict {
             ("delivered, draft, direct lane", in_lane(false, "msg_")),
             ("delivered, final", in_lane(true, "msg_")),
         ];
+        if !history.has_real_outpost {
+            self.exercised.extend([
+                ("faults of Outpost met", history.faults_met),
+                ("publishes refused for their payloads", history.refused),
+            ]);
+        }
         self.exercised.extend(
             history
                 .kills_of_postgres
@@ -183,6 +202,12 @@ impl Verdict {
         let restarts = history.restarts_with_old_file;
         self.exercised
             .extend(restarts.map(|count| ("restarts with the old file", count)));
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} to {}", self.number, self.subscription)
     }
 }
 
