@@ -120,8 +120,9 @@ impl Store {
     }
 
     pub(super) async fn forget_subscriptions_ended_before(&self, cutoff: Timestamp) -> Result<()> {
-        let sql = "DELETE FROM past_subscriptions WHERE life IN \
-                   (SELECT life FROM past_subscriptions WHERE stage_at < ?1 LIMIT ?2) RETURNING life";
+        // An open webhook needs to know how its subscription ended, or its loss would go unrecorded.
+        let sql = "DELETE FROM past_subscriptions WHERE life IN (SELECT life FROM past_subscriptions AS past WHERE stage_at < ?1 \
+                   AND NOT EXISTS (SELECT 1 FROM webhooks WHERE life = past.life AND step IS NOT NULL) LIMIT ?2) RETURNING life";
         self.delete_in_steps(sql, cutoff.into()).await.map(drop)
     }
 }
