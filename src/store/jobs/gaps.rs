@@ -10,7 +10,7 @@ use crate::store::{Result, Store, Webhook, ledger};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gap {
     pub life: Life,
-    /// Decides its `webhook-id`.
+    /// Decides its `webhook-id`. Each loss changes it, or Outpost could drop the gap as a repeat of one from before that loss.
     pub nonce: String,
     pub first_lost_at: Timestamp,
     pub last_lost_at: Timestamp,
@@ -60,12 +60,12 @@ impl Store {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         ledger::insert(&mut transaction, handed_over);
         transaction.write(
-            "DELETE FROM gaps WHERE life = ?1 AND last_lost_at = ?2",
-            params![gap.life, gap.last_lost_at],
+            "DELETE FROM gaps WHERE life = ?1 AND nonce = ?2",
+            params![gap.life, gap.nonce.as_str()],
         );
         transaction.write(
-            "UPDATE gaps SET nonce = ?2, first_lost_at = last_lost_at WHERE life = ?1",
-            params![gap.life, ids::random()],
+            "UPDATE gaps SET first_lost_at = last_lost_at WHERE life = ?1",
+            params![gap.life],
         );
         transaction.commit().await
     }
@@ -76,7 +76,7 @@ pub fn owe(transaction: &mut Transaction, life: Life, now: Timestamp) {
     let sql = "INSERT INTO gaps (life, tenant, nonce, first_lost_at, last_lost_at, due_at) \
                SELECT life, tenant, CAST(?2 AS TEXT), CAST(?3 AS BIGINT), ?3, ?3 FROM subscriptions \
                WHERE life = ?1 AND dialect = 'final' AND stage IN ('active', 'suspended') \
-               ON CONFLICT (life) DO UPDATE SET last_lost_at = excluded.last_lost_at";
+               ON CONFLICT (life) DO UPDATE SET last_lost_at = excluded.last_lost_at, nonce = excluded.nonce";
     transaction.write(sql, params![life, ids::random(), now]);
 }
 
