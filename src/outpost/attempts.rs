@@ -23,6 +23,9 @@ pub struct Attempt {
     /// An HTTP status, or one of an open set of words for a network failure.
     #[serde(default)]
     pub code: String,
+    /// It was asked for through `/retry`.
+    #[serde(default)]
+    pub manual: bool,
 }
 
 #[derive(Deserialize)]

@@ -122,6 +122,8 @@ struct Shared {
     history: Mutex<CancellationToken>,
     tail: RwLock<tail::Tail>,
     revocations: RwLock<revocations::Known>,
+    /// With when they were counted, while they are many.
+    open_webhooks: Mutex<Option<(Instant, ledger::Counts)>>,
 }
 
 impl Store {
@@ -144,6 +146,7 @@ impl Store {
             history: Mutex::default(),
             tail: RwLock::default(),
             revocations: RwLock::default(),
+            open_webhooks: Mutex::default(),
         });
         let (appends, requests) = mpsc::channel(append::QUEUED_REQUESTS);
         let tasks = [

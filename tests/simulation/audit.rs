@@ -16,6 +16,9 @@ const TRIGGERS: &str = "
     CREATE TRIGGER audit_closings AFTER UPDATE ON webhooks WHEN new.step IS NULL AND old.step IS NOT NULL
     BEGIN INSERT INTO audit VALUES (json_object('closed',
         json_object('life', new.life, 'webhook_id', new.webhook_id, 'position', new.position, 'state', new.state))); END;
+    CREATE TRIGGER audit_longer_losses AFTER UPDATE ON losses BEGIN INSERT INTO audit VALUES (json_object('loss',
+        json_object('tenant', new.tenant, 'life', new.life, 'first', new.first_position, 'last', new.last_position,
+                    'cause', new.cause, 'lost_at', new.lost_at))); END;
     CREATE TRIGGER audit_losses AFTER INSERT ON losses BEGIN INSERT INTO audit VALUES (json_object('loss',
         json_object('tenant', new.tenant, 'life', new.life, 'first', new.first_position, 'last', new.last_position,
                     'cause', new.cause, 'lost_at', new.lost_at))); END;";

@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The first few, and each that once found a fault.
-const SEEDS: &[u64] = &[0, 1, 2, 3, 4, 5, 6, 7, 307, 856, 993, 1964];
+const SEEDS: &[u64] = &[0, 1, 2, 3, 4, 5, 6, 7, 307, 856, 993, 1964, 2090];
 
 /// A batch of seeds proves little unless it reached each of these.
 const SITUATIONS: &[&str] = &[

@@ -95,6 +95,7 @@ mod tests {
             attempt_number: 1,
             status: status.into(),
             code: status.into(),
+            manual: false,
         }
     }
 

@@ -192,7 +192,10 @@ impl Rules {
             }
             (Failing, Some(_)) => self.after_failure(row, now),
             (Failing, None) if self.outpost_retries => self.after_failure(row, now),
-            (Missed, Some(_)) => self.strike(row, context.succeeded_at > previous, now),
+            // One of Outpost's own that the log shows late says nothing of the retry that we asked for.
+            (Missed, _) if new.iter().any(|one| one.manual) => {
+                self.strike(row, context.succeeded_at > previous, now)
+            }
             // The retry that we asked for was never made.
             (_, _) if now >= row.requested_at + self.window => self.stop_retrying(row, Some(now)),
             (_, _) => {

@@ -136,10 +136,13 @@ impl Store {
     }
 }
 
+/// Of two that begin with the same event, as after a crash or beside a parked publish, the longer stays.
 pub fn insert(transaction: &mut Transaction, losses: &[Loss], now: Timestamp) {
     let sql = "INSERT INTO losses (tenant, life, first_position, last_position, events, cause, lost_at, name, event_id) \
                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, (SELECT name FROM events WHERE position = ?3), \
-               (SELECT id FROM events WHERE position = ?3)) ON CONFLICT DO NOTHING";
+               (SELECT id FROM events WHERE position = ?3)) ON CONFLICT (tenant, life, first_position) DO UPDATE \
+               SET last_position = excluded.last_position, events = excluded.events, cause = excluded.cause, \
+               lost_at = excluded.lost_at WHERE excluded.last_position > losses.last_position";
     for loss in losses {
         let values = params![loss.first, loss.last, loss.events, Word(loss.cause), now];
         transaction.write(sql, loss.lane.columns(values));

@@ -12,6 +12,10 @@ pub use callback::{Callback, LastAttempt};
 pub use edit::LedgerEdit;
 pub use webhook::{Answered, Step, Webhook, WebhookKey, WebhookKind, WebhookState};
 
+use std::time::Duration;
+
+use tokio::time::Instant;
+
 use super::database::Durability;
 use super::row::{Word, params};
 use super::transaction::Transaction;
@@ -23,6 +27,10 @@ use webhook::{changing_columns, select_webhooks};
 
 const DELETE: &str = "DELETE FROM webhooks WHERE position = ?1 AND life = ?2 AND webhook_id = ?3";
 const ROWS_PER_STEP: usize = 1000;
+const LARGE_COUNT: usize = 2000;
+const LARGE_COUNT_LASTS: Duration = Duration::from_secs(5);
+
+pub type Counts = Vec<(WebhookState, usize)>;
 
 impl Store {
     /// For a publish that no checkpoint covers.
@@ -85,10 +93,18 @@ impl Store {
         self.shared.database.each(sql, each).await
     }
 
-    pub async fn count_open_webhooks(&self) -> Result<Vec<(WebhookState, usize)>> {
+    /// It reads every open row, so a large count serves for a few seconds.
+    pub async fn count_open_webhooks(&self) -> Result<Counts> {
+        let known = self.shared.open_webhooks.lock().clone();
+        if let Some((_, counts)) = known.filter(|(at, _)| at.elapsed() < LARGE_COUNT_LASTS) {
+            return Ok(counts);
+        }
         let sql = "SELECT state, COUNT(*) FROM webhooks WHERE step IS NOT NULL AND kind = 'event' GROUP BY state";
         let counts: Vec<(Word<_>, _)> = self.shared.database.all(sql, params![]).await?;
-        Ok(counts.into_iter().map(|(Word(a), b)| (a, b)).collect())
+        let counts = Counts::from_iter(counts.into_iter().map(|(Word(a), b)| (a, b)));
+        let is_large = counts.iter().any(|&(_, rows)| rows > LARGE_COUNT);
+        *self.shared.open_webhooks.lock() = is_large.then(|| (Instant::now(), counts.clone()));
+        Ok(counts)
     }
 
     /// Of those that have had no attempt since they were handed over or repeated.

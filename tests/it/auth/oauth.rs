@@ -69,6 +69,7 @@ async fn each_wrong_claim_is_refused_and_never_falls_back_to_anonymous() {
         (json!({ "nbf": now + 500 }), "not valid yet"),
         (json!({ "sub": null }), "no usable sub"),
         (json!({ "sub": "a\nb" }), "no usable sub"),
+        (json!({ "sub": 4.5 }), "no usable sub"),
     ] {
         let reply = list_with(&app, &issuer.token(&app, "alice", claims.clone())).await;
         let challenge = reply.header("www-authenticate");
@@ -81,6 +82,7 @@ async fn each_wrong_claim_is_refused_and_never_falls_back_to_anonymous() {
     for claims in [
         json!({ "aud": ["other", RESOURCE] }),
         json!({ "nbf": now + 30 }),
+        json!({ "sub": 42 }),
     ] {
         list_with(&app, &issuer.token(&app, "alice", claims))
             .await

@@ -1,6 +1,7 @@
 //! Event types, and what their arguments select.
 
 mod api_changes;
+mod audience_rules;
 mod changes;
 mod filters;
 mod importing;

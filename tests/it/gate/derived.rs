@@ -174,6 +174,21 @@ async fn the_loss_of_an_old_sources_events_is_counted_for_the_audience_that_they
     }
 }
 
+#[tokio::test]
+async fn an_outdated_event_is_no_loss_to_one_whose_arguments_rule_it_out() {
+    let by_team = "arguments.team = { field = 'team' }";
+    let declared = |rule: &str| with(&[BY_ORG, by_team], &format!("{rule}\nby = ['team']"));
+    let app = builder(&declared(DEBOUNCE)).start().await;
+    let start = app.newest_cursor().await;
+    app.publish(event(1)).await;
+    app.pass(2 * HOUR).await;
+    app.reload_with(&declared(DIGEST)).await.expect(200);
+    for (team, has_lost) in [("red", true), ("blue", false)] {
+        let got = polled(&app.agent("alice"), "d", json!({ "team": team }), &start).await;
+        assert_eq!(got, (json!([]), has_lost), "{team}");
+    }
+}
+
 /// Where a digest waits when the audience gains a field.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Waits {

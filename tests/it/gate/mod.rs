@@ -82,7 +82,7 @@ async fn advance_until(app: &TestApp, what: &str, condition: impl AsyncFn() -> b
     eventually(what, async || {
         let holds = condition().await;
         if !holds {
-            app.advance(Duration::from_millis(250));
+            app.advance_at_most(Duration::from_millis(250));
         }
         holds
     })

@@ -256,6 +256,12 @@ impl TestApp {
         self.clock.advance(by);
     }
 
+    /// For each look of a wait. A real Outpost's log is a second late, so time must not race ahead of it.
+    pub fn advance_at_most(&self, by: Duration) {
+        let is_real = self.outpost.mock.is_none();
+        self.advance(if is_real { by / 10 } else { by });
+    }
+
     pub fn mock(&self) -> &MockOutpost {
         self.outpost
             .mock

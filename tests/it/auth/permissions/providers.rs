@@ -83,6 +83,7 @@ async fn entra_has_one_scope_to_ask_for_another_in_the_token_and_a_principal_for
             401,
             "does not name its holder",
         ),
+        ("t1", json!({ "oid": "" }), 401, "does not name its holder"),
         ("t1", json!({ "aud": RESOURCE }), 401, "another audience"),
         ("t1", json!({ "acct": 1 }), 401, "a guest's"),
         (
@@ -110,9 +111,11 @@ async fn entras_guests_count_as_members_once_that_is_set() {
     let guest = entra_token(&app, &issuer, "t1", json!({ "acct": 1 }));
     list_with(&app, &guest).await.result();
     app = entra(&issuer, "['t1', 't2']").await;
-    let member = json!({ "acct": 0, "idp": "https://sts.windows.net/t1/" });
-    let member = entra_token(&app, &issuer, "t1", member);
-    list_with(&app, &member).await.result();
+    for acct in [json!(0), json!(null)] {
+        let member = json!({ "acct": acct, "idp": "https://sts.windows.net/t1/" });
+        let member = entra_token(&app, &issuer, "t1", member);
+        list_with(&app, &member).await.result();
+    }
 }
 
 #[tokio::test]
@@ -179,6 +182,7 @@ async fn an_aud_must_be_ours_even_where_the_client_decides() {
         let app = app.set("auth.oauth.audience_claim", claim).start().await;
         for (aud, client, status) in [
             (json!(null), json!("client1"), 200),
+            (json!([]), json!("client1"), 200),
             (json!(RESOURCE), json!("client1"), 200),
             (
                 json!("https://other.example.com/mcp"),
@@ -192,10 +196,19 @@ async fn an_aud_must_be_ours_even_where_the_client_decides() {
             ),
             (json!("client1"), json!(null), 401),
             (json!(null), json!("client2"), 401),
+            (json!(null), json!(null), 401),
+            (
+                json!(RESOURCE),
+                json!(null),
+                if claim == "client_id" { 401 } else { 200 },
+            ),
         ] {
             let token = issuer.token(&app, "alice", json!({ "aud": aud, "client_id": client }));
             let reply = list_with(&app, &token).await;
             assert_eq!(reply.status, status, "{claim}: {aud} {client}");
+            if client.is_null() && aud.is_null() {
+                assert_refused(&reply, 401, "lacks iss, aud or exp");
+            }
         }
     }
 }

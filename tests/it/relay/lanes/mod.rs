@@ -158,7 +158,7 @@ async fn advance_until(
     eventually(what, async || {
         let holds = condition().await;
         if !holds {
-            app.advance(step);
+            app.advance_at_most(step);
         }
         holds
     })
