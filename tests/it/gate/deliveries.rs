@@ -61,7 +61,8 @@ impl Outage {
     async fn end(&self) -> Vec<Received> {
         self.receivers.iter().for_each(|one| one.answer_always(200));
         self.refresh().await;
-        until_missed(&self.app, 0).await;
+        let have_come = async || has_no_open_delivery(&self.app).await;
+        advance_until(&self.app, "the missed deliveries", have_come).await;
         self.app.settle_for_now().await;
         for receiver in &self.receivers {
             let numbers = taken(receiver)

@@ -89,6 +89,16 @@ async fn advance_until(app: &TestApp, what: &str, condition: impl AsyncFn() -> b
     .await;
 }
 
+/// More than that none is missed: a probe may have been superseded while its receiver was still down.
+async fn has_no_open_delivery(app: &TestApp) -> bool {
+    for state in ["missed", "unconfirmed", "failing", "missed"] {
+        if app.metric(&format!("deliveries_{state}")).await > 0.0 {
+            return false;
+        }
+    }
+    true
+}
+
 async fn until_missed(app: &TestApp, count: usize) {
     let are_missed = async || app.metric("deliveries_missed").await == count as f64;
     advance_until(app, &format!("{count} missed deliveries"), are_missed).await;

@@ -432,7 +432,7 @@ impl Run {
             agent
                 .subscribe("a", caller.arguments.clone(), &receiver)
                 .await;
-            self.app.metric("deliveries_missed").await == 0.0
+            has_no_open_delivery(&self.app).await
         };
         advance_until(&self.app, "the missed deliveries", have_come).await;
         self.app.settle_for_now().await;
