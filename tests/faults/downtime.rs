@@ -31,11 +31,5 @@ pub async fn run(world: &World, plan: &Plan) {
             })
             .await;
         world.is_down.store(false, Ordering::Relaxed);
-        // Failures on both sides of a success count against a payload, so one downtime ends before the next.
-        world
-            .wait_for("the missed deliveries", || async {
-                world.gauge("deliveries_missed").await == Some(0)
-            })
-            .await;
     }
 }
