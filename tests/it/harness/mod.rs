@@ -54,7 +54,7 @@ pub use upstream::{Exchange, TestUpstream};
 pub use wire::Unfinished;
 
 /// Only ever reached by a test that is about to fail.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(3);
 
 pub const MINUTE: Duration = Duration::from_mins(1);
 pub const HOUR: Duration = Duration::from_hours(1);

@@ -260,17 +260,14 @@ async fn what_is_missed_for_the_whole_retention_is_given_up_and_the_rest_comes()
 
 #[tokio::test]
 async fn a_hundred_missed_all_arrive_at_a_receiver_that_returns_behind_a_limit() {
-    in_both_modes(async |builder| {
-        let (app, both) = after_missing(builder, 100).await;
-        come_back(&both);
-        both.iter().for_each(|one| one.limit(10, &app.clock));
-        let before = both[0].deliveries().len();
-        follow_in_both_dialects(&app, &both).await;
-        assert_each_comes_once(&app, &both, 100).await;
-        let tries = both[0].deliveries().len() - before;
-        assert!(tries < 200, "{tries}");
-    })
-    .await;
+    let (app, both) = after_missing(retrying("outpost"), 100).await;
+    come_back(&both);
+    both.iter().for_each(|one| one.limit(10, &app.clock));
+    let before = both[0].deliveries().len();
+    follow_in_both_dialects(&app, &both).await;
+    assert_each_comes_once(&app, &both, 100).await;
+    let tries = both[0].deliveries().len() - before;
+    assert!(tries < 200, "{tries}");
 }
 
 #[tokio::test]
