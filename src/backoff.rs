@@ -10,11 +10,14 @@ pub struct Backoff {
 impl Backoff {
     /// The wait after a failure that had `earlier` others before it.
     pub fn delay(self, earlier: usize) -> Duration {
-        self.first
-            .saturating_mul(1 << earlier.min(31))
+        doubled(self.first, earlier)
             .min(self.longest)
             .mul_f64(crate::host::random_range(0.5..=1.0))
     }
+}
+
+pub fn doubled(first: Duration, times: usize) -> Duration {
+    first.saturating_mul(1 << times.min(31))
 }
 
 #[cfg(test)]

@@ -126,8 +126,8 @@ impl Subscriptions {
 
     /// Whether a refresh that had no request to spare must look at its destination all the same.
     async fn are_destinations_in_doubt(&self) -> Result<bool, EventsError> {
-        let doubt_ends = self.store.last_suspended_at().await? + IN_DOUBT_FOR;
-        Ok(self.outpost.is_limited() && self.clock.now() < doubt_ends)
+        Ok(self.outpost.is_limited()
+            && self.clock.now() < self.store.last_suspended_at().await? + IN_DOUBT_FOR)
     }
 
     /// Brings the destination up to date, and restores it if it is disabled, gone or has another secret.

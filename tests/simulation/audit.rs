@@ -15,11 +15,10 @@ const TRIGGERS: &str = "
         json_object('position', new.position, 'name', new.name, 'accepted_at', new.accepted_at, 'data', json(new.data)))); END;
     CREATE TRIGGER audit_closings AFTER UPDATE ON webhooks WHEN new.step IS NULL AND old.step IS NOT NULL
     BEGIN INSERT INTO audit VALUES (json_object('closed',
-        json_object('life', new.life, 'webhook_id', new.webhook_id, 'position', new.position, 'state', new.state))); END;
-    CREATE TRIGGER audit_longer_losses AFTER UPDATE ON losses BEGIN INSERT INTO audit VALUES (json_object('loss',
-        json_object('tenant', new.tenant, 'life', new.life, 'first', new.first_position, 'last', new.last_position,
-                    'cause', new.cause, 'lost_at', new.lost_at))); END;
-    CREATE TRIGGER audit_losses AFTER INSERT ON losses BEGIN INSERT INTO audit VALUES (json_object('loss',
+        json_object('life', new.life, 'webhook_id', new.webhook_id, 'position', new.position, 'state', new.state))); END;";
+
+const ON_LOSS: &str = "
+    ON losses BEGIN INSERT INTO audit VALUES (json_object('loss',
         json_object('tenant', new.tenant, 'life', new.life, 'first', new.first_position, 'last', new.last_position,
                     'cause', new.cause, 'lost_at', new.lost_at))); END;";
 
@@ -81,6 +80,10 @@ impl Audit {
     pub fn attach(store: &Path) -> Self {
         let connection = Connection::open(store).unwrap();
         connection.execute_batch(TRIGGERS).unwrap();
+        for change in ["INSERT", "UPDATE"] {
+            let trigger = format!("CREATE TRIGGER audit_loss_{change} AFTER {change} {ON_LOSS}");
+            connection.execute_batch(&trigger).unwrap();
+        }
         Self {
             connection,
             read_through: 0,

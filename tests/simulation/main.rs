@@ -9,6 +9,7 @@ mod model;
 mod receivers;
 mod scenario;
 mod server;
+mod shares;
 mod trace;
 mod world;
 
@@ -35,6 +36,7 @@ const SITUATIONS: &[&str] = &[
     "revocation",
     "erased event",
     "erased principal",
+    "erasure during an outage",
     "rotation",
     "lapse and return",
     "replay after a lapse",
@@ -44,11 +46,13 @@ const SITUATIONS: &[&str] = &[
     "publish named several",
     "duplicate publish",
     "repeat of an old id",
-    "repeat under a request limit",
+    "repeat without an attempt",
     "retry",
     "retry refused",
     "429 from Outpost",
-    "request limit reached",
+    "half of the share for All",
+    "half of the share for Subscribes",
+    "half of the share for ProbesAndRepeats",
     "wipe",
     "gap accepted",
     "terminated accepted",

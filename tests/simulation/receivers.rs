@@ -80,6 +80,13 @@ impl Subscriber {
         }
     }
 
+    /// Whether another attempt of this webhook is past its retries, to a callback that accepts nothing.
+    pub fn is_probed_with(&self, webhook_id: &str) -> bool {
+        let attempts = self.attempts.iter().rev();
+        let failures = attempts.take_while(|one| one.status != Some(200));
+        failures.filter(|one| one.webhook_id == webhook_id).count() >= 4
+    }
+
     pub fn attempts_of(&self, event: u64) -> impl Iterator<Item = &Attempt> {
         self.attempts
             .iter()

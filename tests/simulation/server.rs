@@ -75,7 +75,7 @@ impl Server {
             }
             let incarnation = {
                 let (state, now) = (&mut *self.world.state.lock(), self.world.elapsed());
-                state.wire.recent.clear();
+                state.wire.shares = Default::default();
                 state.wire.taken.clear();
                 state.wire.doubts.push(now);
                 (state.server.has_crashed, state.server.incarnation) =

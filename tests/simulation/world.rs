@@ -1,7 +1,7 @@
 //! All that is outside the server: the time, the network, Outpost, the callbacks and the application's hook.
 //! What leaves for Outpost is judged here, at the moment it leaves.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,6 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::model::{Model, numbers};
 use crate::receivers::{Attempt, Subscriber};
+use crate::shares::{Share, Shares};
 use crate::trace::Trace;
 
 /// 2030-01-01.
@@ -61,8 +62,7 @@ pub struct Liveness {
 pub struct Wire {
     pub limit: Option<usize>,
     pub requests: usize,
-    /// When those of this incarnation's last minute were made.
-    pub recent: VecDeque<i64>,
+    pub shares: Shares,
     /// By a life as `mcp-to` spells it, and by a destination's id.
     parties: BTreeMap<String, usize>,
     named: BTreeSet<(String, usize)>,
@@ -72,8 +72,6 @@ pub struct Wire {
     pub blind_at: Vec<i64>,
     /// The publishes that Outpost took from this incarnation.
     pub taken: BTreeSet<String>,
-    /// When those of them that had no attempt were repeated.
-    pub repeated_at: Vec<i64>,
 }
 
 impl State {
@@ -81,13 +79,17 @@ impl State {
         self.failure.get_or_insert(Failure { what, party, event });
     }
 
-    fn check_share_of_repeats(&mut self, now: i64) {
+    fn check_share(&mut self, share: Share, now: i64) {
         let Some(limit) = self.wire.limit else { return };
-        self.trace.reach("repeat under a request limit");
-        self.wire.repeated_at.retain(|at| now - at < 60_000);
-        self.wire.repeated_at.push(now);
-        if self.wire.repeated_at.len() > limit / 10 {
-            self.fail(None, None, "repeats took more than their share".into());
+        let (sent, allowed) = (self.wire.shares.count(share, now), share.of(limit));
+        if sent > allowed {
+            self.fail(
+                None,
+                None,
+                format!("{sent} requests in a minute for {share:?}"),
+            );
+        } else if sent > allowed / 2 {
+            self.trace.reach(format!("half of the share for {share:?}"));
         }
     }
 
@@ -161,19 +163,12 @@ impl World {
     fn inspect(&self, path: &str, body: &Value) -> Vec<usize> {
         let (state, now) = (&mut *self.state.lock(), self.elapsed());
         state.wire.requests += 1;
-        state.wire.recent.retain(|at| now - at < 60_000);
-        state.wire.recent.push_back(now);
-        match state
-            .wire
-            .limit
-            .map(|limit| (state.wire.recent.len(), limit))
-        {
-            // A permit is taken a moment before its request.
-            Some((sent, limit)) if sent > limit + 1 => {
-                state.fail(None, None, format!("{sent} requests in a minute"))
+        state.check_share(Share::All, now);
+        // Only a subscribe writes a secret, and it reads a destination before it changes one.
+        if body["credentials"].is_object() {
+            for _ in 0..1 + usize::from(body["id"].is_null()) {
+                state.check_share(Share::Subscribes, now);
             }
-            Some((sent, limit)) if sent > limit / 3 => state.trace.reach("request limit reached"),
-            _ => {}
         }
         if let Some(url) = body["config"]["url"].as_str() {
             let id = body["id"].as_str().or(path.rsplit('/').next());
@@ -195,6 +190,7 @@ impl World {
                 .attempts
                 .iter()
                 .rfind(|one| body["event_id"] == one.webhook_id);
+            let is_probe = retried.is_some_and(|one| subscriber.is_probed_with(&one.webhook_id));
             let data = retried.map_or(&body["data"], |one| &one.body)["data"].clone();
             let is_ungranted = numbers(&data)
                 .pop()
@@ -205,6 +201,9 @@ impl World {
                     is_ungranted,
                     "an event from outside the grant".into(),
                 );
+            }
+            if is_probe {
+                state.check_share(Share::ProbesAndRepeats, now);
             }
             if !data.is_null() {
                 state.check_may_have(party, &data);
@@ -275,7 +274,8 @@ impl World {
             ("/publish", 202) if answer["destination_ids"][0].is_string() => {
                 let is_repeat = !state.wire.taken.insert(id.into());
                 if is_repeat && !has_attempt {
-                    state.check_share_of_repeats(now);
+                    state.trace.reach("repeat without an attempt");
+                    state.check_share(Share::ProbesAndRepeats, now);
                 }
             }
             _ => {}

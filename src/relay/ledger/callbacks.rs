@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::rules::doubled;
+use crate::backoff::doubled;
 use crate::clock::Timestamp;
 use crate::outpost::Attempt;
 use crate::store::{Answered, Callback, LastAttempt};

@@ -10,6 +10,7 @@
 
 use std::time::Duration;
 
+use crate::backoff::doubled;
 use crate::clock::Timestamp;
 use crate::config::Settings;
 use crate::outpost::{Attempt, is_retryable};
@@ -306,8 +307,4 @@ fn is_temporary(row: &Webhook) -> bool {
 /// Outpost's clock may differ from ours, but the attempt was made between our request and now.
 fn by_our_clock(time: Timestamp, row: &Webhook, now: Timestamp) -> Timestamp {
     time.max(row.requested_at).min(now)
-}
-
-pub fn doubled(first: Duration, times: usize) -> Duration {
-    first.saturating_mul(1 << times.min(31))
 }

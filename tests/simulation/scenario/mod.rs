@@ -1,5 +1,6 @@
 //! One run: a week of episodes that the seed picks, and then calm until all work is done.
 
+mod episodes;
 mod operator;
 mod readers;
 mod subscribers;
@@ -59,6 +60,7 @@ pub async fn run(seed: u64) -> Trace {
         for _ in 0..run.rng.random_range(1..4) {
             run.act().await;
         }
+        run.maybe_play_episode().await;
         run.publish_some().await;
         let time = run.pick(&[0, MINUTE, 20 * MINUTE, 2 * HOUR, 11 * HOUR, 23 * HOUR]);
         run.pass(time, FIRST_LEAP).await;
@@ -203,6 +205,10 @@ impl Run {
             Limited,
             Choosy,
         ]);
+        self.set_mood(party, mood);
+    }
+
+    fn set_mood(&mut self, party: usize, mood: Mood) {
         self.world.state.lock().subscribers[party].mood = mood;
         self.world
             .note(Some(party), None, format!("its callback is {mood:?}"));

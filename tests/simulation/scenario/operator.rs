@@ -30,20 +30,21 @@ impl Run {
 
     pub(super) async fn publish_some(&mut self) {
         for _ in 0..self.pick(&[0, 1, 1, 1, 2, 2, 3, 3, 4, 25]) {
-            let event = Event {
-                org: self.pick(&ORGS),
-                team: self.pick(&["red", "red", "blue"]),
-                only_for: self
-                    .rng
-                    .random_ratio(1, 8)
-                    .then(|| self.rng.random_range(..PRINCIPALS)),
-                published_at: self.now(),
-            };
-            self.publish(event).await;
+            self.publish_one().await;
         }
     }
 
-    async fn publish(&mut self, event: Event) {
+    /// Gives its number.
+    pub(super) async fn publish_one(&mut self) -> u64 {
+        let event = Event {
+            org: self.pick(&ORGS),
+            team: self.pick(&["red", "red", "blue"]),
+            only_for: self
+                .rng
+                .random_ratio(1, 8)
+                .then(|| self.rng.random_range(..PRINCIPALS)),
+            published_at: self.now(),
+        };
         let n = self.world.state.lock().model.events.len() as u64 + 1;
         let data = json!({ "n": n, "org": event.org, "team": event.team, "note": "hello", "secret": "hush", "unkept": 1 });
         let mut body = json!({ "name": SOURCE, "id": n.to_string(), "data": data });
@@ -71,6 +72,7 @@ impl Run {
             }
         }
         self.insist("/v1/events", body).await;
+        n
     }
 
     async fn change_policy(&mut self, policy: Policy, path: &str, body: Value) {
@@ -150,9 +152,12 @@ impl Run {
     pub(super) async fn erase_event(&mut self) {
         let newest = self.world.state.lock().model.events.len() as u64;
         let n = newest.saturating_sub(self.rng.random_range(..5_u64)).max(1);
-        if n > newest {
-            return;
+        if n <= newest {
+            self.erase(n).await;
         }
+    }
+
+    pub(super) async fn erase(&mut self, n: u64) {
         self.world.note(None, Some(n), "is being erased");
         {
             let model = &mut self.world.state.lock().model;
