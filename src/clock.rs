@@ -79,6 +79,10 @@ impl Timestamp {
         Self(self.0 - self.0.rem_euclid(60_000))
     }
 
+    pub fn whole_hour(self) -> Self {
+        Self(self.0 - self.0.rem_euclid(3_600_000))
+    }
+
     pub fn to_whole_seconds(self) -> String {
         self.format(SecondsFormat::Secs)
     }

@@ -109,6 +109,10 @@ impl Driver {
         let Message {
             id, kind, ref to, ..
         } = message;
+        let bytes = match &message.body {
+            Body::Event(event) => event.data.as_json().len(),
+            _ => 0,
+        };
         let publish = Publish {
             id,
             tenant_id: message.tenant,
@@ -138,7 +142,8 @@ impl Driver {
             if published.reached(destination_id) {
                 let (position, id) = (message.position, id.to_string());
                 let key = WebhookKey { position, life, id };
-                let webhook = Webhook::handed_over(key, kind, message.data_hash, now, lookup_at);
+                let webhook =
+                    Webhook::handed_over(key, kind, message.data_hash, bytes, now, lookup_at);
                 receipt.webhooks.push(webhook);
             } else {
                 receipt.unmatched.push(life);

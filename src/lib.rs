@@ -41,5 +41,6 @@ pub mod subscriber;
 pub mod subscriptions;
 pub mod support;
 pub mod text;
+pub mod usage;
 pub mod watch;
 pub mod words;

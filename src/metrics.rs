@@ -48,6 +48,7 @@ pub struct Metrics {
     outpost_errors: Family<Labels<2>, Counter>,
     // These are read from the store at each scrape, so every replica shows the same.
     pub store_up: Gauge,
+    pub outpost_up: Gauge,
     pub parked: Gauge,
     pub unconfirmed: Gauge,
     pub failing: Gauge,
@@ -167,6 +168,11 @@ impl Default for Metrics {
                 r,
                 "store_up",
                 "Whether the store could be read for this scrape",
+            ),
+            outpost_up: add(
+                r,
+                "outpost_up",
+                "Whether the leader has lately found that Outpost answers and takes our key",
             ),
             parked: add(
                 r,

@@ -1,6 +1,5 @@
-//! Who streams from this replica, and who polled it lately. The store knows nothing of either.
+//! Who streams from this replica, and who polled it lately.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use crate::clock::Timestamp;
-use crate::protocol::{Arguments, ids};
+use crate::protocol::{Arguments, Identity};
 
-const LATELY: Duration = Duration::from_hours(1);
+pub const POLLER_LISTED_FOR: Duration = Duration::from_hours(1);
 /// Past this many, some are forgotten at random.
 const MOST_POLLERS: usize = 10_000;
 
@@ -47,6 +46,11 @@ pub struct Visitor {
     /// When a stream was opened, or the time of the last poll.
     #[schema(value_type = String, format = DateTime)]
     pub seen_at: Timestamp,
+    #[serde(skip)]
+    pub identity: Arc<Identity>,
+    /// Grows with each change that other replicas should hear of.
+    #[serde(skip)]
+    pub version: usize,
 }
 
 /// A stream's place in the list, given up on drop.
@@ -65,12 +69,17 @@ impl Presence {
         Listed { presence, id }
     }
 
-    pub fn note_poll(&self, visitor: Visitor) {
+    pub fn note_poll(&self, mut visitor: Visitor) {
         let key = (visitor.principal.clone(), visitor.name.clone());
         let mut pollers = self.pollers.lock();
-        if pollers.len() == MOST_POLLERS && !pollers.contains_key(&key) {
-            pollers.swap_remove_index(crate::host::random_range(..MOST_POLLERS));
-        }
+        visitor.version = match pollers.get(&key) {
+            Some(last) => last.version + usize::from(!last.is_like(&visitor)),
+            None if pollers.len() == MOST_POLLERS => {
+                pollers.swap_remove_index(crate::host::random_range(..MOST_POLLERS));
+                0
+            }
+            None => 0,
+        };
         pollers.insert(key, visitor);
     }
 
@@ -78,30 +87,22 @@ impl Presence {
         self.streams.lock().open.len()
     }
 
-    /// The newest first.
-    pub fn streams(&self, is_wanted: impl Fn(&Visitor) -> bool, most: usize) -> Vec<Visitor> {
-        let streams = self.streams.lock();
-        let all = streams.open.values().map(|(visitor, _)| visitor);
-        newest(all.filter(|one| is_wanted(one)), most)
+    /// With a number that tells it from the others.
+    pub fn each_stream(&self, mut visit: impl FnMut(u64, &Visitor)) {
+        for (&id, (visitor, _)) in &self.streams.lock().open {
+            visit(id, visitor);
+        }
     }
 
-    /// The latest first.
-    pub fn pollers(
-        &self,
-        is_wanted: impl Fn(&Visitor) -> bool,
-        most: usize,
-        now: Timestamp,
-    ) -> Vec<Visitor> {
+    pub fn each_poller(&self, now: Timestamp, visit: impl FnMut(&Visitor)) {
         let mut pollers = self.pollers.lock();
-        pollers.retain(|_, one| now.since(one.seen_at) < LATELY);
-        newest(pollers.values().filter(|one| is_wanted(one)), most)
+        pollers.retain(|_, one| now.since(one.seen_at) < POLLER_LISTED_FOR);
+        pollers.values().for_each(visit);
     }
 
     /// Also stops the tenant's streams.
     pub fn forget(&self, tenant: &str) {
-        let is_its = |one: &Visitor| {
-            (one.principal.as_deref()).is_some_and(|who| ids::tenant(who) == tenant)
-        };
+        let is_its = |one: &Visitor| one.identity.is_of_tenant(tenant);
         self.pollers.lock().retain(|_, one| !is_its(one));
         let mut streams = self.streams.lock();
         for (_, (_, stop)) in streams.open.extract_if(|_, (one, _)| is_its(one)) {
@@ -110,9 +111,25 @@ impl Presence {
     }
 }
 
+impl Visitor {
+    /// To the minute, or every poll would be written to a shared store.
+    fn is_like(&self, other: &Self) -> bool {
+        self.seen_at.whole_minute() == other.seen_at.whole_minute()
+            && (&self.arguments, &self.client) == (&other.arguments, &other.client)
+            && (Arc::ptr_eq(&self.identity, &other.identity) || self.identity == other.identity)
+    }
+}
+
 impl Listed {
     pub fn is_forgotten(&self) -> bool {
         !self.presence.streams.lock().open.contains_key(&self.id)
+    }
+
+    pub fn set_identity(&self, identity: &Arc<Identity>) {
+        if let Some((visitor, _)) = self.presence.streams.lock().open.get_mut(&self.id) {
+            visitor.version += usize::from(visitor.identity != *identity);
+            visitor.identity = identity.clone();
+        }
     }
 }
 
@@ -120,10 +137,4 @@ impl Drop for Listed {
     fn drop(&mut self) {
         self.presence.streams.lock().open.remove(&self.id);
     }
-}
-
-fn newest<'a>(visitors: impl Iterator<Item = &'a Visitor>, most: usize) -> Vec<Visitor> {
-    let mut visitors = Vec::from_iter(visitors);
-    visitors.sort_by_key(|one| Reverse(one.seen_at));
-    visitors.into_iter().take(most).cloned().collect()
 }

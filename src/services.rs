@@ -15,6 +15,7 @@ use crate::outpost::Outpost;
 use crate::presence::Presence;
 use crate::refusals::Refusals;
 use crate::store::Store;
+use crate::usage::Usage;
 
 #[derive(Clone)]
 pub struct Services {
@@ -28,6 +29,7 @@ pub struct Services {
     pub metrics: Arc<Metrics>,
     pub refusals: Arc<Refusals>,
     pub presence: Arc<Presence>,
+    pub usage: Arc<Usage>,
     /// Work that must not stop halfway because its caller hung up. Shutdown waits for it.
     pub tasks: TaskTracker,
     /// The first step of shutdown: no more requests, and streams end.

@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -14,7 +14,8 @@ use super::{Api, NoParameters};
 use crate::catalog::{Audience, Change, Descriptor, Part};
 use crate::http::read_body;
 use crate::protocol::limits;
-use crate::reload::{ReloadError, Reloaded};
+use crate::reload::Reloaded;
+use crate::support::audit::Actor;
 
 #[derive(Serialize, ToSchema)]
 pub struct CatalogView<'a> {
@@ -100,6 +101,7 @@ pub async fn show(
 ))]
 pub async fn reload(
     State(api): State<Arc<Api>>,
+    Extension(actor): Extension<Actor>,
     options: Result<Query<ReloadOptions>, QueryRejection>,
     body: Body,
 ) -> Result<Json<CatalogReloaded>, Problem> {
@@ -115,14 +117,11 @@ pub async fn reload(
         let detail = "a dry run is asked for in the query: /v1/catalog/reload?dry_run=true";
         return Err(Problem::new(StatusCode::BAD_REQUEST, detail));
     }
-    let reloader = api.reloader.clone();
-    let reloading = api.services.tasks.spawn(async move {
-        match dry_run {
-            true => reloader.dry_run().await,
-            false => reloader.reload().await,
-        }
-    });
-    Ok(Json(CatalogReloaded::new(reloading.await??, dry_run)))
+    let reloaded = match dry_run {
+        true => api.actions.dry_run().await?,
+        false => api.actions.reload(actor).await?,
+    };
+    Ok(Json(CatalogReloaded::new(reloaded, dry_run)))
 }
 
 impl CatalogReloaded {
@@ -141,20 +140,6 @@ impl CatalogReloaded {
             revision: reloaded.revision,
             changes: reloaded.changes.into_iter().map(view).collect(),
             dry_run,
-        }
-    }
-}
-
-impl From<ReloadError> for Problem {
-    fn from(error: ReloadError) -> Self {
-        match error {
-            ReloadError::Refused(error) => {
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
-            }
-            ReloadError::Store(error) => error.into(),
-            ReloadError::Interrupted(error) => {
-                Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
-            }
         }
     }
 }

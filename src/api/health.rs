@@ -11,6 +11,7 @@ use crate::outpost::{Operation, OutpostError};
 use crate::protocol::Position;
 use crate::services::Services;
 use crate::store::{LossCause, Reason, StoreError, WebhookState};
+use crate::support::status::{OutpostState, RelayStatus, age_of_event_after};
 
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -50,25 +51,24 @@ pub async fn metrics(State(api): State<Arc<Api>>) -> impl IntoResponse {
 }
 
 async fn read_gauges(services: &Services) -> Result<(), StoreError> {
-    let Services {
-        store,
-        metrics,
-        clock,
-        ..
-    } = services;
+    let Services { store, metrics, .. } = services;
     let age_after = async |position: Position| {
-        let oldest = store.event_at(position + 1).await?;
-        let age = oldest.map_or(Duration::ZERO, |oldest| {
-            clock.now().since(oldest.accepted_at)
-        });
+        let age = age_of_event_after(services, position).await?;
         Ok::<_, StoreError>(age.as_secs().cast_signed())
     };
-    let position = store.relay_position().await?;
+    let RelayStatus {
+        outpost,
+        position,
+        lag,
+    } = RelayStatus::read(services).await?;
+    metrics
+        .outpost_up
+        .set(matches!(outpost, OutpostState::Answers(_)).into());
     let head = store.head().await?;
     metrics
         .relay_lag_events
         .set((head.newest.position - position).max(0));
-    metrics.relay_lag_seconds.set(age_after(position).await?);
+    metrics.relay_lag_seconds.set(lag.as_secs().cast_signed());
     let derived_through = store.derived_through().await?;
     let unread = derived_through.map_or(0, |through| head.newest.position - through);
     metrics.derive_lag_events.set(unread.max(0));

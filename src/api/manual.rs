@@ -1,11 +1,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -14,6 +14,7 @@ use super::problem::{MEDIA_TYPE, Problem, pointer_to};
 use super::{Api, NoParameters, as_text, body};
 use crate::http::read_unpacked;
 use crate::protocol::{json, limits};
+use crate::support::audit::Actor;
 use crate::support::manual::Sent;
 
 #[derive(Serialize, ToSchema)]
@@ -40,6 +41,7 @@ pub struct ResendRequest {
 ))]
 pub async fn test(
     State(api): State<Arc<Api>>,
+    Extension(actor): Extension<Actor>,
     Path(id): Path<String>,
     parameters: Result<Query<NoParameters>, QueryRejection>,
     headers: HeaderMap,
@@ -48,7 +50,8 @@ pub async fn test(
     parameters?;
     let patience = api.services.settings.limits.request_timeout;
     let body = read_unpacked(&headers, body, limits::EVENT_REQUEST_BYTES, patience).await?;
-    let sent = api.manual.test(&id, data_in(&as_text(&body)?)?).await?;
+    let data = data_in(&as_text(&body)?)?.map(RawValue::to_owned);
+    let sent = api.actions.test(actor, id, data).await?;
     Ok((StatusCode::ACCEPTED, Json(sent)))
 }
 
@@ -61,6 +64,7 @@ pub async fn test(
 ))]
 pub async fn resend(
     State(api): State<Arc<Api>>,
+    Extension(actor): Extension<Actor>,
     Path(id): Path<String>,
     parameters: Result<Query<NoParameters>, QueryRejection>,
     headers: HeaderMap,
@@ -70,7 +74,7 @@ pub async fn resend(
     let mut fields = api.read_object(&headers, body).await?;
     json::integer_to_string(&mut fields, "id");
     let request: ResendRequest = body::parse(fields)?;
-    let sent = api.manual.resend(&id, &request.id).await?;
+    let sent = api.actions.resend(actor, id, request.id).await?;
     Ok((StatusCode::ACCEPTED, Json(sent)))
 }
 

@@ -1,7 +1,9 @@
 //! The internal HTTP API, for the application and for operators.
 
 mod access;
+pub mod audit;
 mod batch;
+pub mod blocks;
 mod body;
 pub mod catalog;
 mod cloud_event;
@@ -18,7 +20,9 @@ pub mod rechecks;
 mod refusals;
 pub mod revocations;
 mod search;
+mod selector;
 mod subscriptions;
+mod usage;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -32,21 +36,17 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::ingest::{Cause, Ingest, Refusal};
-use crate::reload::Reloader;
 use crate::services::Services;
-use crate::subscriptions::Subscriptions;
-use crate::support::erasure::Eraser;
-use crate::support::manual::ManualSender;
+use crate::support::actions::Actions;
+use crate::support::audit::AccessLog;
 use crate::text;
 pub use problem::Problem;
 
 pub struct Api {
     pub services: Services,
     pub ingest: Arc<Ingest>,
-    pub subscriptions: Arc<Subscriptions>,
-    pub reloader: Arc<Reloader>,
-    pub manual: Arc<ManualSender>,
-    pub eraser: Arc<Eraser>,
+    pub actions: Actions,
+    pub access_log: Arc<AccessLog>,
 }
 
 /// The query of a route that takes none.
@@ -68,6 +68,10 @@ pub fn router(api: Api) -> Router {
         .routes(routes!(manual::resend))
         .routes(routes!(erasures::erase))
         .routes(routes!(revocations::revoke))
+        .routes(routes!(blocks::add, blocks::list))
+        .routes(routes!(blocks::lift))
+        .routes(routes!(usage::show))
+        .routes(routes!(audit::list))
         .routes(routes!(rechecks::recheck))
         .routes(routes!(parked::list))
         .routes(routes!(parked::resend))

@@ -12,24 +12,30 @@ use utoipa::openapi::OpenApi;
 use super::problem::Problem;
 use super::{Api, access};
 use crate::catalog::{Audience, Bundle, Catalog, EventType};
+use crate::config::Right;
+use crate::http::Peer;
 
 const SCHEMAS: &str = "#/components/schemas/";
 /// A schema for each of the catalog's types is made from this one.
 const UNTYPED: &str = "PublishedEvent";
 const TYPED: &str = "CatalogEvent";
-const WITHOUT_CATALOG: &str =
-    "The internal API. For the event types too, send internal.token as a bearer token.";
+const WITHOUT_CATALOG: &str = "The internal API. For the event types too, send internal.token, or another that may read, as a bearer token.";
 
 pub async fn show(
     State(api): State<Arc<Api>>,
     Extension(routes): Extension<Arc<OpenApi>>,
+    Extension(Peer(peer)): Extension<Peer>,
     headers: HeaderMap,
 ) -> Result<Json<Value>, Problem> {
     // The routes are the same on every server. The catalog is this one's own.
-    if let Err(refusal) = access::operator(&api.services.settings.internal, &headers) {
-        if headers.contains_key(AUTHORIZATION) {
+    let may_read = match access::operator(&api.services.settings.internal, &headers) {
+        Err(refusal) if headers.contains_key(AUTHORIZATION) => {
+            api.access_log.failed_sign_in("/openapi.json", peer);
             return Err(refusal);
         }
+        operator => operator.is_ok_and(|operator| operator.may(Right::Read)),
+    };
+    if !may_read {
         let mut document = json!(routes);
         document["info"]["description"] = WITHOUT_CATALOG.into();
         return Ok(Json(document));

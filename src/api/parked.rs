@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
@@ -15,7 +15,7 @@ use super::{Api, as_text};
 use crate::clock::Timestamp;
 use crate::http::read_body;
 use crate::protocol::limits;
-use crate::services::Services;
+use crate::support::audit::Actor;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ParkedList {
@@ -88,9 +88,11 @@ pub async fn list(
     (status = 200, description = "They are due", body = Resent),
     (status = 401, description = "No token, or a wrong one", body = Problem, content_type = MEDIA_TYPE),
 ))]
-pub async fn resend(State(api): State<Arc<Api>>) -> Result<Json<Resent>, Problem> {
-    let resent = api.services.store.count_parked().await?;
-    api.services.store.resend_parked().await?;
+pub async fn resend(
+    State(api): State<Arc<Api>>,
+    Extension(actor): Extension<Actor>,
+) -> Result<Json<Resent>, Problem> {
+    let resent = api.actions.resend_parked(actor).await?;
     Ok(Json(Resent { resent }))
 }
 
@@ -103,34 +105,15 @@ pub async fn resend(State(api): State<Arc<Api>>) -> Result<Json<Resent>, Problem
 ))]
 pub async fn discard(
     State(api): State<Arc<Api>>,
+    Extension(actor): Extension<Actor>,
     query: Result<Query<Discard>, QueryRejection>,
     body: Body,
 ) -> Result<Json<Discarded>, Problem> {
-    let Services {
-        store,
-        settings,
-        clock,
-        metrics,
-        ..
-    } = &api.services;
-    let body = read_body(
-        body,
-        limits::MCP_REQUEST_BYTES,
-        settings.limits.request_timeout,
-    )
-    .await?;
+    let patience = api.services.settings.limits.request_timeout;
+    let body = read_body(body, limits::MCP_REQUEST_BYTES, patience).await?;
     let tenant = tenant_named(query?.0, &as_text(&body)?)?;
-    let (asked_at, mut discarded) = (clock.now(), 0);
-    loop {
-        let losses = store
-            .discard_some_parked(tenant.as_deref(), asked_at)
-            .await?;
-        if losses.is_empty() {
-            return Ok(Json(Discarded { discarded }));
-        }
-        losses.iter().for_each(|loss| loss.report(metrics));
-        discarded += losses.len();
-    }
+    let discarded = api.actions.discard_parked(actor, tenant).await?;
+    Ok(Json(Discarded { discarded }))
 }
 
 /// A slip must not widen a discard to everyone.

@@ -44,6 +44,10 @@ impl Problem {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail).at(pointer)
     }
 
+    pub fn detail(&self) -> &str {
+        &self.detail
+    }
+
     pub fn not_json(error: &serde_json::Error) -> Self {
         Refusal::not_json(error).into()
     }

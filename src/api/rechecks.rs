@@ -1,16 +1,17 @@
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::problem::{MEDIA_TYPE, Problem};
 use super::{Api, NoParameters, body};
 use crate::protocol::{Identity, json};
+use crate::support::audit::Actor;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +35,7 @@ pub struct Rechecked {
 ))]
 pub async fn recheck(
     State(api): State<Arc<Api>>,
+    Extension(actor): Extension<Actor>,
     query: Result<Query<NoParameters>, QueryRejection>,
     headers: HeaderMap,
     body: Body,
@@ -45,11 +47,7 @@ pub async fn recheck(
     if !Identity::is_principal(&principal) {
         return Err(Problem::invalid("/principal", Identity::PRINCIPAL_RULE));
     }
-    let subscriptions = api.subscriptions.clone();
-    let recheck = async move { subscriptions.recheck(&principal).await };
-    let rechecked = api.services.tasks.spawn(recheck).await?;
-    let rechecked = rechecked
-        .map_err(|error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?;
+    let rechecked = api.actions.recheck(actor, principal).await?;
     Ok(Json(Rechecked {
         changed: rechecked.changed,
         ended: rechecked.ended,

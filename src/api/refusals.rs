@@ -8,9 +8,9 @@ use super::problem::{MEDIA_TYPE, Problem};
 use super::{Api, NoParameters};
 use crate::support::refusals::{self, RefusalList};
 
-/// List what this replica refused or warned of lately
+/// List what was refused or warned of lately
 #[utoipa::path(get, path = "/v1/refusals", operation_id = "list_refusals", tag = "operating", security(("token" = [])), responses(
-    (status = 200, description = "Up to 500 kinds of publish and 500 of agents' requests, since this replica started", body = RefusalList),
+    (status = 200, description = "Of every replica, the latest first", body = RefusalList),
     (status = "4XX", description = "400 any parameter, 401", body = Problem, content_type = MEDIA_TYPE),
 ))]
 pub async fn list(
@@ -18,5 +18,5 @@ pub async fn list(
     parameters: Result<Query<NoParameters>, QueryRejection>,
 ) -> Result<Json<RefusalList>, Problem> {
     parameters?;
-    Ok(Json(refusals::list(&api.services)))
+    Ok(Json(refusals::list(&api.services).await))
 }

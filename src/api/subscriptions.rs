@@ -1,14 +1,15 @@
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
 
 use super::limit::Limit;
 use super::problem::{MEDIA_TYPE, Problem};
-use super::revocations::Revoked;
 use super::{Api, NoParameters};
+use crate::support::actions::Revoked;
 use crate::support::attempts::{self, AttemptList};
+use crate::support::audit::Actor;
 use crate::support::subscriptions::{self, Filter, SubscriptionDetails, SubscriptionPage};
 
 /// List webhook subscriptions with their health, open streams, and who polled lately
@@ -35,7 +36,7 @@ pub async fn show(
     parameters: Result<Query<NoParameters>, QueryRejection>,
 ) -> Result<Json<SubscriptionDetails>, Problem> {
     parameters?;
-    Ok(Json(subscriptions::show(&api.services, &id).await?))
+    Ok(Json(subscriptions::show(&api.services, &id, None).await?))
 }
 
 /// List Outpost's latest attempts to deliver to a subscription
@@ -51,22 +52,22 @@ pub async fn attempts(
     limit: Result<Query<Limit>, QueryRejection>,
 ) -> Result<Json<AttemptList>, Problem> {
     Ok(Json(
-        attempts::latest(&api.services, &id, limit?.get()?).await?,
+        attempts::latest(&api.services, &id, None, limit?.get()?).await?,
     ))
 }
 
 /// End this subscription and no other
 #[utoipa::path(post, path = "/v1/subscriptions/{id}/revoke", operation_id = "revoke_subscription", tag = "subscriptions", security(("token" = [])),
     params(("id" = String, Path, description = "The subscription")), responses(
-    (status = 200, description = "It is over. Unlike a revocation, this hides no event from its principal", body = Revoked),
+    (status = 200, description = "It is over. Unlike a revocation, this hides no event from its principal. A `draft` one is also blocked for subscriptions.max_ttl", body = Revoked),
     (status = "4XX", description = "400 any parameter, 401, 404 no such subscription", body = Problem, content_type = MEDIA_TYPE),
 ))]
 pub async fn revoke(
     State(api): State<Arc<Api>>,
+    Extension(actor): Extension<Actor>,
     Path(id): Path<String>,
     parameters: Result<Query<NoParameters>, QueryRejection>,
 ) -> Result<Json<Revoked>, Problem> {
     parameters?;
-    let revoked = subscriptions::revoke(&api.services, &api.subscriptions, &id).await?;
-    Ok(Json(Revoked { revoked }))
+    Ok(Json(api.actions.revoke_one(actor, id).await?))
 }

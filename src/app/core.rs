@@ -1,6 +1,7 @@
 //! The server without its ports: every part wired together, and the workers running.
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +21,7 @@ use crate::config::{Secret, Settings, Source};
 use crate::destinations::Destinations;
 use crate::driver::Driver;
 use crate::feed::Feed;
-use crate::index::index_log;
+use crate::index::{index_claims, index_log};
 use crate::ingest::Ingest;
 use crate::live_catalog::LiveCatalog;
 use crate::metrics::Metrics;
@@ -30,9 +31,12 @@ use crate::reload::Reloader;
 use crate::services::Services;
 use crate::store::{LEADER, Store};
 use crate::subscriptions::{Subscriptions, Sweeper};
-use crate::support::activity;
+use crate::support::actions::Actions;
+use crate::support::audit::AccessLog;
 use crate::support::erasure::Eraser;
 use crate::support::manual::ManualSender;
+use crate::support::reporting;
+use crate::usage::Usage;
 use crate::{console, derive, host, mcp, relay, sources};
 
 const SECRET_FILES_INTERVAL: Duration = Duration::from_secs(10);
@@ -41,7 +45,7 @@ const BEFORE_LEADING_AGAIN: Duration = Duration::from_secs(1);
 /// Dropping it stops the workers at once, as a crash would.
 pub struct Core {
     pub services: Services,
-    pub reloader: Arc<Reloader>,
+    pub actions: Actions,
     pub sweeper: Arc<Sweeper>,
     pub subscriptions: Arc<Subscriptions>,
     pub agents: Router,
@@ -57,6 +61,7 @@ pub struct Surroundings {
     pub clock: Clock,
     pub outpost_url: Url,
     pub outpost_key: Secret,
+    pub mcp_address: SocketAddr,
     pub max_agent_connections: usize,
 }
 
@@ -73,6 +78,7 @@ impl Core {
             clock,
             outpost_url,
             outpost_key,
+            mcp_address,
             max_agent_connections,
         } = surroundings;
         let metrics = Arc::new(Metrics::default());
@@ -83,7 +89,13 @@ impl Core {
             metrics.clone(),
         )?);
         let background = store.background().clone();
+        let live_catalog = LiveCatalog::new(store.clone());
         let services = Services {
+            usage: Arc::new(Usage::new(
+                store.clone(),
+                live_catalog.clone(),
+                clock.clone(),
+            )),
             driver: Arc::new(Driver::new(
                 &settings,
                 outpost.clone(),
@@ -100,7 +112,7 @@ impl Core {
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
             draining: CancellationToken::new(),
-            catalog: LiveCatalog::new(store.clone()),
+            catalog: live_catalog,
             refusals: Arc::new(Refusals::new(clock.clone())),
             presence: Arc::default(),
             clock,
@@ -135,28 +147,37 @@ impl Core {
         let webhooks = sources::webhook::router(&services, &ingest, max_agent_connections);
         let agents =
             agents_router(&services, subscriptions.clone(), authenticator)?.merge(webhooks);
-        let api = Api {
-            ingest,
+        let actions = Actions {
             services: services.clone(),
             subscriptions: subscriptions.clone(),
-            reloader: reloader.clone(),
-            manual: manual.clone(),
             eraser: eraser.clone(),
+            reloader,
+            manual,
         };
-        let console = console::router(services.clone(), subscriptions.clone(), manual);
+        let access_log = Arc::<AccessLog>::default();
+        let api = Api {
+            services: services.clone(),
+            actions: actions.clone(),
+            access_log: access_log.clone(),
+            ingest,
+        };
+        let console = console::router(actions.clone(), access_log.clone(), mcp_address);
         let internal = api::router(api)
             .layer(Extension(Arc::<PublishBudgets>::default()))
             .merge(console);
         // Last, so that a start that fails changes nothing for other replicas.
-        reloader.start(catalog).await?;
+        actions.load_at_start(catalog).await?;
         subscriptions.end_those_shut_out().await?;
         let leading = lead(services.clone(), destinations, sweeper.clone(), is_leader);
         Ok(Self {
-            _followers: background.spawn("following the store", follow(services.clone(), eraser)),
+            _followers: background.spawn(
+                "following the store",
+                follow(services.clone(), eraser, access_log),
+            ),
             _outboxes: background.spawn("draining the outboxes", outboxes),
             leader: background.spawn("relaying and sweeping", leading),
             services,
-            reloader,
+            actions,
             sweeper,
             subscriptions,
             agents,
@@ -189,12 +210,12 @@ fn agents_router(
 }
 
 /// What every replica keeps up, whether or not it leads.
-async fn follow(services: Services, eraser: Arc<Eraser>) {
+async fn follow(services: Services, eraser: Arc<Eraser>, access_log: Arc<AccessLog>) {
     tokio::select! {
         biased;
         () = services.catalog.clone().follow() => {}
         _ = eraser.follow() => {}
-        _ = activity::record(&services) => {}
+        _ = reporting::run(&services, &access_log) => {}
         _ = reread_secret_files(&services.settings) => {}
     }
 }
@@ -231,6 +252,7 @@ async fn lead(
                         () = relay::run(services.clone(), destinations.clone()) => {}
                         () = sweeper.run() => {}
                         _ = index_log(&services.store, &services.catalog) => {}
+                        _ = index_claims(&services.store, &services.catalog) => {}
                         _ = derive::run(&services) => {}
                         () = services.store.history().cancelled_owned() => {}
                     }

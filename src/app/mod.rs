@@ -23,11 +23,13 @@ use crate::http::{ConnectionCaps, Listener};
 use crate::protocol::ids;
 use crate::services::Services;
 use crate::store::Store;
+use crate::support::reporting;
 use crate::{callback, http, relay};
 
 /// Together these stay within the 30 seconds that Kubernetes allows by default.
 const REQUEST_DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 const RELAY_DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+const COUNTS_TIMEOUT: Duration = Duration::from_secs(2);
 const STAND_IN_DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A running server. Dropping it stops everything at once, as a crash would.
@@ -75,6 +77,7 @@ impl App {
             clock,
             outpost_url,
             outpost_key,
+            mcp_address,
             max_agent_connections,
         };
         let core = Core::start(settings, catalog, source, surroundings).await?;
@@ -143,6 +146,9 @@ impl App {
             .ok();
             stand_in.shutdown().await;
         }
+        timeout(COUNTS_TIMEOUT, reporting::store_counts(&self.core.services))
+            .await
+            .ok();
         store.close().await;
     }
 }

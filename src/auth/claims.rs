@@ -9,7 +9,7 @@ use super::hook::Hook;
 use crate::clock::{Clock, Timestamp};
 use crate::config::AuthSettings;
 use crate::protocol::{EventsError, Identity};
-use crate::store::{Head, Selector, Store};
+use crate::store::{Head, Store};
 
 pub struct Claims {
     hook: Option<Hook>,
@@ -67,10 +67,8 @@ impl Claims {
         let question = json!([caller.principal, caller.claims]).to_string();
         let (question, now) = (Question::new(question.as_bytes()), self.clock.now());
         if let Some(answer) = self.answers.get(question, now) {
-            let applies = |selector: &Selector| selector.selects_caller(&answer.value);
-            let changed = self
-                .store
-                .last_access_change(head, caller.principal.as_deref(), applies);
+            let changed =
+                (self.store).consult(head, |known| known.last_about_caller(&answer.value));
             if changed.await? <= answer.revocation {
                 return Ok(answer);
             }

@@ -17,7 +17,7 @@ pub use error::SignInError;
 pub use hook::Hook;
 pub use oauth::{Introspection, KeySet, ServerMetadata, USER_EDITED_CLAIMS, okta_user_id};
 pub use operator::Operator;
-pub use permissions::{Ask, Interest, Permissions};
+pub use permissions::{Ask, Interest, Permissions, UNSETTLED};
 pub use sign_in::{Authenticator, Caller};
 
 /// How often one request asks again, while revocations and rechecks keep overtaking the answers.

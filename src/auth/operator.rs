@@ -2,15 +2,14 @@
 
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::config::{InternalSettings, Secret};
+use crate::config::{InternalSettings, Right};
 use crate::http::same_secret;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Operator {
-    /// Has `internal.token`, or none is set.
-    Admin,
-    /// Has `internal.read_token`.
-    Reader,
+#[derive(Clone, Debug)]
+pub struct Operator {
+    /// Of its token, or in parentheses where none is set.
+    pub name: String,
+    rights: Vec<Right>,
 }
 
 impl Operator {
@@ -25,14 +24,21 @@ impl Operator {
         settings: &InternalSettings,
         is_proven: impl Fn(&SecretString) -> bool,
     ) -> Option<Self> {
-        let is_proven = |token: &Secret| is_proven(&token.get());
-        if settings.token.as_ref().is_none_or(is_proven) {
-            return Some(Self::Admin);
+        if settings.is_open() {
+            return Some(Self {
+                name: "(loopback)".into(),
+                rights: Right::ALL.into(),
+            });
         }
-        settings
-            .read_token
-            .as_ref()
-            .is_some_and(is_proven)
-            .then_some(Self::Reader)
+        let mut tokens = settings.all_tokens();
+        let token = tokens.find(|token| token.values().iter().any(&is_proven))?;
+        Some(Self {
+            name: token.name.into(),
+            rights: token.may.into(),
+        })
+    }
+
+    pub fn may(&self, right: Right) -> bool {
+        self.rights.contains(&right)
     }
 }

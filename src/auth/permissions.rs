@@ -13,6 +13,9 @@ use crate::config::AuthSettings;
 use crate::protocol::{Arguments, EventsError, Identity};
 use crate::store::{Head, Revocation, Selector, Store, StoreError};
 
+/// What is unavailable to a request while access changes under it. It starts over with a newer head.
+pub const UNSETTLED: &str = "A settled answer of the permission check";
+
 /// What one caller wants of one event type.
 #[derive(Clone, Debug)]
 pub struct Interest {
@@ -86,7 +89,7 @@ impl Permissions {
         Ok(selection)
     }
 
-    /// Asks `auth.authorize_url`.
+    /// Looks for a block, and asks `auth.authorize_url`.
     pub async fn authorize(
         &self,
         identity: &Identity,
@@ -95,6 +98,8 @@ impl Permissions {
         head: &Head,
         ask: Ask,
     ) -> Result<(), EventsError> {
+        self.check_unblocked(identity, name, arguments, head)
+            .await?;
         let Some(hook) = &self.hook else {
             return Ok(());
         };
@@ -111,10 +116,10 @@ impl Permissions {
         if ask == Ask::UnlessAnswered
             && let Some(answer) = self.answers.get(key, now)
         {
-            let applies = |selector: &Selector| selector.selects(identity, name, arguments);
-            let changed =
-                self.store
-                    .last_access_change(head, identity.principal.as_deref(), applies);
+            let changed = self.store.consult(head, |known| {
+                let revocation = known.newest(identity, name, arguments);
+                (revocation.map_or(0, |one| one.number)).max(known.last_recheck(identity))
+            });
             if changed.await? <= answer.revocation {
                 return answer.value.into_result();
             }
@@ -148,6 +153,27 @@ impl Permissions {
         answer.value.into_result()
     }
 
+    pub async fn check_unblocked(
+        &self,
+        identity: &Identity,
+        name: TypeName<'_>,
+        arguments: &Arguments,
+        head: &Head,
+    ) -> Result<(), EventsError> {
+        let block = (self.store).consult(head, |known| {
+            known.block_of(identity, name, arguments).cloned()
+        });
+        match block.await? {
+            None => Ok(()),
+            // Only its lift hides the events of the meantime.
+            Some(block) if block.has_expired(self.clock.now()) => {
+                Box::pin(self.store.lift_expired_blocks()).await?;
+                Err(EventsError::Unavailable(UNSETTLED))
+            }
+            Some(block) => Err(block.error()),
+        }
+    }
+
     /// Drops the claims that the application gave for the tenant's principal.
     pub fn forget(&self, tenant: &str) {
         self.claims.forget(tenant);
@@ -155,13 +181,11 @@ impl Permissions {
 
     /// Whether the caller has been rechecked after the revocation or recheck numbered `since`.
     pub async fn is_rechecked(&self, caller: &Identity, since: i64) -> Result<bool, StoreError> {
-        let (head, principal) = (self.store.recent_head().await?, caller.principal.as_deref());
-        Ok(head.revocation > since
-            && self
-                .store
-                .last_access_change(&head, principal, |_| false)
-                .await?
-                > since)
+        let head = self.store.recent_head().await?;
+        let last = self
+            .store
+            .consult(&head, |known| known.last_recheck(caller));
+        Ok(head.revocation > since && last.await? > since)
     }
 
     /// The events up to its position are hidden from this interest.
@@ -170,10 +194,10 @@ impl Permissions {
         interest: &Interest,
         head: &Head,
     ) -> Result<Option<Arc<Revocation>>, StoreError> {
-        let principal = interest.identity.principal.as_deref();
-        self.store
-            .newest_revocation(head, principal, |selector| {
-                interest.is_selected_by(selector)
+        let (identity, name) = (&interest.identity, interest.event_type.type_name());
+        (self.store)
+            .consult(head, |known| {
+                known.newest(identity, name, &interest.arguments).cloned()
             })
             .await
     }

@@ -141,8 +141,8 @@ impl Authenticator {
                 if let Some(end) = holder.expires_at.filter(|&end| end <= self.clock.now()) {
                     return Err(expired(end));
                 }
-                let principal = holder.identity.principal.as_deref();
-                let changed = self.store.last_access_change(&head, principal, |_| true);
+                let changed = (self.store)
+                    .consult(&head, |known| known.last_about_principal(&holder.identity));
                 if changed.await? <= answer.revocation {
                     return Ok(holder);
                 }

@@ -96,3 +96,18 @@ impl From<Audience> for Value {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_audience_says_whom_it_admits_and_a_misspelt_one_lists_the_choices() {
+        let by_org = Audience::try_from(json!({ "field": "org", "claim": "org_id" }));
+        assert!(by_org.unwrap().to_string().contains("org_id"));
+        let mistake = Audience::try_from(json!("everyone")).unwrap_err();
+        assert!(mistake.contains(Audience::CHOICES), "{mistake}");
+    }
+}

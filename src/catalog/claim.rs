@@ -29,7 +29,7 @@ pub fn values(identity: &Identity, name: &str) -> Box<[Scalar]> {
     values.into()
 }
 
-/// Whether the claim is `wanted`, or a list that holds it. OAuth writes its list of scopes as one string.
+/// Whether the claim is `wanted`, or a list that holds it.
 pub fn has(identity: &Identity, name: &str, wanted: &Value) -> bool {
     let Some(wanted) = value(wanted) else {
         return false;
@@ -38,14 +38,30 @@ pub fn has(identity: &Identity, name: &str, wanted: &Value) -> bool {
         (None, None) => *held == wanted,
         (held, wanted) => held == wanted,
     };
-    let is_scopes = matches!(name, "scope" | "scp");
-    values(identity, name).iter().any(|held| match held {
-        Scalar::Text(scopes) if is_scopes => {
-            let mut each = scopes.split(' ').map(|one| Scalar::Text(one.into()));
-            is_wanted(held) || each.any(|one| is_wanted(&one))
-        }
-        held => is_wanted(held),
-    })
+    held(identity, name).iter().any(is_wanted)
+}
+
+/// For an index: if the caller `has` a value, that value's `spelling` is among these.
+pub fn spellings(identity: &Identity, name: &str) -> Vec<String> {
+    held(identity, name).iter().map(Scalar::spelling).collect()
+}
+
+pub fn spelling(json: &Value) -> Option<String> {
+    value(json).as_ref().map(Scalar::spelling)
+}
+
+/// OAuth writes its list of scopes as one string.
+fn held(identity: &Identity, name: &str) -> Vec<Scalar> {
+    let mut held = values(identity, name).into_vec();
+    if matches!(name, "scope" | "scp") {
+        let lists = held.iter().filter_map(|one| match one {
+            Scalar::Text(list) => Some(list.split(' ')),
+            _ => None,
+        });
+        let scopes = Vec::from_iter(lists.flatten().map(|one| Scalar::Text(one.into())));
+        held.extend(scopes);
+    }
+    held
 }
 
 /// Providers write a role that is not held in all these ways. An empty object is one that is held, with no details.
@@ -119,6 +135,14 @@ mod tests {
         ] {
             assert_eq!(json!(values(&identity, name)), expected, "{name}");
         }
+    }
+
+    #[test]
+    fn only_a_scope_is_a_list_of_words_and_a_rounded_number_is_no_value() {
+        let claims = json!({ "role": "not admin", "org": 1e20 });
+        let identity = Identity::signed_in("alice", from_value(claims).unwrap()).unwrap();
+        assert!(!has(&identity, "role", &json!("admin")));
+        assert!(values(&identity, "org").is_empty());
     }
 
     #[test]

@@ -152,38 +152,3 @@ impl Summary {
         to_raw_value(&reshaped)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use std::path::Path;
-
-    use serde_json::json;
-
-    use super::*;
-    use crate::config::Document;
-
-    #[test]
-    fn a_reshaped_event_is_in_todays_form_and_forgets_the_fields_that_it_had() {
-        let [then, today] = [("['n', 'note']", "1h"), ("['n']", "2h")].map(|(keep, window)| {
-            let toml = format!(
-                "[[events]]\nname = 'a'\naudience = 'public'\nkeep = {keep}\n\
-                 payload_schema = {{ type = 'object', properties = {{ n.type = 'number', note.type = 'string' }} }}\n\
-                 [[events]]\nname = 'd'\nfrom = 'a'\ndigest = '{window}'"
-            );
-            let document = Document::parse(&toml, Path::new("")).unwrap();
-            document.catalog().unwrap()
-        });
-        let form = &then.get("d").unwrap().form;
-        let data = json!({ "count": 1, "events": [{ "n": 1, "note": "hush" }] });
-        let stored = Event {
-            trim_stamp: form.trim_stamp(),
-            derivation: form.derivation().map(Into::into),
-            ..Event::example("d", &data)
-        };
-        assert_eq!(stored.field(EVENTS), data.get(EVENTS));
-
-        let reshaped = today.reshape(&stored).unwrap().unwrap();
-        assert_eq!(reshaped.field(EVENTS), Some(&json!([{ "n": 1 }])));
-        assert!(today.reshape(&reshaped).unwrap().is_none());
-    }
-}

@@ -34,7 +34,7 @@ mod test;
 mod trim;
 mod words;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use audience::Audience;
@@ -135,6 +135,21 @@ impl Catalog {
             }
         }
         Ok(Self { types })
+    }
+
+    /// Whether the payload schema of this type has the field, or else that of any.
+    pub fn declares(&self, field: &FieldPath, name: Option<&str>) -> bool {
+        let types = self
+            .types()
+            .filter(|one| name.is_none_or(|name| name == one.name));
+        let mut schemas = types.filter_map(|one| one.payload.resolved().ok());
+        schemas.any(|schema| Shape::of(&schema).field(field.steps()).is_ok())
+    }
+
+    /// The names of the claims that its audiences read.
+    pub fn claims(&self) -> BTreeSet<String> {
+        let rules = self.types().filter_map(|one| one.audience.rule());
+        rules.flat_map(Rule::claims).map(str::to_owned).collect()
     }
 
     /// The payload schemas, by their hashes.

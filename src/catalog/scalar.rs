@@ -54,6 +54,15 @@ impl Scalar {
         }
     }
 
+    /// Values that are equal as claims have one spelling.
+    pub fn spelling(&self) -> String {
+        match (self.digits(), self) {
+            (Some(digits), _) => digits.into_owned(),
+            (None, Self::Text(text)) => text.to_string(),
+            (None, other) => serde_json::json!(other).to_string(),
+        }
+    }
+
     /// An integer as its text, or that text as an integer.
     pub(super) fn respelled(&self) -> Option<Self> {
         let digits = self.digits()?;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use reqwest::Method;
-use serde_json::Map;
+use serde_json::{Map, Value};
 
 use super::server::ServerFlags;
 use super::terminal::{Format, Page};
-use super::usage::usage;
+use super::usage::{object, usage};
 use crate::api::erasures::ErasureRequest;
 use crate::support::FieldTest;
 use crate::support::erasure::{Difference, Erased};
@@ -15,16 +15,16 @@ use crate::words::counted;
 
 /// An erasure reads the whole log.
 const PATIENCE: Duration = Duration::from_hours(1);
-const EXAMPLES: &str = "\
-Examples:
+const EXAMPLES: &str = r#"Examples:
   mcp-outpost erase --where customer.email=ada@example.com --ignore-case
   mcp-outpost erase --name order.created --where customer.id=42
   mcp-outpost erase --principal alice
+  mcp-outpost erase --claims '{"org_id":"acme"}'
 
 It cannot be undone. `mcp-outpost events` with the same --where shows the events that it selects.
-A summary that holds one of them goes too.";
+A summary that holds one of them goes too."#;
 
-/// Erase events by their content, or a principal
+/// Erase events by their content, a principal, or a customer's principals
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("subject").required(true))]
 pub struct Args {
@@ -32,14 +32,17 @@ pub struct Args {
     #[arg(long = "where", value_name = "PATH=VALUE", group = "subject")]
     tests: Vec<FieldTest>,
     /// With --where, letter case does not count in the values
-    #[arg(long, conflicts_with = "principal")]
+    #[arg(long, conflicts_with_all = ["principal", "claims"])]
     ignore_case: bool,
     /// With --where, only this event type and those derived from it
-    #[arg(long, conflicts_with = "principal")]
+    #[arg(long, conflicts_with_all = ["principal", "claims"])]
     name: Option<String>,
     /// This principal's subscriptions and claims, and its place in events' principals
     #[arg(long, group = "subject")]
     principal: Option<String>,
+    /// Each principal that is known to have these claims, and no other value of them
+    #[arg(long, value_name = "JSON", value_parser = object, group = "subject")]
+    claims: Option<Map<String, Value>>,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -59,6 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         name: args.name,
         ignore_case: args.ignore_case,
         principal: args.principal,
+        claims: args.claims,
     };
     let server = args.server.connect()?;
     let request = server.request(Method::POST, &["erasures"]).json(&erasure);
@@ -67,19 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn describe(page: &mut Page, erased: &Erased) {
-    page.line(format_args!("Erased {}", counted(erased.erased, "event")));
-    if erased.derived > 0 {
-        page.line(format_args!(
-            "Erased {}",
-            counted(erased.derived, "derived event")
-        ));
-    }
-    if erased.subscriptions > 0 {
-        page.line(format_args!(
-            "Ended {}",
-            counted(erased.subscriptions, "webhook subscription")
-        ));
-    }
+    erased.in_words().iter().for_each(|line| page.line(line));
     for near in &erased.left {
         let (events, path) = (counted(near.events, "event"), &near.path);
         let how = match near.difference {

@@ -61,6 +61,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             .query(&tests);
         let page: EventPage = server.send(request).await?;
         found.events.extend(page.events);
+        found.notes.extend(page.notes);
         found.next = page.next;
         if found.next.is_none() || found.events.len() >= limit {
             return args.format.print(&found, describe);
@@ -68,8 +69,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
 }
 
-fn describe(page: &mut Page, EventPage { events, .. }: &EventPage) {
+fn describe(page: &mut Page, EventPage { events, notes, .. }: &EventPage) {
     if events.is_empty() {
+        notes.iter().for_each(|note| page.line(note));
         return page
             .line("The log has no such event. If one was published, see `mcp-outpost refusals`.");
     }

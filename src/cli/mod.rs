@@ -1,5 +1,7 @@
 //! The commands.
 
+mod audit;
+mod blocks;
 mod changes;
 mod check;
 mod configuration;
@@ -26,6 +28,7 @@ mod signals;
 mod subscriptions;
 mod terminal;
 mod usage;
+mod usage_report;
 
 use std::process::ExitCode;
 
@@ -59,7 +62,10 @@ enum Command {
     Events(events::Args),
     Explain(explain::Args),
     Refusals(refusals::Args),
+    Usage(usage_report::Args),
+    Blocks(blocks::Args),
     Erase(erase::Args),
+    Audit(audit::Args),
     Reload(reload::Args),
     Migrate(migrate::Args),
     OutboxSql(outbox_sql::Args),
@@ -79,6 +85,9 @@ pub async fn run() -> ExitCode {
         Command::Explain(args) => explain::run(args).await,
         Command::Events(args) => events::run(args).await,
         Command::Refusals(args) => refusals::run(args).await,
+        Command::Usage(args) => usage_report::run(args).await,
+        Command::Blocks(args) => blocks::run(args).await,
+        Command::Audit(args) => audit::run(args).await,
         Command::Erase(args) => erase::run(args).await,
         Command::Reload(args) => reload::run(args).await,
         Command::Migrate(args) => migrate::run(args).await,

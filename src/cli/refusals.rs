@@ -10,9 +10,7 @@ use crate::words::{counted, in_words};
 const EXAMPLES: &str = "\
 Examples:
   mcp-outpost refusals
-  mcp-outpost refusals --json
-
-Each replica keeps its own list, in memory.";
+  mcp-outpost refusals --json";
 
 /// List the publishes and subscribes that were refused lately, each with its remedy
 #[derive(clap::Args)]

@@ -12,6 +12,7 @@ use crate::app::App;
 use crate::clock::Clock;
 use crate::config::{Source, SourceSettings, reachable};
 use crate::logging;
+use crate::support::audit::Actor;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,7 +59,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         false => announce(&app, &source).ok(),
     };
     let reload = |()| async {
-        app.reloader.reload().await.ok();
+        app.actions.reload(Actor::named("(signal)")).await.ok();
     };
     let outcome = tokio::select! {
         () = hangups.take_until(stop_requested).for_each(reload) => Ok(()),

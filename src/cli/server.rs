@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, StatusCode};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
@@ -11,7 +11,7 @@ use url::Url;
 use super::configuration::{ConfigFlag, environment};
 use super::terminal::printable;
 use super::usage::http_url;
-use crate::config::{Document, Secret, reachable};
+use crate::config::{Document, reachable};
 
 const TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -23,7 +23,7 @@ pub struct ServerFlags {
     /// The server's internal port, such as http://10.0.0.5:8081. No configuration is read then
     #[arg(long, value_name = "URL", value_parser = http_url, global = true)]
     server: Option<Url>,
-    /// The server's internal.token
+    /// The server's internal.token, or one of its internal.tokens
     #[arg(
         long,
         env = "MCP_OUTPOST_INTERNAL__TOKEN",
@@ -36,7 +36,7 @@ pub struct ServerFlags {
 pub struct Server {
     http: reqwest::Client,
     base: Url,
-    token: Option<Secret>,
+    token: Option<SecretString>,
 }
 
 /// A request that did not succeed.
@@ -71,7 +71,11 @@ impl ServerFlags {
         };
         let token = match &self.token {
             Some(given) => Some(given.trim().into()),
-            None => document.internal_settings(environment())?.token,
+            None => {
+                let settings = document.internal_settings(environment())?;
+                let token = settings.all_tokens().next();
+                token.and_then(|token| token.values().into_iter().next())
+            }
         };
         Ok(Server {
             http: crate::http::client_for(&base).timeout(TIMEOUT).build()?,
@@ -90,7 +94,7 @@ impl Server {
         }
         let request = self.http.request(method, url);
         match &self.token {
-            Some(token) => request.bearer_auth(token.get().expose_secret()),
+            Some(token) => request.bearer_auth(token.expose_secret()),
             None => request,
         }
     }

@@ -18,6 +18,7 @@ use crate::words::counted;
 const EXAMPLES: &str = r#"Examples:
   mcp-outpost subscriptions
   mcp-outpost subscriptions --principal alice --json
+  mcp-outpost subscriptions --claim org_id=acme
   mcp-outpost subscriptions --state failing
   mcp-outpost subscriptions test sub_417fd8f28cedc4c325b6deff604e5533
   mcp-outpost subscriptions resend sub_417fd8f28cedc4c325b6deff604e5533 ord_1
@@ -38,6 +39,9 @@ pub struct Args {
     /// Only those of this event type
     #[arg(long, global = true)]
     name: Option<String>,
+    /// In a list, only those of callers who have this claim
+    #[arg(long, value_name = "PATH=VALUE", global = true)]
+    claim: Option<String>,
     /// In a list, only those in this state [default: live]
     #[arg(long, global = true)]
     state: Option<States>,
@@ -70,7 +74,7 @@ enum Action {
         /// The id that the event was published with
         event: String,
     },
-    /// End them, and the matching streams. It does not stop a caller from subscribing again
+    /// End them, and the matching streams. To stop a caller from subscribing again, add a block
     #[command(after_help = EXAMPLES)]
     Revoke {
         /// This one alone. It then hides no event and ends no stream
@@ -100,6 +104,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             .print(&list(&server, &args).await?, describe::list),
         // A revocation that ignored it would end more than was meant.
         _ if args.state.is_some() => Err(usage("--state is only for a list")),
+        _ if args.claim.is_some() => {
+            Err(usage("--claim is only for a list; revoke takes --claims"))
+        }
         Some(Action::Show { subscription }) => {
             let request = server.request(Method::GET, &["subscriptions", &subscription]);
             args.format
@@ -179,6 +186,7 @@ async fn list(server: &Server, args: &Args) -> anyhow::Result<SubscriptionPage> 
     let mut filter = Filter {
         principal: args.principal.clone(),
         name: args.name.clone(),
+        claim: args.claim.clone(),
         state: args.state,
         limit: Some(1000),
         next: None,

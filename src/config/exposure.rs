@@ -71,8 +71,9 @@ impl Settings {
         let internal = &self.internal;
         let mut exposed = Vec::new();
         if !internal.listen.ip().is_loopback() {
-            exposed.extend(if_guessable("internal.token", &internal.token));
-            exposed.extend(if_guessable("internal.read_token", &internal.read_token));
+            let tokens = internal.all_tokens();
+            let guessable = tokens.filter(|one| one.values().iter().any(is_guessable));
+            exposed.extend(guessable.map(|one| one.setting()));
         }
         if !self.server.listen.ip().is_loopback() {
             exposed.extend(self.guessable_agent_secrets());

@@ -6,6 +6,7 @@ mod auth;
 mod events;
 mod exposure;
 mod include;
+mod internal;
 mod layers;
 mod oauth;
 mod postgres_url;
@@ -22,6 +23,7 @@ mod store_url;
 
 pub use address::{is_loopback, is_tamper_proof, reachable};
 pub use auth::{AuthSettings, DEVELOPER};
+pub use internal::{InternalSettings, InternalToken, Right};
 pub use oauth::{IntrospectionSettings, OAuthSettings, OneOrMore, TENANT_PLACEHOLDER, Tenants};
 pub use postgres_url::{PostgresUrl, Verify};
 pub use schema_file::read_schema_file;

@@ -120,8 +120,7 @@ impl Settings {
     fn tokens(&self) -> impl Iterator<Item = &Secret> {
         let (internal, auth) = (&self.internal, &self.auth);
         let introspection = auth.oauth.iter().flat_map(|oauth| &oauth.introspection);
-        (internal.token.iter())
-            .chain(&internal.read_token)
+        (internal.all_tokens().map(|one| one.secret))
             .chain(&self.outpost.api_key)
             .chain(&auth.dev_token)
             .chain(auth.tokens.iter().map(|entry| &entry.token))

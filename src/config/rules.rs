@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use axum::http::HeaderValue;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::{ConfigError, InternalSettings, Secret, Settings};
+use super::{ConfigError, Secret, Settings};
 use crate::protocol::Identity;
 
 const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
@@ -27,12 +27,7 @@ impl Settings {
             auth,
             ..
         } = self;
-        let guarded = internal.token.is_some() || internal.listen.ip().is_loopback();
-        require(
-            guarded,
-            "internal.token",
-            "is required unless internal.listen is a loopback address: set internal.token_file, or MCP_OUTPOST_INTERNAL__TOKEN",
-        )?;
+        internal.check()?;
         let keyed = outpost.url.is_none() || outpost.api_key.is_some();
         require(
             keyed,
@@ -47,8 +42,6 @@ impl Settings {
         )?;
         let located = outpost.url.is_some() || outpost.api_key.is_none();
         require(located, "outpost.url", "is required with outpost.api_key")?;
-        internal.check_token()?;
-        internal.check_read_token()?;
         require(
             outpost.api_key.as_ref().is_none_or(is_token),
             "outpost.api_key",
@@ -171,27 +164,6 @@ impl Settings {
     }
 }
 
-impl InternalSettings {
-    pub(super) fn check_token(&self) -> Result<(), ConfigError> {
-        let usable = self.token.as_ref().is_none_or(is_token);
-        require(usable, "internal.token", TOKEN_RULE)
-    }
-
-    fn check_read_token(&self) -> Result<(), ConfigError> {
-        let Some(read_token) = &self.read_token else {
-            return Ok(());
-        };
-        require(is_token(read_token), "internal.read_token", TOKEN_RULE)?;
-        let differs = |token| differ(token, read_token);
-        let rule = "needs an internal.token that differs from it, or its holder could act too";
-        require(
-            self.token.as_ref().is_some_and(differs),
-            "internal.read_token",
-            rule,
-        )
-    }
-}
-
 const TOKEN_RULE: &str = "must not be empty, or hold spaces or line breaks";
 
 fn differ(one: &Secret, other: &Secret) -> bool {
@@ -199,7 +171,10 @@ fn differ(one: &Secret, other: &Secret) -> bool {
 }
 
 fn is_token(secret: &Secret) -> bool {
-    let secret = secret.get();
+    is_bearer_token(&secret.get())
+}
+
+pub(super) fn is_bearer_token(secret: &SecretString) -> bool {
     let token = secret.expose_secret();
     !token.is_empty()
         && !token.contains(char::is_whitespace)

@@ -28,9 +28,10 @@ pub enum SecretKind {
 
 const HOOK: SecretKind = SecretKind::Url("https://unread.invalid/");
 
-pub const SECRET_KEYS: [SecretKey; 12] = [
+pub const SECRET_KEYS: [SecretKey; 13] = [
     token(&["internal"], "token", needs_internal_token),
     token(&["internal"], "read_token", |_| false),
+    token(&["internal", "tokens", "*"], "token", |_| true),
     token(&["outpost"], "api_key", |table| table.contains_key("url")),
     token(&["auth"], "dev_token", |_| false),
     token(&["auth", "tokens", "*"], "token", |_| true),
@@ -82,8 +83,9 @@ const fn optional(
 fn needs_internal_token(internal: &Table) -> bool {
     let listen = internal.get("listen");
     let listen = listen.and_then(|listen| listen.to_string().parse::<SocketAddr>().ok());
-    listen.is_some_and(|listen| !listen.ip().is_loopback())
-        || internal.keys().any(|key| key.starts_with("read_token"))
+    let is_guarded = listen.is_some_and(|listen| !listen.ip().is_loopback())
+        || internal.keys().any(|key| key.starts_with("read_token"));
+    is_guarded && !internal.contains_key("tokens")
 }
 
 impl SecretKey {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use smart_default::SmartDefault;
 use url::Url;
 
+use super::InternalSettings;
 use super::allowed::AllowedHost;
 use super::rotation::SecretFiles;
 use super::{AuthSettings, Secret, SourceName, SourceSettings, StoreUrl};
@@ -73,15 +74,6 @@ impl DialectSetting {
             Self::Final => Some(Dialect::Final),
         }
     }
-}
-
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
-#[serde(default, deny_unknown_fields)]
-pub struct InternalSettings {
-    #[default(SocketAddr::from((Ipv4Addr::LOCALHOST, 8081)))]
-    pub listen: SocketAddr,
-    pub token: Option<Secret>,
-    pub read_token: Option<Secret>,
 }
 
 #[derive(Clone, Debug, Deserialize, SmartDefault)]

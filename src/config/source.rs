@@ -101,7 +101,7 @@ impl Document {
     ) -> Result<InternalSettings, ConfigError> {
         let keys = ["listen", "token", "token_file"];
         let internal = self.part(environment, "internal", &keys)?.internal;
-        internal.check_token()?;
+        internal.check_values()?;
         Ok(internal)
     }
 

@@ -30,7 +30,7 @@ pub async fn keep_other_sites_out(
     next: Next,
 ) -> Response {
     let headers = request.headers();
-    let is_open = console.services.settings.internal.token.is_none();
+    let is_open = console.services.settings.internal.is_open();
     // A site can make its own name resolve to loopback, and would then be the same origin.
     let mut response = if is_open && addressed_to(headers).is_none_or(|host| !is_loopback(&host)) {
         (

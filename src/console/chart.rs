@@ -9,12 +9,19 @@ const HEIGHT: usize = 100;
 const MINUTE_WIDTH: usize = 12;
 const BAR_WIDTH: usize = 3;
 
-type Series = (&'static str, &'static str, fn(&Activity) -> usize);
+/// Its class, and its label for one and for several.
+type Series = (&'static str, [&'static str; 2], fn(&Activity) -> usize);
 
 const SERIES: [Series; 3] = [
-    ("events", "events", |minute| minute.events),
-    ("deliveries", "deliveries", |minute| minute.deliveries),
-    ("failures", "failed attempts", |minute| minute.failures),
+    ("events", ["event", "events"], |minute| minute.events),
+    ("deliveries", ["delivery", "deliveries"], |minute| {
+        minute.deliveries
+    }),
+    (
+        "failures",
+        ["failed attempt", "failed attempts"],
+        |minute| minute.failures,
+    ),
 ];
 
 pub fn render(minutes: &[(Timestamp, Activity)]) -> Markup {
@@ -31,7 +38,7 @@ pub fn render(minutes: &[(Timestamp, Activity)]) -> Markup {
     html! {
         figure.chart {
             figcaption {
-                @for (class, label, count) in SERIES { span.legend.(class) { strong { (total(count)) } " " (label) } }
+                @for (class, label, count) in SERIES { span.legend.(class) { strong { (total(count)) } " " (label[usize::from(total(count) != 1)]) } }
             }
             div.scale aria-hidden="true" { span { (top) } span { (top / 2) } span { "0" } }
             svg role="img" aria-label="Events, deliveries and failed attempts in each minute of the last hour"
@@ -48,7 +55,7 @@ fn bars(place: usize, time: Timestamp, minute: &Activity, top: usize) -> Markup 
     let left = place * MINUTE_WIDTH;
     html! {
         g {
-            title { (time.to_whole_seconds()) @for (_, label, count) in SERIES { ", " (count(minute)) " " (label) } }
+            title { (time.to_whole_seconds()) @for (_, label, count) in SERIES { ", " (count(minute)) " " (label[usize::from(count(minute) != 1)]) } }
             rect.minute x=(left) y="0" width=(MINUTE_WIDTH) height=(HEIGHT) {}
             @for (index, (class, _, count)) in SERIES.into_iter().enumerate() {
                 @let height = (count(minute) * HEIGHT).div_ceil(top);

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
-use super::parts::empty;
+use super::parts::{Tone, empty, notice};
 use super::viewer::Viewer;
 use crate::support::SupportError;
 
@@ -16,9 +16,12 @@ pub enum Section {
     Subscriptions,
     Catalog,
     Refusals,
+    Usage,
+    Blocks,
+    Audit,
 }
 
-const SECTIONS: [(Section, &str, &str); 5] = [
+const SECTIONS: [(Section, &str, &str); 8] = [
     (Section::Overview, "Overview", "/console"),
     (Section::Events, "Events", "/console/events"),
     (
@@ -28,6 +31,9 @@ const SECTIONS: [(Section, &str, &str); 5] = [
     ),
     (Section::Catalog, "Catalog", "/console/catalog"),
     (Section::Refusals, "Refusals", "/console/refusals"),
+    (Section::Usage, "Usage", "/console/usage"),
+    (Section::Blocks, "Blocks", "/console/blocks"),
+    (Section::Audit, "Audit", "/console/audit"),
 ];
 
 impl Viewer {
@@ -42,6 +48,19 @@ impl Viewer {
             Ok(body) => self.frame(Some(section), title, &body).into_response(),
             Err(error) => self.error(error.status(), &error.to_string()),
         }
+    }
+
+    /// The page of a form that was refused, with the reason above it.
+    pub fn page_after_failure(
+        self,
+        section: Section,
+        title: &str,
+        failure: &SupportError,
+        body: Result<Markup, SupportError>,
+    ) -> Response {
+        let body = body.map(|body| html! { (notice(Tone::Bad, failure.to_string())) (body) });
+        let viewer = Self { done: None, ..self };
+        (failure.status(), viewer.page(section, title, body)).into_response()
     }
 
     pub fn error(self, status: StatusCode, detail: &str) -> Response {
@@ -65,13 +84,16 @@ impl Viewer {
                 }
                 footer {
                     p.keys { kbd { "/" } " search " kbd { "j" } kbd { "k" } " rows" }
-                    @if !self.can_act { span.badge { "read only" } }
+                    @if !self.may_manage && !self.may_erase { span.badge { "read only" } }
                     @if self.can_sign_out {
                         form method="post" action="/console/sign-out" { button.quiet { "Sign out" } }
                     }
                 }
             }
-            main #content tabindex="-1" { (body) }
+            main #content tabindex="-1" {
+                @if let Some(done) = self.done { (notice(Tone::Good, done.sentence())) }
+                (body)
+            }
         };
         document(title, &framed)
     }

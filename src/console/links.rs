@@ -39,3 +39,18 @@ pub fn subscription(id: &str) -> String {
 pub fn subscriptions<'a>(filter: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     with_query("/console/subscriptions", filter)
 }
+
+/// One that has ended, where a later one may have its id.
+pub fn life(id: &str, life: &str) -> String {
+    with_query(&subscription(id), [("life", life)])
+}
+
+pub fn customer(claim: &str, value: &str) -> String {
+    let is_plain = value.trim() == value && !value.starts_with('"');
+    let value = if is_plain {
+        value.into()
+    } else {
+        serde_json::json!(value).to_string()
+    };
+    subscriptions([("claim", &*format!("{claim}={value}"))])
+}

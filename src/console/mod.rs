@@ -2,40 +2,54 @@
 
 mod access;
 mod chart;
+mod cookie;
+mod flash;
 mod layout;
 mod links;
 mod pages;
+mod paging;
 mod parts;
 mod session;
 mod viewer;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::Redirect;
-use axum::routing::{MethodRouter, get, post};
+use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
 
+use crate::config::reachable;
 use crate::services::Services;
-use crate::subscriptions::Subscriptions;
-use crate::support::manual::ManualSender;
-use pages::{catalog, event, events, overview, refusals, subscription, subscriptions};
+use crate::support::actions::Actions;
+use crate::support::audit::AccessLog;
+use pages::{
+    audit, blocks, catalog, erasure, event, events, overview, refusals, subscription,
+    subscriptions, usage,
+};
 
 struct Console {
     services: Services,
-    subscriptions: Arc<Subscriptions>,
-    manual: Arc<ManualSender>,
+    actions: Actions,
+    access_log: Arc<AccessLog>,
+    /// Where agents connect.
+    mcp_url: String,
 }
 
-pub fn router(
-    services: Services,
-    subscriptions: Arc<Subscriptions>,
-    manual: Arc<ManualSender>,
-) -> Router {
+pub fn router(actions: Actions, access_log: Arc<AccessLog>, mcp_address: SocketAddr) -> Router {
+    let services = actions.services.clone();
+    let public_url = services
+        .settings
+        .server
+        .public_url
+        .as_ref()
+        .map(ToString::to_string);
     let console = Arc::new(Console {
+        mcp_url: public_url.unwrap_or_else(|| format!("http://{}/mcp", reachable(mcp_address))),
         services,
-        subscriptions,
-        manual,
+        actions,
+        access_log,
     });
     Router::new()
         .route("/console", get(overview::show))
@@ -51,13 +65,23 @@ pub fn router(
         .route("/console/catalog", get(catalog::list))
         .route("/console/catalog/{*name}", get(catalog::show))
         .route("/console/refusals", get(refusals::list))
+        .route("/console/usage", get(usage::show))
+        .route("/console/blocks", get(blocks::list).post(blocks::act))
+        .route("/console/erasure", get(erasure::show).post(erasure::act))
+        .route("/console/audit", get(audit::list))
         .route("/console/{*unknown}", get(layout::not_found))
         .route_layer(middleware::from_fn_with_state(
             console.clone(),
             session::require,
         ))
-        .route("/console/sign-in", post(session::sign_in))
-        .route("/console/sign-out", post(session::sign_out))
+        .route(
+            "/console/sign-in",
+            get(session::show_form).post(session::sign_in),
+        )
+        .route(
+            "/console/sign-out",
+            get(async || Redirect::to("/console")).post(session::sign_out),
+        )
         .route(
             "/console/console.css",
             asset(

@@ -1,17 +1,19 @@
 //! What several pages are made of. `html!` escapes all that it is given, and nothing here undoes that.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use maud::{Markup, Render, html};
+use serde_json::Value;
 
 use super::links;
 use super::viewer::Viewer;
 use crate::catalog::{Catalog, Released, clip};
 use crate::clock::Timestamp;
-use crate::protocol::{Arguments, Event, json};
+use crate::protocol::{Arguments, Event, ids, json};
+use crate::support::FieldTest;
 use crate::support::attempts::AttemptView;
 use crate::support::health::State;
+use crate::support::status::{OutpostState, RelayStatus};
 use crate::words::{in_words, who};
 
 const PREVIEW_CHARS: usize = 160;
@@ -133,9 +135,47 @@ pub fn principal(principal: Option<&str>) -> Markup {
 }
 
 pub fn arguments(arguments: &Arguments) -> Markup {
+    match arguments.iter().next() {
+        Some(_) => chips(arguments.iter()),
+        None => html! { span.muted { "no arguments" } },
+    }
+}
+
+pub fn chips<'a>(members: impl IntoIterator<Item = (&'a String, &'a Value)>) -> Markup {
+    html! { @for (name, value) in members { code.chip { (name) "=" (clip(&value.to_string(), PREVIEW_CHARS)) } " " } }
+}
+
+pub fn grouped(count: usize) -> Markup {
+    html! { span.whole { (indicatif::HumanCount(count as u64)) } }
+}
+
+/// For each form that acts, so that a double click acts once.
+pub fn once() -> Markup {
+    html! { input type="hidden" name="once" value=(ids::random()); }
+}
+
+pub fn resend_button(subscription: &str, event_id: &str) -> Markup {
     html! {
-        @for (name, value) in arguments.iter() { code.chip { (name) "=" (clip(&value.to_string(), PREVIEW_CHARS)) } " " }
-        @if arguments.iter().next().is_none() { span.muted { "no arguments" } }
+        form.inline method="post" action=(links::subscription(subscription)) {
+            (once())
+            input type="hidden" name="event" value=(event_id);
+            button.small name="action" value="resend" { "Resend" }
+        }
+    }
+}
+
+/// Above a page that says how subscriptions are doing.
+pub fn outpost_notice(relay: &RelayStatus) -> Markup {
+    match &relay.outpost {
+        OutpostState::Answers(_) => html! {},
+        OutpostState::Fails(cause) => notice(
+            Tone::Bad,
+            format!("{cause}. No webhook is sent, and what became of earlier ones may be unknown."),
+        ),
+        OutpostState::Unknown => notice(
+            Tone::Warning,
+            "It is unknown whether webhooks are being sent, since no replica has lately reported that it relays.",
+        ),
     }
 }
 
@@ -160,9 +200,24 @@ pub fn answer(attempt: &AttemptView) -> Markup {
     )
 }
 
-/// As it is stored, for an operator.
-pub fn event_row(event: &Arc<Event>) -> [Markup; 4] {
-    row_of(&event.name, &event.id, event.accepted_at, event.data.get())
+/// As it is stored, for an operator. The fields that were searched for come first.
+pub fn event_row(event: &Event, searched: &[FieldTest]) -> [Markup; 4] {
+    let found = |test: &FieldTest| {
+        let mut values = Vec::new();
+        test.path.any_as_written(&event.data, &mut |value| {
+            values.push(value.get().to_owned());
+            false
+        });
+        html! { code.chip { (test.path) "=" (clip(&values.join(", "), PREVIEW_CHARS)) } " " }
+    };
+    let [id, name, accepted, payload] =
+        row_of(&event.name, &event.id, event.accepted_at, event.data.get());
+    [
+        id,
+        name,
+        accepted,
+        html! { @for test in searched { (found(test)) } (payload) },
+    ]
 }
 
 /// As an agent gets it.

@@ -17,6 +17,8 @@ pub enum Trace {
     /// Until then it can go out, or count towards a burst.
     Waiting(Timestamp),
     HeldBack,
+    /// It came under an earlier rule, and went into nothing.
+    PassedOver,
 }
 
 /// Reads in the order in which an event moves, so that a step meanwhile cannot hide it.
@@ -44,10 +46,11 @@ pub async fn trace(event: &Arc<Event>, name: &str, store: &Store) -> Result<Trac
     let window = window.filter(|one| one.standing_of(event.position) == Standing::Waiting);
     Ok(match (window, &current.derivation.rule) {
         _ if event.position <= current.began_after => Trace::BeganLater,
-        _ if !is_held => Trace::HeldBack,
+        _ if !is_held => Trace::PassedOver,
         _ if event.position > current.position => Trace::Unread,
         (Some(_), Rule::Burst(burst)) => Trace::Waiting(event.accepted_at + burst.within),
         (Some(window), _) => Trace::Waiting(window.due_at),
+        (None, _) if event.position <= current.rule_after => Trace::PassedOver,
         (None, _) => Trace::HeldBack,
     })
 }

@@ -1,4 +1,4 @@
-//! Poll and push: callers who read the log themselves, with no state of theirs kept in the store.
+//! Poll and push: callers who read the log themselves, and keep their own cursors.
 
 mod poll;
 mod reader;
@@ -18,7 +18,7 @@ pub use search::newest_match;
 pub use slots::Slot;
 pub use stream::{EventStream, Step};
 
-use crate::auth::{Ask, Authenticator, Caller, Identified, Interest, MOST_ASKINGS};
+use crate::auth::{Ask, Authenticator, Caller, Identified, Interest, MOST_ASKINGS, UNSETTLED};
 use crate::presence::Visitor;
 use crate::protocol::{Arguments, DeliveryMode, EventsError, Resume};
 use crate::services::Services;
@@ -80,9 +80,8 @@ impl Feed {
                 .admit(caller, mode, name, arguments.clone(), &head)
                 .await;
             // An answer may have been on its way while it was voided.
-            if permissions
-                .is_rechecked(&caller.identity, head.revocation)
-                .await?
+            if matches!(admitted, Err(EventsError::Unavailable(UNSETTLED)))
+                || (permissions.is_rechecked(&caller.identity, head.revocation)).await?
             {
                 continue;
             }
@@ -111,6 +110,8 @@ impl Feed {
             arguments: reader.interest.arguments.clone(),
             client: caller.client.clone(),
             seen_at: self.services.clock.now(),
+            identity: reader.interest.identity.clone(),
+            version: 0,
         }
     }
 

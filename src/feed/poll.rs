@@ -46,6 +46,7 @@ impl Feed {
             .await?;
         let limits = one_read(max_events);
         let (events, _) = reader.read(&self.services.store, &head, limits).await?;
+        (self.services.usage).count_events(&reader.interest.identity, &events);
         Ok(Polled {
             has_more: reader.cursor.position < head.newest.position,
             next_poll_ms: millis(self.services.settings.limits.poll_interval),

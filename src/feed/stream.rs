@@ -157,6 +157,7 @@ impl EventStream {
                 )
                 .await?;
             if !events.is_empty() {
+                (self.feed.services.usage).count_events(&self.reader.interest.identity, &events);
                 return Ok(Step::Events(events));
             }
             if self.reader.truncated {
@@ -221,6 +222,10 @@ impl EventStream {
         }
         let selection = carried_over?;
         interest.event_type = catalog.get(&interest.event_type.name)?.clone();
+        // It may now be derived from a type that is blocked.
+        let (identity, name) = (&interest.identity, interest.event_type.type_name());
+        Box::pin((services.permissions).check_unblocked(identity, name, &interest.arguments, head))
+            .await?;
         self.catalog_revision = catalog.number;
         self.reader.reshaped_through = catalog.reshaped.through(&interest.event_type.name);
         self.select(selection);
@@ -288,6 +293,7 @@ impl EventStream {
             .await?
         {
             let selection = admitted?;
+            self.listed.set_identity(&interest.identity);
             (self.reader.interest, self.reader.admitted_at) = (interest, as_of);
             self.select(selection);
         }

@@ -1,11 +1,13 @@
 //! Work follows matches: who an event may concern, and which events may concern someone.
-//! Both indexes only narrow the search. `Selection` still decides.
+//! Each index only narrows a search. A `Selection` or a `Selector` still decides.
 
 mod audience;
+mod claims;
 mod indexer;
 mod interests;
 
 pub use audience::wanted_by;
+pub use claims::index_claims;
 pub use indexer::index_log;
 pub use interests::InterestIndex;
 

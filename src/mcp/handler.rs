@@ -83,6 +83,7 @@ impl ServerHandler for Handler {
         }
         let asker = asker(&context)?;
         let call = tool::call(
+            &self.services,
             &self.feed,
             &asker,
             request.arguments.unwrap_or_default().into(),

@@ -1,5 +1,7 @@
 //! Listing the requests that failed, for an operator who is asked why an agent did not fire.
 
+use serde_json::Value;
+
 use super::message::{Asker, Message};
 use crate::auth::SignInError;
 use crate::protocol::EventsError;
@@ -13,8 +15,23 @@ pub fn note(services: &Services, message: &Message, asker: &Asker, error: &Event
         "events/poll" => Asked::Poll,
         _ => return,
     };
+    let refused = Refused::of_error(kind, error, message.callback().as_ref());
+    record(services, refused, message.params(), asker);
+}
+
+/// `get_events` is a poll.
+pub fn note_tool_call(services: &Services, arguments: &Value, asker: &Asker, error: &EventsError) {
+    record(
+        services,
+        Refused::of_error(Asked::Poll, error, None),
+        arguments,
+        asker,
+    );
+}
+
+fn record(services: &Services, refused: Refused, params: &Value, asker: &Asker) {
     services.refusals.record(Refused {
-        name: message.params()["name"].as_str().map(str::to_owned),
+        name: params["name"].as_str().map(str::to_owned),
         principal: asker
             .caller
             .identity
@@ -22,7 +39,7 @@ pub fn note(services: &Services, message: &Message, asker: &Asker, error: &Event
             .as_deref()
             .map(str::to_owned),
         client: asker.caller.client.clone(),
-        ..Refused::of_error(kind, error, message.callback().as_ref())
+        ..refused
     });
 }
 

@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 
 use super::list::visible;
 use super::message::Asker;
+use super::refusals;
 use super::reply::Refusal;
 use crate::catalog::Catalog;
 use crate::config::AuthSettings;
 use crate::feed::Feed;
 use crate::http::BodyError;
 use crate::protocol::{DeliveryMode, Identity, parse_params};
+use crate::services::Services;
 
 pub const NAME: &str = "get_events";
 const SCHEMES: &str = "securitySchemes";
@@ -82,6 +84,7 @@ pub fn describe(
 
 /// A failure is a result too, so that the model can read it and mend its call.
 pub async fn call(
+    services: &Services,
     feed: &Feed,
     asker: &Asker,
     arguments: Value,
@@ -90,7 +93,8 @@ pub async fn call(
         feed.recent(&asker.caller, parse_params(Some(&arguments))?)
             .await
     };
-    match polled.await {
+    let note = |error: &_| refusals::note_tool_call(services, &arguments, asker, error);
+    match polled.await.inspect_err(note) {
         Ok(polled) => {
             let mut result = CallToolResult::structured(serde_json::to_value(polled.result())?);
             // The text keeps the publisher's spelling of numbers, which a parsed value cannot.

@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Method, StatusCode, redirect};
 use secrecy::ExposeSecret;
@@ -34,7 +35,11 @@ pub struct Outpost {
     key: Secret,
     budget: Budget,
     metrics: Arc<Metrics>,
+    last_answer: Mutex<Option<LastAnswer>>,
 }
+
+/// Of the newest request that showed whether Outpost is there and takes our key.
+type LastAnswer = (Instant, Result<(), OutpostError>);
 
 /// The turn of one request, which was waited for already.
 pub struct Permit(Priority);
@@ -65,8 +70,13 @@ impl Outpost {
             base,
             key: key.clone(),
             budget: Budget::new(settings.requests_per_minute),
+            last_answer: Mutex::default(),
             metrics,
         })
+    }
+
+    pub fn last_answer(&self) -> Option<LastAnswer> {
+        self.last_answer.lock().clone()
     }
 
     pub fn at(&self, priority: Priority) -> Requests<'_> {
@@ -162,6 +172,17 @@ impl Requests<'_> {
                 began.elapsed(),
                 failure.map(OutpostError::kind),
             );
+            if !matches!(
+                failure,
+                Some(
+                    OutpostError::NotFound
+                        | OutpostError::Refused { .. }
+                        | OutpostError::Throttled(_)
+                )
+            ) {
+                let answer = failure.cloned().map_or(Ok(()), Err);
+                *self.outpost.last_answer.lock() = Some((Instant::now(), answer));
+            }
             let passing = matches!(
                 failure,
                 Some(

@@ -40,27 +40,6 @@ pub struct Event {
 }
 
 impl Event {
-    #[cfg(test)]
-    pub fn example(name: &str, data: &Value) -> Self {
-        Self {
-            position: 1,
-            accepted_at: Timestamp::default(),
-            nonce: Nonce::default(),
-            name: name.into(),
-            id: String::new(),
-            timestamp: String::new(),
-            data: serde_json::value::to_raw_value(data).unwrap(),
-            principals: None,
-            trim_stamp: None,
-            derivation: None,
-            window_keys: Default::default(),
-            oldest_source: None,
-            erased_at: None,
-            erasures: 0,
-            fields: Fields::default(),
-        }
-    }
-
     pub fn cursor(&self) -> Cursor {
         let tag = self
             .nonce

@@ -27,6 +27,11 @@ impl Life {
     pub fn random() -> Self {
         Self(crate::host::random_range(1..i64::MAX))
     }
+
+    /// From its `Display`.
+    pub fn parse(text: &str) -> Option<Self> {
+        i64::from_str_radix(text, 16).ok().map(Self)
+    }
 }
 
 impl fmt::Display for Life {
@@ -116,6 +121,11 @@ pub fn terminated(life: Life) -> String {
         "{TERMINATED_PREFIX}{}",
         digest(16, &[&life.0.to_be_bytes()])
     )
+}
+
+pub fn is_notice_or_test(webhook_id: &str) -> bool {
+    let prefixes = [GAP_PREFIX, TERMINATED_PREFIX, TEST_PREFIX];
+    prefixes.iter().any(|prefix| webhook_id.starts_with(prefix))
 }
 
 pub fn test() -> String {

@@ -47,7 +47,25 @@ impl Refused {
             ),
             EventsError::Unavailable(what) => ("unavailable", format!("{what} was unavailable")),
         };
-        Self::new(kind, cause, reason)
+        Self {
+            own_remedy: match error {
+                EventsError::InvalidParams { field, .. } => remedy_for(field),
+                _ => None,
+            },
+            ..Self::new(kind, cause, reason)
+        }
+    }
+}
+
+fn remedy_for(field: &str) -> Option<&'static str> {
+    match field {
+        _ if field.starts_with("arguments") => None,
+        "delivery.secret" => {
+            Some("The agent must send whsec_ and then 24 to 64 random bytes in base64.")
+        }
+        "delivery.url" => Some("The agent must send its callback as a whole https URL."),
+        "cursor" | "before" => Some("The agent must send a cursor as it got it, or none."),
+        _ => Some("The agent's client must correct this parameter."),
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Refused {
     /// The event type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// Of a publish: `malformed`, `unknown_type`, `invalid`, `too_large`, `conflict`, `catalog_changed`, `unverified` or `not_permitted`.
+    /// Of a publish: `malformed`, `unknown_type`, `invalid`, `too_large`, `conflict`, `catalog_changed`, `unverified`, `not_permitted` or `unauthorized`.
     /// Of an agent's request: `unauthorized`, `forbidden`, `unknown_type`, `invalid_params`, `unsupported`,
     /// `callback_refused`, `callback_failed`, `delivery_refused`, `limit_reached` or `unavailable`.
     pub cause: String,
@@ -55,6 +55,9 @@ pub struct Refused {
     /// What the agent's client calls itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
+    /// Where the usual one for its cause would not help.
+    #[serde(skip)]
+    pub own_remedy: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -89,6 +92,7 @@ impl Refused {
             reason: reason.into(),
             principal: None,
             client: None,
+            own_remedy: None,
         }
     }
 }

@@ -9,11 +9,13 @@
 //! | `scheduler` | the loop that drives those three, and stores how far they have come |
 //! | `ledger` | what became of each webhook, and what is next for it |
 //! | `jobs` | parked publishes, retries, missed webhooks and `gap` envelopes |
+//! | `outpost_check` | whether Outpost answers, also while nothing is sent |
 
 mod handover;
 mod jobs;
 mod lanes;
 mod ledger;
+mod outpost_check;
 mod routing;
 mod scheduler;
 
@@ -67,6 +69,7 @@ pub async fn run(services: Services, destinations: Arc<Destinations>) {
     let mut workers = JoinSet::new();
     workers.spawn(Lookups::new(ledger.clone(), services.outpost.clone()).run());
     workers.spawn(Jobs::new(&services, &routes, &sender, ledger, signals).run());
+    workers.spawn(outpost_check::run(services.outpost.clone(), store.clone()));
     let scheduler = Scheduler::new(services, routes, sender, claim, behind);
     tokio::select! {
         biased;

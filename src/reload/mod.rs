@@ -143,6 +143,7 @@ impl Reloader {
                     .catalog
                     .commit(edit, plan.new.clone(), LoadedBy::Reload)
                     .await?;
+                self.subscriptions.end_those_newly_blocked(&stored).await?;
                 self.remove_unused_schemas(&stored).await?;
             } else {
                 edit.commit().await?;

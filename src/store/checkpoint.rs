@@ -81,17 +81,6 @@ impl Store {
             .await
     }
 
-    /// Why the relay is waiting for Outpost, while it is.
-    pub async fn outage(&self) -> Result<Option<String>> {
-        let sql = "SELECT outage FROM relay_state";
-        self.shared.database.one(sql, params![]).await
-    }
-
-    pub async fn record_outage(&self, cause: Option<&str>) -> Result<()> {
-        let (sql, database) = ("UPDATE relay_state SET outage = ?1", &self.shared.database);
-        (database.execute(Durability::Deferred, sql, params![cause])).await
-    }
-
     /// As of the last checkpoint.
     pub async fn last_success_at(&self) -> Result<Timestamp> {
         let sql = "SELECT last_success_at FROM relay_state";

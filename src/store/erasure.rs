@@ -2,18 +2,29 @@
 //!
 //! Each step counts in `Head::erasures`, which tells every replica that its copies of events are outdated.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::database::{Durability, Statement};
 use super::log::BY_POSITION;
 use super::row::{Json, Row, params};
 use super::subscription::select_subscriptions;
+use super::transaction::Transaction;
 use super::{Edit, Result, Store, Subscription};
 use crate::catalog::derived::keys_after_erasure;
 use crate::protocol::{Event, Position};
 
 /// Longer than a replica that is cut off from the store keeps a hook's answer or a stream.
 const TENANT_KEPT: Duration = Duration::from_mins(10);
+const ERASED_AFTER: &str = "SELECT tenant FROM erased_tenants WHERE erasure > ?1";
+
+impl Transaction {
+    /// For one who writes down what it has kept in memory, and must not bring an erased principal back.
+    pub(super) async fn tenants_erased_after(&mut self, erasures: i64) -> Result<BTreeSet<String>> {
+        let tenants = self.all(ERASED_AFTER, params![erasures]).await?;
+        Ok(tenants.into_iter().collect())
+    }
+}
 
 impl Store {
     /// Says how many were not erased already.
@@ -24,10 +35,10 @@ impl Store {
         Ok(erased)
     }
 
-    /// Takes `principal` out of these events. Says how many were left with none, and so erased.
+    /// Takes `principals` out of these events. Says how many were left with none, and so erased.
     pub async fn erase_from_principals(
         &self,
-        principal: &str,
+        principals: &BTreeSet<String>,
         positions: &[Position],
     ) -> Result<usize> {
         let mut edit = self.edit().await?;
@@ -44,7 +55,7 @@ impl Store {
             let keys = keys_after_erasure(&event, series.iter().map(|one| &one.derivation));
             let (position, now) = (event.position, self.shared.clock.now());
             let mut rest = event.principals.unwrap_or_default();
-            rest.retain(|one| one != principal);
+            rest.retain(|one| !principals.contains(one));
             match rest.is_empty() {
                 true => emptied.push(position),
                 false => narrowed.push(params![position, Json(rest), now, Json(keys)]),
@@ -59,8 +70,22 @@ impl Store {
 
     /// The tenants whose principals were erased after `Head::erasures` was `erasures`.
     pub async fn tenants_erased_after(&self, erasures: i64) -> Result<Vec<String>> {
-        let sql = "SELECT tenant FROM erased_tenants WHERE erasure > ?1";
-        self.shared.database.all(sql, params![erasures]).await
+        (self.shared.database.all(ERASED_AFTER, params![erasures])).await
+    }
+
+    /// An erasure whose part in Outpost is not done, with its tenant.
+    pub async fn next_erasure_in_outpost(&self) -> Result<Option<(i64, String)>> {
+        let sql = "SELECT erasure, tenant FROM erased_tenants WHERE is_in_outpost = 1 ORDER BY erasure LIMIT 1";
+        self.shared.database.first(sql, params![]).await
+    }
+
+    pub async fn note_erased_in_outpost(&self, erasure: i64) -> Result<()> {
+        let sql = "UPDATE erased_tenants SET is_in_outpost = 0 WHERE erasure = ?1";
+        (self
+            .shared
+            .database
+            .execute(Durability::Deferred, sql, params![erasure]))
+        .await
     }
 
     /// A callback is needed until its destination has gone, for the `terminated` envelope.
@@ -78,7 +103,7 @@ impl Store {
 
     pub(super) async fn trim_erased_tenants(&self) -> Result<()> {
         let sql = "DELETE FROM erased_tenants WHERE erasure IN \
-                   (SELECT erasure FROM erased_tenants WHERE erased_at < ?1 LIMIT ?2) RETURNING erasure";
+                   (SELECT erasure FROM erased_tenants WHERE erased_at < ?1 AND is_in_outpost = 0 LIMIT ?2) RETURNING erasure";
         let cutoff = self.shared.clock.now() - TENANT_KEPT;
         self.delete_in_steps(sql, cutoff.into()).await.map(drop)
     }
@@ -111,11 +136,16 @@ impl Edit {
     pub async fn erase_tenant(&mut self, tenant: &str) -> Result<Vec<Subscription>> {
         self.head.erasures += 1;
         self.transaction.write(
-            "INSERT INTO erased_tenants (erasure, tenant, erased_at) VALUES (?1, ?2, ?3)",
+            "INSERT INTO erased_tenants (erasure, tenant, erased_at, is_in_outpost) VALUES (?1, ?2, ?3, 1)",
             params![self.head.erasures, tenant, self.shared.clock.now()],
         );
         for delete in [
+            "DELETE FROM subscription_claims WHERE life IN (SELECT life FROM subscriptions WHERE tenant = ?1 \
+             UNION ALL SELECT life FROM past_subscriptions WHERE tenant = ?1)",
             "DELETE FROM past_subscriptions WHERE tenant = ?1",
+            "DELETE FROM usage_by_hour WHERE caller IN (SELECT id FROM callers WHERE tenant = ?1)",
+            "DELETE FROM callers WHERE tenant = ?1",
+            "DELETE FROM replica_notes WHERE tenant = ?1",
             "DELETE FROM losses WHERE tenant = ?1",
             "DELETE FROM callbacks WHERE tenant = ?1",
             "DELETE FROM parked_publishes WHERE tenant = ?1",

@@ -2,8 +2,10 @@
 
 mod activity;
 mod append;
+mod audit;
 mod catalog;
 mod checkpoint;
+mod claim_index;
 mod copy;
 mod database;
 mod derived;
@@ -19,6 +21,7 @@ mod lease;
 mod ledger;
 mod log;
 mod log_index;
+mod notes;
 mod origin;
 mod postgres;
 mod remembered;
@@ -26,15 +29,17 @@ mod retention;
 mod revocations;
 mod row;
 mod search;
-mod selector;
+mod sessions;
 mod span;
 mod sqlite;
 mod start;
+mod status;
 mod subscription;
 mod subscriptions;
 mod sweeps;
 mod tail;
 mod transaction;
+mod usage;
 mod watermark;
 
 use std::sync::Arc;
@@ -46,8 +51,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use append::{AppendError, Appended, NewEvent};
+pub use audit::{AuditEntry, AuditOutcome};
 pub use catalog::{LoadedBy, StoredCatalog};
 pub use checkpoint::{Checkpoint, Records, RelayClaim};
+pub use claim_index::IndexedClaims;
 pub use copy::copy;
 pub use database::StoreError;
 pub use derived::{DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow};
@@ -63,18 +70,20 @@ pub use ledger::{
 };
 pub use log::{Found, Page};
 pub use log_index::{AudienceKey, IndexBatch, IndexedField};
+pub use notes::{Note, NoteKind};
 pub use origin::Origin;
 pub use postgres::UNTRUSTED_ROLES;
 pub use postgres::hosts::Hosts as PostgresHosts;
 pub use postgres::tls::connector as postgres_tls;
-pub use remembered::{Among, SubscriptionQuery, Trouble};
-pub use revocations::Revocation;
+pub use remembered::{Among, Scan, SubscriptionQuery, Trouble};
+pub use revocations::{Revocation, Revocations, Selector};
 pub use search::{Keys, Wanted};
-pub use selector::Selector;
 pub use span::{Order, Span};
 pub use start::Start;
+pub use status::RelayRecord;
 pub use subscription::{Replay, Rewind, Stage, Subscription, Termination};
 pub use sweeps::FailedSweeps;
+pub use usage::{Amount, USAGE_KEPT, UsageRow};
 
 use crate::background::Background;
 use crate::clock::Clock;
@@ -97,11 +106,12 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/9_developer.sql"),
     include_str!("migrations/10_gate.sql"),
     include_str!("migrations/11_ledger.sql"),
+    include_str!("migrations/12_customers.sql"),
 ];
 
 /// The lease of the replica that relays and sweeps. Each released format has its own, so that an older
 /// replica, which can no longer read the log, keeps nobody from leading.
-pub const LEADER: &str = "leader-11";
+pub const LEADER: &str = "leader-12";
 
 /// A handle on the store. Its background tasks stop with the last clone.
 #[derive(Clone)]
@@ -115,13 +125,15 @@ pub struct Store {
 struct Shared {
     database: Box<dyn Database>,
     clock: Clock,
+    /// Tells this process from the others on the store.
+    replica: i64,
     head: watch::Sender<Head>,
     /// When the newest read of the stored head began.
     head_read_at: Mutex<Instant>,
     reading_head: tokio::sync::Mutex<()>,
     history: Mutex<CancellationToken>,
     tail: RwLock<tail::Tail>,
-    revocations: RwLock<revocations::Known>,
+    revocations: RwLock<Revocations>,
     /// With when they were counted, while they are many.
     open_webhooks: Mutex<Option<(Instant, ledger::Counts)>>,
 }
@@ -140,6 +152,7 @@ impl Store {
         let shared = Arc::new(Shared {
             database,
             clock,
+            replica: crate::host::random(),
             head: watch::Sender::new(head),
             head_read_at: head_read_at.into(),
             reading_head: tokio::sync::Mutex::default(),

@@ -1,19 +1,18 @@
 //! Subscriptions as operators see them: the present ones, and those that ended within `store.retention`.
 
-use super::row::{FromRow, Row, params};
+use std::collections::btree_set;
+
+use super::row::{Datum, FromRow, Row, params};
 use super::subscription::subscription_columns;
-use super::{Reason, Result, Store, Subscription};
+use super::{Reason, Result, Selector, Store, Subscription};
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
 
-/// One page, in order of id and life.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct SubscriptionQuery<'a> {
-    pub principal: Option<&'a str>,
-    pub name: Option<&'a str>,
+    /// Without `arguments`. Its `name` is a subscription's own, and not its source's.
+    pub selector: &'a Selector,
     pub among: Among,
-    pub after: (&'a str, Life),
-    pub limit: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,8 +20,20 @@ pub enum Among {
     Live,
     /// The live ones that may have some `Trouble`, or are suspended.
     Troubled,
+    /// Those whose tenants have lost an event.
+    WithLosses,
     Ended,
     All,
+}
+
+/// Gives all that a query selects, in order of id and life. With claims, it also gives some that are not `among` it.
+pub struct Scan<'a> {
+    store: &'a Store,
+    query: SubscriptionQuery<'a>,
+    /// What is left to read, where the index of claims has narrowed that.
+    candidates: Option<btree_set::IntoIter<(String, Life)>>,
+    /// Where the next read begins. `None` at the end.
+    pub after: Option<(String, Life)>,
 }
 
 /// What the store holds against one subscription.
@@ -48,36 +59,135 @@ macro_rules! select_remembered {
     };
 }
 
-macro_rules! select_page {
-    ($of_whom:literal) => {
+macro_rules! matching {
+    ($of_whom:literal, $rest:literal) => {
         select_remembered!(
             $of_whom,
-            "id >= ?1 AND (id > ?1 OR life > ?2) AND name = COALESCE(?3, name) AND stage <> 'pending' ",
-            "AND CASE WHEN stage IN ('active', 'suspended') AND expires_at > ?4 THEN ?5 <> 'ended' ELSE ?5 IN ('ended', 'all') END ",
-            "AND (?5 <> 'troubled' OR stage = 'suspended' \
-             OR life IN (SELECT life FROM callbacks WHERE failing_since IS NOT NULL OR due_at IS NOT NULL) \
-             OR tenant IN (SELECT tenant FROM lanes UNION SELECT tenant FROM parked_publishes UNION SELECT tenant FROM losses)) ",
-            "ORDER BY id, life LIMIT ?6"
+            "name = COALESCE(?1, name) AND stage <> 'pending' ",
+            "AND CASE WHEN stage IN ('active', 'suspended') AND expires_at > ?2 THEN ?3 <> 'ended' ELSE ?3 IN ('ended', 'lost', 'all') END ",
+            "AND (?3 <> 'troubled' OR stage = 'suspended' OR life IN (SELECT life FROM callbacks WHERE failing_since IS NOT NULL) \
+             OR tenant IN (SELECT tenant FROM lanes UNION SELECT tenant FROM parked_publishes)) ",
+            "AND (?3 <> 'lost' OR tenant IN (SELECT tenant FROM losses)) ",
+            $rest
         )
     };
 }
 
-impl Store {
-    pub async fn remembered(&self, query: SubscriptionQuery<'_>) -> Result<Vec<Subscription>> {
-        let among = match query.among {
+impl SubscriptionQuery<'_> {
+    /// The parameters of `matching!`, with `more` before the tenant.
+    fn values(self, now: Timestamp, more: Vec<Datum>) -> Vec<Datum> {
+        let among = match self.among {
             Among::Live => "live",
             Among::Troubled => "troubled",
+            Among::WithLosses => "lost",
             Among::Ended => "ended",
             Among::All => "all",
         };
-        let ((id, life), now) = (query.after, self.shared.clock.now());
-        let mut values = params![id, life, query.name, now, among, query.limit];
-        values.extend(query.principal.map(|one| ids::tenant(one).into()));
-        let sql = match query.principal {
-            Some(_) => select_page!("tenant = ?7 AND "),
-            None => select_page!(""),
+        let mut values = params![self.selector.name.as_deref(), now, among];
+        values.extend(more);
+        values.extend(
+            self.selector
+                .principal
+                .as_deref()
+                .map(|one| ids::tenant(one).into()),
+        );
+        values
+    }
+}
+
+impl Scan<'_> {
+    /// Reads up to `limit` more, and gives those that the selector selects.
+    pub async fn read(&mut self, limit: usize) -> Result<Vec<Subscription>> {
+        let (shared, selector) = (&self.store.shared, self.query.selector);
+        let Some((id, life)) = self.after.take() else {
+            return Ok(Vec::new());
         };
-        self.shared.database.all(sql, values).await
+        let mut rows: Vec<Subscription>;
+        if let Some(candidates) = &mut self.candidates {
+            let mut places = Vec::from_iter(candidates.by_ref().take(limit));
+            let lives = places.iter().map(|&(_, life)| params![life]).collect();
+            let sql = select_remembered!("life = ?1 AND stage <> 'pending'");
+            rows = shared.database.each(sql, lives).await?;
+            self.after = places.pop().filter(|_| candidates.len() > 0);
+        } else {
+            let sql = match selector.principal {
+                Some(_) => matching!(
+                    "tenant = ?7 AND ",
+                    "AND id >= ?4 AND (id > ?4 OR life > ?5) ORDER BY id, life LIMIT ?6"
+                ),
+                None => matching!(
+                    "",
+                    "AND id >= ?4 AND (id > ?4 OR life > ?5) ORDER BY id, life LIMIT ?6"
+                ),
+            };
+            let values = self
+                .query
+                .values(shared.clock.now(), params![id, life, limit]);
+            rows = shared.database.all(sql, values).await?;
+            let last = rows.last().filter(|_| rows.len() == limit);
+            self.after = last.map(|row| (row.id.clone(), row.life));
+        }
+        let is_named = |row: &Subscription| selector.name.iter().all(|name| *name == row.name);
+        rows.retain(|row| is_named(row) && selector.selects_caller(&row.identity));
+        Ok(rows)
+    }
+}
+
+impl Store {
+    pub async fn scan_subscriptions<'a>(
+        &'a self,
+        query: SubscriptionQuery<'a>,
+        after: (String, Life),
+    ) -> Result<Scan<'a>> {
+        let mut candidates = None;
+        if query.selector.principal.is_none() {
+            candidates = self.lives_with_claims(&query.selector.claims).await?;
+        }
+        (candidates.iter_mut()).for_each(|places| places.retain(|place| *place > after));
+        Ok(Scan {
+            candidates: candidates.map(IntoIterator::into_iter),
+            after: Some(after),
+            store: self,
+            query,
+        })
+    }
+
+    /// It does not look at claims.
+    pub async fn count_remembered(&self, query: SubscriptionQuery<'_>) -> Result<usize> {
+        let sql = match query.selector.principal {
+            Some(_) => concat!(
+                "SELECT COUNT(*) FROM (",
+                matching!("tenant = ?4 AND ", ""),
+                ") AS counted"
+            ),
+            None => concat!("SELECT COUNT(*) FROM (", matching!("", ""), ") AS counted"),
+        };
+        let values = query.values(self.shared.clock.now(), Vec::new());
+        self.shared.database.one(sql, values).await
+    }
+
+    /// One that has subscribed, and differs from `principal` only in letter case.
+    pub async fn principal_like(&self, principal: &str) -> Result<Option<String>> {
+        let sql = "SELECT principal FROM subscriptions WHERE lower(principal) = lower(?1) AND principal <> ?1 LIMIT 1";
+        self.shared.database.first(sql, params![principal]).await
+    }
+
+    /// Present or past, in the order of their last change.
+    pub async fn remembered_changed_after(
+        &self,
+        revision: i64,
+        limit: usize,
+    ) -> Result<Vec<Subscription>> {
+        let sql = select_remembered!("revision > ?1 ORDER BY revision LIMIT ?2");
+        self.shared
+            .database
+            .all(sql, params![revision, limit])
+            .await
+    }
+
+    pub async fn remembered_life(&self, life: Life) -> Result<Option<Subscription>> {
+        let sql = select_remembered!("life = ?1");
+        self.shared.database.first(sql, params![life]).await
     }
 
     /// Newest first.
@@ -105,15 +215,22 @@ impl Store {
     /// For each row, in one trip.
     pub async fn troubles_of(&self, rows: &[Subscription]) -> Result<Vec<Trouble>> {
         let sql = "SELECT (SELECT COUNT(*) FROM webhooks WHERE life = ?2 AND step IS NOT NULL AND kind = 'event' AND attempts > 0), \
-            (SELECT COUNT(*) FROM parked_publishes WHERE tenant = ?1 AND life IN (?2, ?3) \
+            (SELECT COUNT(*) FROM parked_publishes WHERE tenant = ?1 AND (life = ?2 OR (life = 0 AND position > ?5 AND position <= ?6)) \
              AND EXISTS (SELECT 1 FROM events WHERE events.position = parked_publishes.position AND name = ?4)), \
             (SELECT CAST(COALESCE(SUM(events), 0) AS BIGINT) FROM losses WHERE tenant = ?1 \
-             AND (life = ?2 OR (life = ?3 AND name = ?4 AND last_position > ?5))), \
+             AND (life = ?2 OR (life = 0 AND name = ?4 AND last_position > ?5 AND first_position <= ?6))), \
             (SELECT reason FROM lanes WHERE tenant = ?1 AND life IN (?2, ?3) ORDER BY life DESC LIMIT 1)";
         let key = |row: &Subscription| {
             let is_shared = row.shares_through == Subscription::STILL_SHARING;
             let lane = if is_shared { Life(0) } else { row.life };
-            params![&*row.tenant, row.life, lane, &*row.name, row.start_position]
+            params![
+                &*row.tenant,
+                row.life,
+                lane,
+                &*row.name,
+                row.start_position,
+                row.shares_through
+            ]
         };
         let each = rows.iter().map(key).collect();
         self.shared.database.each(sql, each).await

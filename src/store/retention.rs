@@ -8,7 +8,7 @@ use super::row::{Datum, params};
 use super::{Head, Result, Shared, Store};
 use crate::protocol::Position;
 
-const ROWS_PER_STEP: usize = 1000;
+pub(super) const ROWS_PER_STEP: usize = 1000;
 /// Long enough for any request or cached answer that a row could still bear on.
 const KEPT_AT_LEAST: Duration = Duration::from_mins(10);
 
@@ -39,12 +39,17 @@ impl Store {
 
         let forgotten = self.shared.forgotten_through(floor.position).await?;
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
-        let spent = "DELETE FROM revocations WHERE position <= ?1 AND revoked_at < ?2";
+        let spent =
+            "DELETE FROM revocations WHERE position <= ?1 AND revoked_at < ?2 AND kind <> 'block'";
         transaction.write(spent, params![forgotten, now - KEPT_AT_LEAST]);
         transaction.commit().await?;
         self.shared.forget_revocations(forgotten);
         self.trim_derived(floor.position).await?;
+        self.unindex_those_ended_before(cutoff).await?;
         self.forget_subscriptions_ended_before(cutoff).await?;
+        self.trim_usage().await?;
+        self.trim_audit().await?;
+        self.trim_notes().await?;
         self.trim_erased_tenants().await?;
 
         let losses = "DELETE FROM losses WHERE (tenant, life, first_position) IN \

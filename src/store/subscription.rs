@@ -259,18 +259,24 @@ macro_rules! select_subscriptions {
 }
 pub(super) use select_subscriptions;
 
+impl FromRow for Identity {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            principal: row.take::<Option<String>>()?.map(Into::into),
+            claims: row.take_json()?,
+            application_claims: row.take_json()?,
+            entrance: row.take_word()?,
+        })
+    }
+}
+
 impl FromRow for Subscription {
     fn from_row(row: &mut Row) -> Result<Self> {
         Ok(Self {
             life: row.take()?,
             id: row.take()?,
             tenant: row.take()?,
-            identity: Identity {
-                principal: row.take::<Option<String>>()?.map(Into::into),
-                claims: row.take_json()?,
-                application_claims: row.take_json()?,
-                entrance: row.take_word()?,
-            },
+            identity: row.take()?,
             name: row.take()?,
             arguments: row.take_json()?,
             payload_hash: row.take()?,

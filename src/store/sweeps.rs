@@ -17,6 +17,10 @@ pub struct FailedSweeps {
 }
 
 impl Store {
+    pub async fn failed_sweeps(&self) -> Result<Option<FailedSweeps>> {
+        self.shared.database.first(FAILED_SWEEPS, params![]).await
+    }
+
     pub async fn record_sweep(&self, error: Option<&str>) -> Result<()> {
         let (sql, values) = match error {
             Some(error) => (

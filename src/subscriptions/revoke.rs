@@ -1,13 +1,13 @@
 //! Ending subscriptions on the word of the application or an operator.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Subscriptions;
 use crate::catalog::Catalog;
+use crate::clock::Timestamp;
 use crate::live_catalog::LiveCatalog;
-use crate::protocol::EventsError;
-use crate::protocol::ids::{self, Life};
+use crate::protocol::{Dialect, EventsError, ids};
 use crate::store::{Edit, Selector, Store, StoreError, Subscription};
 
 const ROWS_PER_READ: usize = 250;
@@ -26,11 +26,63 @@ impl Subscriptions {
         self.end_revoked(edit, rows, reason).await
     }
 
-    /// Stores no revocation, so it hides no event and touches no other subscription.
-    pub async fn revoke_one(self: &Arc<Self>, life: Life) -> Result<usize, StoreError> {
+    /// As `revoke`, and it lasts. Also gives the block's id.
+    pub async fn block(
+        self: &Arc<Self>,
+        selector: &Selector,
+        reason: &str,
+        until: Option<Timestamp>,
+    ) -> Result<(usize, String), StoreError> {
+        let (mut edit, rows) = edit_selected(&self.store, &self.catalog, selector).await?;
+        let id = edit.block(selector, None, reason, until);
+        Ok((self.end_revoked(edit, rows, reason).await?, id))
+    }
+
+    /// It hides no event and touches no other subscription. A `draft` client is not told and would refresh it back,
+    /// so its id is blocked for as long as a grant can last. Also gives that block's id.
+    pub async fn revoke_one(
+        self: &Arc<Self>,
+        newest: &Subscription,
+    ) -> Result<(usize, Option<String>), StoreError> {
+        let (head, now) = (self.store.head().await?, self.clock.now());
+        let is_blocked = self.store.consult(&head, |known| {
+            let block = known.block_of_subscription(&newest.id);
+            block.is_some_and(|block| !block.has_expired(now))
+        });
+        let needs_block = newest.dialect == Dialect::Draft && !is_blocked.await?;
         let mut edit = self.store.edit().await?;
-        let rows = edit.subscriptions([life]).await?;
-        self.end_revoked(edit, rows, Self::ACCESS_REVOKED).await
+        let mut rows = edit.unended_of_tenant(&newest.tenant).await?;
+        rows.retain(|row| row.id == newest.id);
+        let block = needs_block.then(|| {
+            let about = Selector {
+                name: Some(newest.name.clone()),
+                ..Selector::default()
+            };
+            let until = now + self.settings.subscriptions.max_ttl;
+            edit.block(&about, Some(&newest.id), Self::ACCESS_REVOKED, Some(until))
+        });
+        Ok((
+            self.end_revoked(edit, rows, Self::ACCESS_REVOKED).await?,
+            block,
+        ))
+    }
+
+    /// A new catalog may derive a type from a source that is blocked.
+    pub async fn end_those_newly_blocked(
+        self: &Arc<Self>,
+        catalog: &Catalog,
+    ) -> Result<(), StoreError> {
+        let is_source = |name: &String| catalog.derived().any(|(_, one)| one.source == *name);
+        for block in self.store.blocks().await? {
+            if block.subscription.is_none() && block.selector.name.iter().any(is_source) {
+                let (edit, rows) =
+                    edit_selected(&self.store, &self.catalog, &block.selector).await?;
+                if !rows.is_empty() {
+                    self.end_revoked(edit, rows, &block.reason).await?;
+                }
+            }
+        }
+        Ok(())
     }
 
     async fn end_revoked(
@@ -66,21 +118,24 @@ async fn edit_selected(
         rows.retain(|row| is_selected(row, &catalog));
         return Ok((edit, rows));
     }
-    // Every row must be read. That comes before the edit, for which publishers wait.
-    let before = catalog.latest().await?;
-    let (mut lives, mut revision) = (HashSet::new(), 0);
-    loop {
-        let rows = store
-            .subscriptions_changed_after(revision, ROWS_PER_READ)
-            .await?;
-        revision = rows.last().map_or(revision, |row| row.revision);
-        lives.extend(
-            rows.iter()
-                .filter(|row| is_selected(row, &before))
-                .map(|row| row.life),
-        );
-        if rows.len() < ROWS_PER_READ {
-            break;
+    // The search comes before the edit, for which publishers wait.
+    let (before, mut revision) = (catalog.latest().await?, store.head().await?.revision);
+    let mut lives = BTreeSet::new();
+    match store.lives_with_claims(&selector.claims).await? {
+        Some(candidates) => lives.extend(candidates.into_iter().map(|(_, life)| life)),
+        None => {
+            revision = 0;
+            loop {
+                let rows = store
+                    .subscriptions_changed_after(revision, ROWS_PER_READ)
+                    .await?;
+                revision = rows.last().map_or(revision, |row| row.revision);
+                let selected = rows.iter().filter(|row| is_selected(row, &before));
+                lives.extend(selected.map(|row| row.life));
+                if rows.len() < ROWS_PER_READ {
+                    break;
+                }
+            }
         }
     }
     let (mut edit, catalog) = catalog.edit().await?;

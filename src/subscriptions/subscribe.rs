@@ -6,7 +6,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::Subscriptions;
-use crate::auth::{Ask, Caller, Interest, MOST_ASKINGS};
+use crate::auth::{Ask, Caller, Interest, MOST_ASKINGS, UNSETTLED};
 use crate::callback::{self, Reach};
 use crate::clock::Timestamp;
 use crate::config::SubscriptionSettings;
@@ -20,8 +20,6 @@ use crate::store::{Edit, Head, Start, Subscription};
 
 /// A subscription can end or begin under a request's hands, which then starts over.
 const ROUNDS: usize = 3;
-/// What is unavailable to a request whose answers a recheck has voided. It starts over.
-const RECHECKED: &str = "A settled answer of the permission check";
 
 /// A subscribe request that has been checked.
 pub(super) struct Request {
@@ -52,11 +50,11 @@ impl Subscriptions {
         for _ in 0..MOST_ASKINGS {
             let request = self.check(caller, dialect, params.clone()).await?;
             match Box::pin(self.carry_out(request)).await {
-                Err(EventsError::Unavailable(RECHECKED)) => {}
+                Err(EventsError::Unavailable(UNSETTLED)) => {}
                 outcome => return outcome,
             }
         }
-        Err(EventsError::Unavailable(RECHECKED))
+        Err(EventsError::Unavailable(UNSETTLED))
     }
 
     async fn carry_out(self: &Arc<Self>, request: Request) -> Result<SubscribeResult, EventsError> {
@@ -115,6 +113,10 @@ impl Subscriptions {
         let tenant = tenant_of(identity, &url);
         let current = self.live(&tenant, &id).await?;
         let head = self.store.head().await?;
+        let block = (self.store).consult(&head, |known| known.block_of_subscription(&id).cloned());
+        if let Some(block) = block.await?.filter(|one| !one.has_expired(received_at)) {
+            return Err(block.error());
+        }
         let offered = (self.catalog.as_of(&head).await?.get(&name))
             .and_then(|known| known.offers(DeliveryMode::Webhook).map(|()| known.clone()));
         if let (Err(_), Some(row)) = (&offered, &current) {
@@ -291,14 +293,15 @@ impl Request {
             && written_at(row) > self.received_at
     }
 
-    /// Fails if a revocation or a recheck has voided its permission.
+    /// Fails if a revocation, a block or a recheck has voided its permission.
     pub async fn check_still_permitted(&self, edit: &mut Edit) -> Result<(), EventsError> {
         let revocations = edit.revocations_since(&self.head).await?;
-        let own = revocations
-            .iter()
-            .filter(|one| self.interest.is_selected_by(&one.selector));
+        let own = revocations.iter().filter(|one| match one.subscription {
+            Some(_) => one.blocks_subscription(&self.id),
+            None => self.interest.is_selected_by(&one.selector),
+        });
         match own.min_by_key(|one| one.is_recheck()) {
-            Some(recheck) if recheck.is_recheck() => Err(EventsError::Unavailable(RECHECKED)),
+            Some(recheck) if recheck.is_recheck() => Err(EventsError::Unavailable(UNSETTLED)),
             Some(revocation) => Err(revocation.error()),
             None => Ok(()),
         }

@@ -122,6 +122,7 @@ impl Sweeper {
             settings, store, ..
         } = &*self.subscriptions;
         store.bring_jobs_forward(settings.retries.window).await?;
+        store.lift_expired_blocks().await?;
         store
             .trim(settings.store.retention, settings.retries.window)
             .await
@@ -161,6 +162,7 @@ impl Sweeper {
                 .await?,
         );
         if *filters_follow != Some(catalog.number) {
+            self.subscriptions.end_those_newly_blocked(&catalog).await?;
             tenants.extend(self.tenants_with_old_filters(&catalog).await?);
         }
         let count = tenants.len();
@@ -168,6 +170,7 @@ impl Sweeper {
         let (events_trimmed, errors) =
             tokio::join!(biased; self.trim(), self.sweep_tenants(tenants));
         let (events_trimmed, mut errors) = (events_trimmed?, errors?);
+        self.subscriptions.finish_erasures().await?;
         if errors.is_empty() {
             *filters_follow = Some(catalog.number);
         }

@@ -1,23 +1,12 @@
 //! The last hour, by the minute and for all replicas together.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use crate::clock::Timestamp;
 use crate::metrics::Activity;
 use crate::services::Services;
 use crate::store::StoreError;
-
-const STORED_EVERY: Duration = Duration::from_secs(10);
-
-/// A crash loses the counts of the last few seconds.
-pub async fn record(services: &Services) -> Infallible {
-    loop {
-        tokio::time::sleep(STORED_EVERY).await;
-        store_own(services).await;
-    }
-}
 
 /// Oldest first, and ending with the present minute.
 pub async fn last_hour(services: &Services) -> Result<Vec<(Timestamp, Activity)>, StoreError> {
@@ -29,7 +18,7 @@ pub async fn last_hour(services: &Services) -> Result<Vec<(Timestamp, Activity)>
     Ok((0..60).rev().map(minute).map(with_counts).collect())
 }
 
-async fn store_own(Services { store, metrics, .. }: &Services) {
+pub(super) async fn store_own(Services { store, metrics, .. }: &Services) {
     let done = std::mem::take(&mut *metrics.activity.lock());
     if done != Activity::default() && store.add_activity(done).await.is_err() {
         *metrics.activity.lock() += done;

@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::SupportError;
-use super::lives::lives_of;
+use super::lives::lives_from;
 use crate::clock::Timestamp;
 use crate::outpost::{Attempt, Priority};
+use crate::protocol::ids::{self, Life};
 use crate::services::Services;
-use crate::store::{Callback, Webhook, WebhookState};
+use crate::store::{Callback, Store, StoreError, Webhook, WebhookState};
 
 /// Each costs a request to Outpost.
-const MOST_DESTINATIONS: usize = 5;
+const MOST_LIVES: usize = 5;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct AttemptList {
@@ -25,6 +26,9 @@ pub struct AttemptList {
 pub struct AttemptView {
     /// Outpost's id of the event, which the dashboard shows too.
     pub webhook_id: String,
+    /// In a list of attempts, the publisher's id of the event, while the ledger has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_id: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub time: Timestamp,
     pub number: usize,
@@ -33,27 +37,56 @@ pub struct AttemptView {
     pub code: String,
 }
 
-/// Newest first.
+/// Newest first, of `life` or else its newest, and of the lives before that.
 pub async fn latest(
     services: &Services,
     id: &str,
+    life: Option<&str>,
     limit: usize,
 ) -> Result<AttemptList, SupportError> {
-    let (newest, earlier) = lives_of(services, id).await?;
-    let lives = [&newest].into_iter().chain(&earlier);
-    let destinations: IndexSet<_> = lives.map(|life| &life.destination_id).collect();
+    let (shown, earlier) = lives_from(services, id, life).await?;
+    let lives = Vec::from_iter([&shown].into_iter().chain(&earlier).take(MOST_LIVES));
+    let destinations: IndexSet<_> = lives.iter().map(|life| &life.destination_id).collect();
     let (outpost, mut attempts) = (services.outpost.at(Priority::Subscribe), Vec::new());
-    for destination in destinations.into_iter().take(MOST_DESTINATIONS) {
+    for destination in destinations {
         attempts.extend(
             outpost
-                .latest_attempts(&newest.tenant, destination, limit)
+                .latest_attempts(&shown.tenant, destination, limit)
                 .await?,
         );
     }
     attempts.sort_by_key(|attempt| Reverse((attempt.time, attempt.attempt_number)));
-    Ok(AttemptList {
-        attempts: attempts.iter().take(limit).map(AttemptView::from).collect(),
-    })
+    let mut attempts = Vec::from_iter(attempts.iter().take(limit).map(AttemptView::from));
+    for row in lives {
+        name_events(&services.store, row.life, &mut attempts).await?;
+    }
+    Ok(AttemptList { attempts })
+}
+
+async fn name_events(
+    store: &Store,
+    life: Life,
+    attempts: &mut [AttemptView],
+) -> Result<(), StoreError> {
+    let unnamed = attempts
+        .iter()
+        .filter(|one| one.event_id.is_none() && !ids::is_notice_or_test(&one.webhook_id));
+    let webhook_ids: IndexSet<&str> = unnamed.map(|one| &*one.webhook_id).collect();
+    if webhook_ids.is_empty() {
+        return Ok(());
+    }
+    for (webhook_id, event_id) in store
+        .events_sent_as(life, &Vec::from_iter(webhook_ids))
+        .await?
+    {
+        for attempt in attempts
+            .iter_mut()
+            .filter(|one| one.webhook_id == webhook_id)
+        {
+            attempt.event_id = Some(event_id.clone());
+        }
+    }
+    Ok(())
 }
 
 impl AttemptView {
@@ -61,6 +94,7 @@ impl AttemptView {
         let last = webhook.last_attempt.clone()?;
         Some(Self {
             webhook_id: webhook.key.id.clone(),
+            event_id: None,
             time: last.at,
             number: webhook.attempts,
             succeeded: webhook.state == WebhookState::Delivered,
@@ -72,6 +106,7 @@ impl AttemptView {
         let last = callback.last_attempt.clone()?;
         Some(Self {
             webhook_id: last.webhook_id,
+            event_id: None,
             time: last.answered.at,
             number: last.number,
             succeeded: callback.failing_since.is_none(),
@@ -84,6 +119,7 @@ impl From<&Attempt> for AttemptView {
     fn from(attempt: &Attempt) -> Self {
         Self {
             webhook_id: attempt.event_id.clone(),
+            event_id: None,
             time: attempt.time,
             number: attempt.attempt_number,
             succeeded: attempt.succeeded(),

@@ -33,6 +33,10 @@ impl FieldTest {
         self.folded = Some(fold_case(&self.text));
     }
 
+    pub fn minds_case(&self) -> bool {
+        self.folded.is_none()
+    }
+
     pub fn is_number_or_boolean(&self) -> bool {
         self.number.is_some() || self.text.parse::<bool>().is_ok()
     }
@@ -80,24 +84,25 @@ pub(super) fn fold_case(text: &str) -> String {
 impl FromStr for FieldTest {
     type Err = String;
 
-    /// A value may be in JSON's quotes, which keep its spaces.
     fn from_str(test: &str) -> Result<Self, String> {
-        let is_outside_quotes = |&(at, _): &(usize, &str)| {
-            test[..at]
-                .replace("\\\"", "")
-                .matches('"')
-                .count()
-                .is_multiple_of(2)
-        };
-        let (at, _) = (test.match_indices('=').find(is_outside_quotes))
-            .ok_or("write PATH=VALUE, as in customer.id=42")?;
-        let (path, value) = (test[..at].trim(), test[at + 1..].trim());
-        let text = match value.parse() {
-            Ok(Value::String(unquoted)) => unquoted,
-            _ => value.to_owned(),
-        };
+        let (path, text) = split_test(test)
+            .ok_or("write PATH=VALUE, as in customer.id=42. Only equality can be tested")?;
         Ok(Self::new(path.to_owned().try_into()?, text))
     }
+}
+
+/// At the first `=` outside quotes. A value may be in JSON's quotes, which keep its spaces.
+pub(super) fn split_test(test: &str) -> Option<(&str, String)> {
+    let is_outside_quotes = |&(at, _): &(usize, &str)| {
+        let quotes = test[..at].replace("\\\"", "").matches('"').count();
+        quotes.is_multiple_of(2)
+    };
+    let (at, _) = test.match_indices('=').find(is_outside_quotes)?;
+    let (path, value) = (test[..at].trim(), test[at + 1..].trim());
+    Some(match value.parse() {
+        Ok(Value::String(unquoted)) => (path, unquoted),
+        _ => (path, value.to_owned()),
+    })
 }
 
 /// All in quotes, so that it parses to the same test whatever its keys hold.

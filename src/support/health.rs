@@ -4,9 +4,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::attempts::AttemptView;
+use super::status::RelayStatus;
+use crate::catalog::Catalog;
 use crate::clock::Timestamp;
+use crate::destinations::Route;
+use crate::feed::newest_match;
 use crate::services::Services;
-use crate::store::{Reason, Stage, StoreError, Subscription, Trouble};
+use crate::store::{Reason, Span, Stage, Store, StoreError, Subscription, Trouble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -33,21 +37,48 @@ pub struct Health {
     pub last_attempt: Option<AttemptView>,
 }
 
+impl Health {
+    /// Such as "2 parked, 1 given up". Empty where all are 0.
+    pub fn counts(&self) -> String {
+        let counts = [
+            (self.failed, "failed"),
+            (self.parked, "parked"),
+            (self.given_up, "given up"),
+        ];
+        let some = counts.iter().filter(|(count, _)| *count > 0);
+        Vec::from_iter(some.map(|(count, what)| format!("{count} {what}"))).join(", ")
+    }
+}
+
 pub async fn of_each(
     services: &Services,
     rows: &[Subscription],
+    catalog: &Catalog,
 ) -> Result<Vec<(State, Health)>, StoreError> {
     let (store, now) = (&services.store, services.clock.now());
-    let troubles = store.troubles_of(rows).await?;
-    let callbacks = store
-        .callbacks(&Vec::from_iter(rows.iter().map(|row| row.life)))
-        .await?;
-    let mut callbacks = callbacks.iter().peekable();
-    let each = rows.iter().zip(troubles).map(|(row, trouble)| {
-        let last_attempt = callbacks
-            .next_if(|one| one.life == row.life)
-            .and_then(AttemptView::last_at);
-        let (state, detail) = judge(row, &trouble, last_attempt.as_ref(), now);
+    let (relay, troubles) = (
+        RelayStatus::read(services).await?,
+        store.troubles_of(rows).await?,
+    );
+    let lives = Vec::from_iter(rows.iter().map(|row| row.life));
+    let mut callbacks = store.callbacks(&lives).await?.into_iter().peekable();
+    let mut healths = Vec::new();
+    for (row, trouble) in rows.iter().zip(troubles) {
+        let callback = callbacks.next_if(|one| one.life == row.life);
+        let last_attempt = callback.as_ref().and_then(AttemptView::last_at);
+        let (mut state, mut detail) = judge(row, &trouble, last_attempt.as_ref(), now);
+        if let (State::Active, Some(obstacle)) = (state, relay.obstacle()) {
+            (state, detail) = match has_event_waiting(store, row, catalog, &relay).await? {
+                true => (
+                    State::Behind,
+                    format!("events wait for it in our log. {obstacle}"),
+                ),
+                false => (
+                    State::Active,
+                    format!("no event was found to wait for it. {obstacle}"),
+                ),
+            };
+        }
         let health = Health {
             failed: trouble.failed,
             parked: trouble.parked,
@@ -55,9 +86,27 @@ pub async fn of_each(
             detail,
             last_attempt,
         };
-        (state, health)
-    });
-    Ok(each.collect())
+        healths.push((state, health));
+    }
+    Ok(healths)
+}
+
+async fn has_event_waiting(
+    store: &Store,
+    row: &Subscription,
+    catalog: &Catalog,
+    relay: &RelayStatus,
+) -> Result<bool, StoreError> {
+    let span = Span {
+        after: relay.position.max(row.start_position),
+        through: store.recent_head().await?.newest.position,
+    };
+    Ok(match Route::of(row, catalog).selection {
+        Some(selection) => newest_match(store, (&row.name, &selection), span)
+            .await?
+            .is_some(),
+        None => false,
+    })
 }
 
 fn judge(
@@ -85,7 +134,7 @@ fn judge(
         ),
         _ if trouble.failed > 0 => (
             State::Active,
-            "its callback is back, and earlier failures are being tried again",
+            "its last attempt succeeded, and earlier failures are being tried again",
         ),
         _ => (State::Active, "nothing is known to be wrong"),
     };

@@ -64,7 +64,14 @@ impl ManualSender {
     pub async fn resend(&self, id: &str, event_id: &str) -> Result<Sent, SupportError> {
         let target = self.target(id).await?;
         let name = &target.row.name;
-        let event = self.services.store.event_by_id(name, event_id).await?;
+        let mut event = self.services.store.event_by_id(name, event_id).await?;
+        if event.is_none() {
+            event = self
+                .services
+                .store
+                .event_by_id(name, event_id.trim())
+                .await?;
+        }
         let event = event
             .filter(|event| event.position > target.head.floor.position)
             .ok_or_else(|| {
@@ -110,7 +117,8 @@ impl ManualSender {
             }
             Err(_) => {
                 return Err(Conflict(
-                    "auth.authorize_url no longer allows this subscription".into(),
+                    "auth.authorize_url no longer allows this subscription, or it is blocked"
+                        .into(),
                 ));
             }
         }

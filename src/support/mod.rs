@@ -1,7 +1,10 @@
 //! What operators ask and do. `api` answers with it in JSON, and `console` in HTML.
 
+pub mod actions;
 pub mod activity;
 pub mod attempts;
+pub mod audit;
+pub mod blocks;
 pub mod erasure;
 pub mod explanation;
 mod field_test;
@@ -9,10 +12,17 @@ pub mod health;
 mod lives;
 pub mod manual;
 pub mod overview;
+mod readers;
 pub mod refusals;
+pub mod reporting;
 pub mod search;
+pub mod search_hints;
+pub mod selectors;
+pub mod status;
 pub mod subscriptions;
+pub mod times;
 pub mod trial;
+pub mod usage;
 
 use axum::http::StatusCode;
 
@@ -24,7 +34,7 @@ use crate::outpost::OutpostError;
 use crate::store::StoreError;
 
 const DEFAULT_PAGE: usize = 100;
-const LARGEST_PAGE: usize = 1000;
+pub const LARGEST_PAGE: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SupportError {
@@ -36,6 +46,10 @@ pub enum SupportError {
     /// It cannot be done as things stand.
     #[error("{0}")]
     Conflict(String),
+    #[error("This form was sent already")]
+    AlreadyDone,
+    #[error("{0}")]
+    Invalid(String),
     #[error("{0}")]
     Refused(Refusal),
     #[error("{0}")]
@@ -51,8 +65,8 @@ impl SupportError {
         match self {
             Self::Malformed(_) => StatusCode::BAD_REQUEST,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::Conflict(_) => StatusCode::CONFLICT,
-            Self::Refused(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Conflict(_) | Self::AlreadyDone => StatusCode::CONFLICT,
+            Self::Invalid(_) | Self::Refused(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Unavailable(_) | Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Outpost(_) => StatusCode::BAD_GATEWAY,
         }

@@ -1,27 +1,42 @@
-//! The state of the whole deployment. Refusals and sources are as this replica sees them.
+//! The state of the whole deployment, from the store alone. Sources are as this replica sees them.
 
 use std::time::Duration;
 
 use super::refusals::{self, RefusalView};
-use super::subscriptions::{self, Filter, States, SubscriptionPage};
-use super::{SupportError, activity};
+use super::status::{RelayStatus, age_of_event_after};
+use super::subscriptions::{SubscriptionView, views_of};
+use super::usage::{self, UsageQuery, UsageReport};
+use super::{SupportError, activity, readers};
 use crate::clock::Timestamp;
 use crate::config::SourceSettings;
 use crate::metrics::Activity;
 use crate::services::Services;
-use crate::store::{Parked, Reason};
+use crate::store::{FailedSweeps, LossCause, Parked, Reason, WebhookState};
 
-const LATELY: Duration = Duration::from_hours(1);
-const FAILING_SHOWN: usize = 20;
+const REFUSALS_SHOWN_FOR: Duration = Duration::from_hours(1);
+const LOSSES_SHOWN_FOR: Duration = Duration::from_hours(24);
+/// An attempt is on record half a minute after it was made.
+pub const ATTEMPT_OVERDUE_AFTER: Duration = Duration::from_mins(1);
+const WOKEN_SHOWN: usize = 5;
 
 pub struct Overview {
-    /// The age of the oldest event that the relay has yet to hand over.
-    pub relay_lag: Duration,
+    pub relay: RelayStatus,
+    /// The age of the oldest event that a derived type has yet to read.
+    pub derive_lag: Duration,
     /// How many lanes are behind for each reason.
     pub behind: Vec<(Reason, usize)>,
     pub parked: usize,
     pub oldest_parked: Option<Parked>,
-    pub failing: SubscriptionPage,
+    /// Subscriptions, with one of them.
+    pub failing: usize,
+    pub one_failing: Option<SubscriptionView>,
+    pub suspended: usize,
+    /// Deliveries that have failed and are still open, and those whose first attempt is overdue.
+    pub retrying: usize,
+    pub unattempted: usize,
+    /// Events of the last day, by cause.
+    pub lost: Vec<(LossCause, usize)>,
+    pub failed_sweeps: Option<FailedSweeps>,
     /// Those of the last hour.
     pub refusals: Vec<RefusalView>,
     pub sources: Vec<Source>,
@@ -29,6 +44,7 @@ pub struct Overview {
     pub streams: usize,
     pub has_events: bool,
     pub activity: Vec<(Timestamp, Activity)>,
+    pub woken_most: UsageReport,
 }
 
 pub struct Source {
@@ -44,26 +60,45 @@ pub struct Source {
 impl Overview {
     pub async fn read(services: &Services) -> Result<Self, SupportError> {
         let (store, now) = (&services.store, services.clock.now());
-        let oldest_waiting = store.event_at(store.relay_position().await? + 1).await?;
         let behind = store.count_lanes_behind().await?.into_iter();
-        let failing = Filter {
-            state: Some(States::Failing),
-            limit: Some(FAILING_SHOWN),
-            ..Filter::default()
+        let (failing, one_failing) = store.count_failing().await?;
+        let one_failing = match one_failing {
+            Some(life) => Vec::from_iter(store.subscription(life).await?),
+            None => Vec::new(),
         };
-        let mut refusals = refusals::list(services).refusals;
-        refusals.retain(|one| now.since(one.last_at) < LATELY);
+        let open = store.count_open_webhooks().await?.into_iter();
+        let retrying = open.filter(|(state, _)| *state != WebhookState::HandedOver);
+        let mut refusals = refusals::list(services).await.refusals;
+        refusals.retain(|one| now.since(one.last_at) < REFUSALS_SHOWN_FOR);
+        let last_hour = UsageQuery {
+            since: Some("1h".into()),
+            limit: Some(WOKEN_SHOWN),
+            ..UsageQuery::default()
+        };
         Ok(Self {
-            relay_lag: oldest_waiting.map_or(Duration::ZERO, |event| now.since(event.accepted_at)),
+            relay: RelayStatus::read(services).await?,
+            derive_lag: match store.derived_through().await? {
+                Some(position) => age_of_event_after(services, position).await?,
+                None => Duration::ZERO,
+            },
             behind: behind.map(|(reason, lanes, _)| (reason, lanes)).collect(),
             parked: store.count_parked().await?,
             oldest_parked: store.parked(1).await?.pop(),
-            failing: subscriptions::list(services, &failing).await?,
+            one_failing: views_of(services, one_failing).await?.pop(),
+            suspended: store.count_suspended_subscriptions().await?,
+            retrying: retrying.map(|(_, rows)| rows).sum(),
+            unattempted: store
+                .count_unattempted_before(now - ATTEMPT_OVERDUE_AFTER)
+                .await?,
+            lost: store.count_lost_since(now - LOSSES_SHOWN_FOR).await?,
+            failed_sweeps: store.failed_sweeps().await?,
             sources: sources(services),
             subscriptions: store.count_live_subscriptions().await?,
-            streams: services.presence.count_streams(),
+            streams: readers::count_streams(services).await?,
             has_events: store.head().await?.newest.position > 0,
             activity: activity::last_hour(services).await?,
+            woken_most: usage::report(services, &last_hour).await?,
+            failing,
             refusals,
         })
     }

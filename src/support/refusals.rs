@@ -1,11 +1,18 @@
 //! What was refused, and what to do about it.
 
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clock::Timestamp;
 use crate::refusals::{Asked, Refused, Tally};
 use crate::services::Services;
+use crate::store::NoteKind;
+
+/// As many as one replica keeps.
+const MOST_LISTED: usize = 1500;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct RefusalList {
@@ -25,22 +32,59 @@ pub struct RefusalView {
     pub last_at: Timestamp,
 }
 
-pub fn list(services: &Services) -> RefusalList {
-    let view = |(refused, tally): (Refused, Tally)| RefusalView {
-        remedy: remedy(&refused).into(),
-        refused,
-        count: tally.count,
-        first_at: tally.first_at,
-        last_at: tally.last_at,
-    };
-    let refusals = services.refusals.recent().into_iter().map(view).collect();
+impl RefusalView {
+    pub(super) fn new(refused: Refused, tally: Tally) -> Self {
+        Self {
+            remedy: refused
+                .own_remedy
+                .unwrap_or_else(|| remedy(&refused))
+                .into(),
+            // So that it equals what another replica has noted.
+            refused: Refused {
+                own_remedy: None,
+                ..refused
+            },
+            count: tally.count,
+            first_at: tally.first_at,
+            last_at: tally.last_at,
+        }
+    }
+}
+
+/// Of every replica.
+pub async fn list(services: &Services) -> RefusalList {
+    let own = services.refusals.recent().into_iter();
+    let own = own.map(|(refused, tally)| RefusalView::new(refused, tally));
+    // This replica's own are of most use just when the store is unavailable.
+    let others = services.store.notes(NoteKind::Refusal, None).await;
+    let mut merged = IndexMap::<_, RefusalView>::new();
+    for one in own.chain(others.unwrap_or_default()) {
+        match merged.get_mut(&one.refused) {
+            Some(like) => {
+                like.count += one.count;
+                like.first_at = like.first_at.min(one.first_at);
+                like.last_at = like.last_at.max(one.last_at);
+            }
+            None => drop(merged.insert(one.refused.clone(), one)),
+        }
+    }
+    let mut refusals = Vec::from_iter(merged.into_values());
+    refusals.sort_by_key(|one| Reverse(one.last_at));
+    refusals.truncate(MOST_LISTED);
     RefusalList { refusals }
 }
 
 fn remedy(refused: &Refused) -> &'static str {
+    let field = refused.pointer.as_deref();
     match (refused.kind, refused.cause.as_str()) {
         (Asked::Publish, "invalid") if refused.outcome == "warned" => {
             "The event was accepted. Change the schema if the payload is right."
+        }
+        (Asked::Publish, "invalid") if matches!(field, Some("/timestamp" | "/time")) => {
+            "Send a time with a zone, such as 2026-03-01T09:30:00Z, or leave it out."
+        }
+        (Asked::Publish, "invalid") if field.is_some_and(|field| !field.starts_with("/data")) => {
+            "Correct this field of the event. It is outside data, so no schema decides it."
         }
         (Asked::Publish, "invalid") => {
             "Mend the publisher, or change the schema and reload. Then publish it again."
@@ -56,15 +100,15 @@ fn remedy(refused: &Refused) -> &'static str {
         }
         (Asked::Publish, "too_large") => "Send less, or slim the type with keep and clip.",
         (Asked::Publish, "conflict") => "Give each event an id of its own.",
-        (Asked::Publish, "unverified") => {
-            "If the sender is yours, check that it and the source have the same secret."
+        (Asked::Publish, "unauthorized") => {
+            "Give the publisher internal.token, or one of internal.tokens that may publish. Then publish it again."
         }
         (Asked::Publish, "malformed") => "Send JSON, in UTF-8.",
         (_, "unauthorized") => {
             "Pass the token to mcp-outpost doctor --token, which says what is wrong with it."
         }
         (_, "forbidden") => {
-            "Check the type's audience against the caller's claims, and what auth.authorize_url answers."
+            "Check the type's audience against the caller's claims, the blocks, and what auth.authorize_url answers."
         }
         (_, "unknown_type") => "The agent must use a name from events/list.",
         (_, "invalid_params") => {

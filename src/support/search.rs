@@ -9,8 +9,10 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
 
-use super::{FieldTest, SupportError, bad_limit, bad_next, page_size};
-use crate::clock::{Timestamp, parse_time};
+use super::times::parse_since;
+use super::{FieldTest, SupportError, bad_limit, bad_next, page_size, search_hints};
+use crate::catalog::Catalog;
+use crate::clock::Timestamp;
 use crate::protocol::{Event, Position};
 use crate::services::Services;
 use crate::store::{Found, Order, Span, StoreError};
@@ -38,6 +40,7 @@ pub struct Results {
     pub span: Span,
     /// Where it stopped early.
     pub next: Option<Position>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -46,6 +49,9 @@ pub struct EventPage {
     /// Present while there is more to search, however few events this page has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
+    /// Where nothing was found, what may be wrong with the search.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -148,7 +154,26 @@ impl Search {
             rest = rest.past(page.reached, Order::NewestFirst);
         }
         let next = (!rest.is_empty()).then_some(rest.through);
-        Ok(Results { events, span, next })
+        let notes = match events.is_empty() && self.through.is_none() && self.after == 0 {
+            true => self.hints(&*services.catalog.latest().await?),
+            false => Vec::new(),
+        };
+        Ok(Results {
+            events,
+            span,
+            next,
+            notes,
+        })
+    }
+
+    fn hints(&self, catalog: &Catalog) -> Vec<String> {
+        let name = self.name.as_deref();
+        match name.and_then(|name| search_hints::about_name(name, catalog)) {
+            Some(hint) => vec![hint],
+            None => (self.tests.iter())
+                .filter_map(|test| search_hints::about_test(test, name, catalog))
+                .collect(),
+        }
     }
 
     async fn candidates(&self, services: &Services, span: Span) -> Result<Found, StoreError> {
@@ -162,6 +187,10 @@ impl Search {
             None => catalog.types().map(|one| one.name.as_str()).collect(),
         };
         let mut events = store.events_by_id(&names, id).await?;
+        // An id may have spaces around it, and more often they were pasted with it.
+        if id.trim() != id {
+            events.extend(store.events_by_id(&names, id.trim()).await?);
+        }
         events.retain(|event| span.contains(event.position));
         events.sort_by_key(|event| Reverse(event.position));
         Ok(Found {
@@ -173,22 +202,6 @@ impl Search {
     fn selects(&self, event: &Event) -> bool {
         !event.is_erased() && self.tests.iter().all(|test| test.holds(&event.data))
     }
-}
-
-fn parse_since(text: &str, now: Timestamp) -> Result<Timestamp, SupportError> {
-    // humantime panics on a sum that just overflows, which so few digits cannot reach.
-    if text.matches(char::is_numeric).count() <= 11
-        && let Ok(ago) = humantime::parse_duration(text)
-    {
-        return Ok(now - ago);
-    }
-    // The `+` of a zone, typed into a URL as it is, arrives as a space.
-    let time = parse_time(text).or_else(|| parse_time(&text.replace(' ', "+")));
-    time.map(|time| Timestamp(time.timestamp_millis())).ok_or_else(|| {
-        SupportError::Malformed(
-            "since must be a time with a zone, such as 2026-03-01T09:30:00Z, or how long ago, such as 15m".into(),
-        )
-    })
 }
 
 impl From<Results> for EventPage {
@@ -204,6 +217,7 @@ impl From<Results> for EventPage {
         Self {
             events: results.events.iter().map(view).collect(),
             next: results.next.map(|next| next.to_string()),
+            notes: results.notes,
         }
     }
 }

@@ -1,13 +1,17 @@
 //! Who listens to what, and who did within `store.retention`.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tokio::time::Instant;
 use utoipa::{IntoParams, ToSchema};
 
 use super::health::{self, Health, State};
-use super::lives::{lives_of, unknown};
+use super::lives::{lives_from, unknown};
+use super::readers::{self, Readers};
+use super::selectors::parse_claim;
+use super::status::RelayStatus;
 use super::{SupportError, bad_next, page_size};
 use crate::clock::Timestamp;
 use crate::destinations::Route;
@@ -15,17 +19,19 @@ use crate::presence::Visitor;
 use crate::protocol::ids::Life;
 use crate::protocol::{Arguments, Dialect};
 use crate::services::Services;
-use crate::store::{Among, Stage, StoreError, Subscription, SubscriptionQuery};
-use crate::subscriptions::Subscriptions;
+use crate::store::{Among, Selector, Stage, StoreError, Subscription, SubscriptionQuery};
 
-/// How many reads a page may take while most rows turn out to be in another state.
-const READS_PER_PAGE: usize = 10;
+/// While most rows turn out not to be wanted, a page is given after this long with what it has.
+const PATIENCE: Duration = Duration::from_secs(5);
+const ROWS_PER_READ: usize = 500;
 
 #[derive(Clone, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
     pub principal: Option<String>,
+    /// `PATH=VALUE`, such as `org_id=acme`: only those of callers who have this claim.
+    pub claim: Option<String>,
     /// An event type.
     pub name: Option<String>,
     /// The default is `live`, which is every state but `ended`.
@@ -46,6 +52,10 @@ pub enum States {
     Failing,
     Behind,
     Suspended,
+    /// Those with a parked publish.
+    Parked,
+    /// Those that have lost an event, ended ones too.
+    Lost,
     Ended,
     All,
 }
@@ -53,10 +63,10 @@ pub enum States {
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct SubscriptionPage {
     pub subscriptions: Vec<SubscriptionView>,
-    /// Those that are open on this replica, newest first. These two are on the first page only, up to its limit.
+    /// Those that are open, newest first. These two are on the first page only, up to its limit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub streams: Vec<Visitor>,
-    /// Who polled this replica or called `get_events` within the hour, the latest first.
+    /// Who polled or called `get_events` within the hour, the latest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pollers: Vec<Visitor>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +76,8 @@ pub struct SubscriptionPage {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SubscriptionView {
     pub id: String,
+    /// Tells this run of the subscription from earlier and later ones.
+    pub life: String,
     /// Null for an anonymous subscriber.
     pub principal: Option<String>,
     pub name: String,
@@ -112,81 +124,111 @@ pub struct SubscriptionDetails {
     pub earlier: Vec<SubscriptionView>,
 }
 
-pub async fn list(services: &Services, filter: &Filter) -> Result<SubscriptionPage, SupportError> {
-    let (limit, states) = (page_size(filter.limit)?, filter.state.unwrap_or_default());
-    let (principal, name) = (filter.principal.as_deref(), filter.name.as_deref());
-    let mut page = SubscriptionPage::default();
-    if filter.next.is_none() && states.include(State::Active) {
-        let is_wanted = |one: &Visitor| {
-            name.is_none_or(|name| name == one.name)
-                && (principal.is_none() || principal == one.principal.as_deref())
-        };
-        page.streams = services.presence.streams(is_wanted, limit);
-        page.pollers = services
-            .presence
-            .pollers(is_wanted, limit, services.clock.now());
+impl Filter {
+    pub fn selector(&self) -> Result<Selector, SupportError> {
+        Ok(Selector {
+            principal: self.principal.clone(),
+            claims: self
+                .claim
+                .as_deref()
+                .map(parse_claim)
+                .transpose()?
+                .unwrap_or_default(),
+            name: self.name.clone(),
+            ..Selector::default()
+        })
     }
-    page.next = filter.next.clone();
-    for _ in 0..READS_PER_PAGE {
-        let room = limit - page.subscriptions.len();
-        let query = SubscriptionQuery {
-            after: place_in(page.next.as_deref().unwrap_or_default())?,
-            among: states.among(),
-            limit: room + 1,
-            principal,
-            name,
-        };
-        let mut rows = services.store.remembered(query).await?;
-        let has_more = rows.len() > room;
-        rows.truncate(room);
-        page.next =
-            (rows.last().filter(|_| has_more)).map(|last| format!("{}.{}", last.id, last.life));
-        let views = views_of(services, rows).await?;
-        page.subscriptions
-            .extend(views.into_iter().filter(|one| states.include(one.state)));
-        if !has_more || page.subscriptions.len() == limit {
-            break;
-        }
-    }
-    Ok(page)
 }
 
-pub async fn show(services: &Services, id: &str) -> Result<SubscriptionDetails, SupportError> {
-    let (newest, earlier) = lives_of(services, id).await?;
-    let claims = newest.identity.all_claims();
-    let newest = views_of(services, vec![newest]).await?.pop();
+pub async fn list(services: &Services, filter: &Filter) -> Result<SubscriptionPage, SupportError> {
+    let (limit, states) = (page_size(filter.limit)?, filter.state.unwrap_or_default());
+    let (selector, deadline) = (&filter.selector()?, Instant::now() + PATIENCE);
+    let mut page = SubscriptionPage::default();
+    if filter.next.is_none() && matches!(states, States::Live | States::Active | States::All) {
+        Readers {
+            streams: page.streams,
+            pollers: page.pollers,
+        } = readers::selected_by(services, selector).await?;
+        page.streams.truncate(limit);
+        page.pollers.truncate(limit);
+    }
+    // Behind a relay that waits, any may be.
+    let among =
+        match states == States::Behind && RelayStatus::read(services).await?.obstacle().is_some() {
+            true => Among::Live,
+            false => states.among(),
+        };
+    let query = SubscriptionQuery { selector, among };
+    let after = place_in(filter.next.as_deref().unwrap_or_default())?;
+    let mut scan = services.store.scan_subscriptions(query, after).await?;
+    // One more than fits tells whether there is another page.
+    let mut rows_per_read = limit + 1;
+    loop {
+        let views = views_of(services, scan.read(rows_per_read).await?).await?;
+        (page.subscriptions).extend(views.into_iter().filter(|one| states.include(one)));
+        if page.subscriptions.len() > limit {
+            page.subscriptions.truncate(limit);
+            page.next = page
+                .subscriptions
+                .last()
+                .map(|last| format!("{}.{}", last.id, last.life));
+            return Ok(page);
+        }
+        if scan.after.is_none() || Instant::now() >= deadline {
+            page.next = scan.after.map(|(id, life)| format!("{id}.{life}"));
+            return Ok(page);
+        }
+        rows_per_read = ROWS_PER_READ;
+    }
+}
+
+/// Over all pages. `None` where only reading them would tell.
+pub async fn count(services: &Services, filter: &Filter) -> Result<Option<usize>, SupportError> {
+    let (selector, states) = (&filter.selector()?, filter.state.unwrap_or_default());
+    if !selector.claims.is_empty() || !matches!(states, States::Live | States::Ended | States::All)
+    {
+        return Ok(None);
+    }
+    let query = SubscriptionQuery {
+        selector,
+        among: states.among(),
+    };
+    Ok(Some(services.store.count_remembered(query).await?))
+}
+
+/// Its newest life, unless `life` names another.
+pub async fn show(
+    services: &Services,
+    id: &str,
+    life: Option<&str>,
+) -> Result<SubscriptionDetails, SupportError> {
+    let (shown, earlier) = lives_from(services, id, life).await?;
+    let claims = shown.identity.all_claims();
+    let shown = views_of(services, vec![shown]).await?.pop();
     Ok(SubscriptionDetails {
-        subscription: newest.ok_or_else(unknown)?,
+        subscription: shown.ok_or_else(unknown)?,
         earlier: views_of(services, earlier).await?,
         claims,
     })
 }
 
-/// Says how many live subscriptions ended: 1, or 0 if it was over already.
-pub async fn revoke(
-    services: &Services,
-    subscriptions: &Arc<Subscriptions>,
-    id: &str,
-) -> Result<usize, SupportError> {
-    let (newest, _) = lives_of(services, id).await?;
-    Ok(subscriptions.revoke_one(newest.life).await?)
-}
-
 /// An id alone stands for the place after all its lives.
-fn place_in(next: &str) -> Result<(&str, Life), SupportError> {
+fn place_in(next: &str) -> Result<(String, Life), SupportError> {
     let Some((id, life)) = next.split_once('.') else {
-        return Ok((next, Life(i64::MAX)));
+        return Ok((next.into(), Life(i64::MAX)));
     };
-    let life = i64::from_str_radix(life, 16).map_err(|_| bad_next())?;
-    Ok((id, Life(life)))
+    Ok((id.into(), Life::parse(life).ok_or_else(bad_next)?))
 }
 
-async fn views_of(
+pub(super) async fn views_of(
     services: &Services,
     rows: Vec<Subscription>,
 ) -> Result<Vec<SubscriptionView>, StoreError> {
+    if rows.is_empty() {
+        return Ok(Vec::new());
+    }
     let (catalog, now) = (services.catalog.latest().await?, services.clock.now());
-    let healths = health::of_each(services, &rows).await?;
+    let healths = health::of_each(services, &rows, &catalog).await?;
     let view = |(row, (state, health)): (Subscription, _)| {
         let is_shared = Route::of(&row, &catalog).is_shared(&row);
         let (ended_at, end_reason) = row.ending(now).filter(|_| state == State::Ended).unzip();
@@ -195,6 +237,7 @@ async fn views_of(
             status: ended_at.map_or(row.stage, |_| Stage::Ended),
             end_reason: end_reason.map(str::to_owned),
             id: row.id,
+            life: row.life.to_string(),
             principal: row.identity.principal.as_deref().map(str::to_owned),
             name: row.name,
             arguments: row.arguments,
@@ -218,20 +261,23 @@ impl States {
     fn among(self) -> Among {
         match self {
             Self::Live | Self::Active => Among::Live,
-            Self::Failing | Self::Behind | Self::Suspended => Among::Troubled,
+            Self::Failing | Self::Behind | Self::Suspended | Self::Parked => Among::Troubled,
+            Self::Lost => Among::WithLosses,
             Self::Ended => Among::Ended,
             Self::All => Among::All,
         }
     }
 
-    fn include(self, state: State) -> bool {
+    fn include(self, one: &SubscriptionView) -> bool {
         match self {
-            Self::Live => state != State::Ended,
-            Self::Active => state == State::Active,
-            Self::Failing => state == State::Failing,
-            Self::Behind => state == State::Behind,
-            Self::Suspended => state == State::Suspended,
-            Self::Ended => state == State::Ended,
+            Self::Live => one.state != State::Ended,
+            Self::Active => one.state == State::Active,
+            Self::Failing => one.state == State::Failing,
+            Self::Behind => one.state == State::Behind,
+            Self::Suspended => one.state == State::Suspended,
+            Self::Parked => one.health.parked > 0,
+            Self::Lost => one.health.given_up > 0,
+            Self::Ended => one.state == State::Ended,
             Self::All => true,
         }
     }

@@ -48,6 +48,18 @@ impl Trial {
             event_type: event_type.clone(),
             arguments: arguments.clone(),
         };
+        let unblocked = services.permissions.check_unblocked(
+            identity,
+            event_type.type_name(),
+            arguments,
+            &head,
+        );
+        if let Err(EventsError::Forbidden { reason }) = unblocked.await {
+            return Err(SupportError::Conflict(format!(
+                "A block refuses this caller: {reason}"
+            )));
+        }
+        let head = store.head().await?;
         let revocation = services.permissions.newest_revocation(&interest, &head);
         let selection = selection.hiding(revocation.await?.map_or(0, |one| one.position));
         let mut rest = Span {

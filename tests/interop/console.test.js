@@ -3,7 +3,15 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
 import { typescriptSdk } from "./clients/typescript-sdk.js";
-import { launchBrowser, openConsole } from "./support/browser.js";
+import {
+  comesToSay,
+  follow,
+  launchBrowser,
+  openConsole,
+  press,
+  shows,
+  signIn,
+} from "./support/browser.js";
 import { startReceiver } from "./support/receiver.js";
 import { Server } from "./support/server.js";
 import { until } from "./support/until.js";
@@ -22,16 +30,6 @@ async function withAgent(t, settings) {
   const { orders } = await agent.follow({ minTotal: 100 }, "webhook");
   const [{ id }] = await server.subscriptions();
   return { server, orders, path: `/console/subscriptions/${id}` };
-}
-
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const follow = (page, name, options) =>
-  page.getByRole("link", { name, exact: true }).click(options);
-const shows = (page, text) => page.getByText(text).first().waitFor();
-
-async function signIn(page, token) {
-  await page.getByLabel("Token").fill(token);
-  await press(page, "Sign in");
 }
 
 test("by keyboard, from an order that woke nobody to the reason", async (t) => {
@@ -92,9 +90,74 @@ test("the live tail adds what matches, as text", async (t) => {
   await shows(page, MARKUP);
   assert.deepEqual(await page.locator("tbody a").allTextContents(), [MARKUP, "first"]);
   assert.equal(await page.locator("main img, .empty").count(), 0);
-  // The column cuts so long an id short, and only its start can be clicked.
-  await follow(page, MARKUP, { position: { x: 4, y: 4 } });
+  await follow(page, MARKUP);
   assert.equal(await page.locator("h1").textContent(), MARKUP);
+});
+
+test("Live takes a filter that was only typed, outlasts a search, and shows a whole batch", async (t) => {
+  const server = await Server.start(t);
+  const page = await openConsole(t, browser, server);
+  await page.goto("/console/events");
+  await page.getByLabel("Where").fill("currency=EUR");
+  await press(page, "Live");
+  await page.waitForURL(/currency%3DEUR.*#live/);
+  await page.getByLabel("Where").first().fill("currency=USD");
+  await press(page, "Search");
+  await page.waitForURL(/currency%3DUSD.*#live/);
+  await server.publish("other", 1, "EUR");
+  const ids = Array.from({ length: 300 }, (_, number) => `${"a-long-prefix-".repeat(3)}${number}`);
+  await server.publishAll(ids);
+  await shows(page, ids.at(-1));
+  assert.deepEqual(await page.locator("tbody a").allTextContents(), ids.toReversed());
+  const cell = page.locator("tbody td > div").first();
+  assert.ok(await cell.evaluate((one) => one.scrollWidth <= one.clientWidth), "the id is cut");
+  await comesToSay(page, "/console/events?where=currency%3DEUR", /currency="EUR"/);
+});
+
+test("Live says when the server is frozen, and when it is signed out", async (t) => {
+  const server = await Server.start(t, TOKENS);
+  const page = await openConsole(t, browser, server);
+  await page.goto("/console/events");
+  await signIn(page, "look");
+  await press(page, "Live");
+  const says = (name) => page.getByRole("button", { name, exact: true }).waitFor();
+  server.stop("SIGSTOP");
+  await says("Reconnecting");
+  server.stop("SIGCONT");
+  await says("Live");
+  await page.request.post("/console/sign-out");
+  await says("Signed out");
+});
+
+test("two consoles on one host keep their sessions, and a copied cookie ends with its own", async (t) => {
+  const [one, other] = [await Server.start(t, TOKENS), await Server.start(t, TOKENS)];
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  for (const server of [one, other]) {
+    await page.goto(new URL("/console/sign-in", server.internal).href);
+    await signIn(page, "all");
+  }
+  const copied = await page.context().cookies();
+  await press(page, "Sign out");
+  await page.context().addCookies(copied);
+  const status = async ({ internal }) =>
+    (await page.goto(new URL("/console", internal).href)).status();
+  assert.deepEqual([await status(one), await status(other)], [200, 401]);
+});
+
+test("no width breaks a word of the list of subscriptions", async (t) => {
+  const { server } = await withAgent(t);
+  const page = await openConsole(t, browser, server);
+  await page.goto("/console/subscriptions");
+  for (let width = 400; width <= 1400; width += 50) {
+    await page.setViewportSize({ width, height: 800 });
+    const lines = (words) => words.map((word) => word.getClientRects().length);
+    assert.deepEqual(
+      await page.locator("tbody :is(a, .chip)").evaluateAll(lines),
+      [1, 1, 1],
+      `${width}`,
+    );
+  }
 });
 
 test("the catalog says what a subscription would have got", async (t) => {
@@ -115,6 +178,7 @@ test("every page fits a narrow window, in light and in dark", async (t) => {
   const id = "long".repeat(60);
   await server.publish(id);
   await server.post("/v1/events", { name: "unknown".repeat(15), data: {} }, 422);
+  await server.post("/v1/blocks", { principal: "long".repeat(60) });
   const pages = [
     "",
     "/events",
@@ -123,6 +187,10 @@ test("every page fits a narrow window, in light and in dark", async (t) => {
     "/catalog",
     "/catalog/order.created?arguments={}",
     "/refusals",
+    "/usage",
+    "/blocks",
+    "/erasure",
+    "/audit",
   ];
   const backgrounds = new Set();
   for (const colorScheme of ["light", "dark"]) {

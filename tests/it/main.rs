@@ -10,6 +10,7 @@ mod catalog;
 mod cli;
 mod config;
 mod console;
+mod customers;
 mod derive;
 mod feed;
 mod gate;

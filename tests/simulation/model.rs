@@ -51,6 +51,7 @@ pub struct Model {
     pub erased: BTreeSet<u64>,
     /// By principal, the newest event that a revocation hides.
     pub hidden_through: [u64; PRINCIPALS],
+    pub blocked: [bool; PRINCIPALS],
     /// By party.
     pub interests: Vec<Interest>,
     /// By party and event, the events that it holds. A derived event goes by the number of its newest.
@@ -109,6 +110,7 @@ impl Model {
     fn allows(&self, policy: &Policy, interest: Interest, n: u64) -> bool {
         let (event, principal) = (&self.events[&n], interest.principal);
         !self.erased.contains(&n)
+            && !self.blocked[principal]
             && n > self.hidden_through[principal]
             && event.only_for.is_none_or(|only| only == principal)
             && (!policy.catalog.by_org || event.org == policy.org_of[principal])

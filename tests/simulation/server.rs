@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::http::{Request, Response};
+use axum::http::{Method, Request, Response};
 use http_body_util::BodyExt;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
@@ -100,6 +100,7 @@ impl Server {
             clock: self.clock.clone(),
             outpost_url: format!("http://outpost-{incarnation}.test/api/v1").parse()?,
             outpost_key: OUTPOST_KEY.into(),
+            mcp_address: ([127, 0, 0, 1], 8080).into(),
             max_agent_connections: 100,
         };
         let started = Core::start(settings, catalog, source, surroundings).await;
@@ -113,6 +114,13 @@ impl Server {
     pub async fn post(&self, path: &str, body: &Value) -> Option<u16> {
         let response = call(&self.core().internal, Request::post(path), body).await;
         (!self.has_crashed()).then_some(response.status().as_u16())
+    }
+
+    /// The answer to a request with no body, or null if the server crashed before it was given.
+    pub async fn send(&self, method: Method, path: &str) -> Value {
+        let request = Request::builder().method(method).uri(path);
+        self.read(call(&self.core().internal, request, &Value::Null).await)
+            .await
     }
 
     pub async fn open(
@@ -151,7 +159,11 @@ impl Server {
         method: &str,
         params: Value,
     ) -> Value {
-        let response = self.open(principal, is_final, method, params).await;
+        self.read(self.open(principal, is_final, method, params).await)
+            .await
+    }
+
+    async fn read(&self, response: Response<Body>) -> Value {
         let body = response.into_body().collect().await.unwrap().to_bytes();
         if self.has_crashed() {
             Value::Null

@@ -61,6 +61,7 @@ pub struct Liveness {
 #[derive(Default)]
 pub struct Wire {
     pub limit: Option<usize>,
+    /// Without the check that Outpost answers.
     pub requests: usize,
     pub shares: Shares,
     /// By a life as `mcp-to` spells it, and by a destination's id.
@@ -162,7 +163,7 @@ impl World {
     /// Gives the parties that the request concerns.
     fn inspect(&self, path: &str, body: &Value) -> Vec<usize> {
         let (state, now) = (&mut *self.state.lock(), self.elapsed());
-        state.wire.requests += 1;
+        state.wire.requests += usize::from(!path.ends_with("/topics"));
         state.check_share(Share::All, now);
         // Only a subscribe writes a secret, and it reads a destination before it changes one.
         if body["credentials"].is_object() {

@@ -2,6 +2,7 @@
 
 mod accept;
 mod backlog;
+mod customers;
 mod derived;
 mod fan_out;
 mod footprint;
@@ -63,6 +64,10 @@ pub fn all(scale: Scale) -> Vec<Line> {
         lines.push(line(format!("webhooks/{store}"), measure));
         let measure = support::measure(scale, postgres.clone());
         lines.push(line(format!("support/{store}"), measure));
+        let measure = customers::listing(scale, postgres.clone());
+        lines.push(line(format!("customers/list/{store}"), measure));
+        let measure = customers::blocked_others(scale, postgres.clone());
+        lines.push(line(format!("customers/blocks/{store}"), measure));
     }
     if let Some(url) = variable("POSTGRES_URL") {
         for (store, postgres) in &stores {

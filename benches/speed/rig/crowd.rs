@@ -16,10 +16,14 @@ use super::agent::Subscriber;
 use super::orders::Orders;
 use super::server::{CATALOG, Deployment};
 
-/// Each subscriber has a shop of their own. Those of `orders` subscribe over MCP. The others would
-/// take minutes that way, so their rows are written straight to the store, after the first one's pattern.
 pub async fn deploy(orders: Orders, count: usize) -> anyhow::Result<Deployment> {
     let deployment = Deployment::on_sqlite_and_mock().await?;
+    fill(&deployment, orders, count).await.map(|()| deployment)
+}
+
+/// Each subscriber has a shop of their own. Those of `orders` subscribe over MCP. The others would
+/// take minutes that way, so their rows are written straight to the store, after the first one's pattern.
+pub async fn fill(deployment: &Deployment, orders: Orders, count: usize) -> anyhow::Result<()> {
     let subscribers = Subscriber::many(count, count);
     let (receivers, bystanders) = subscribers.split_at(orders.shops);
     let server = deployment.start().await?;
@@ -29,7 +33,7 @@ pub async fn deploy(orders: Orders, count: usize) -> anyhow::Result<Deployment> 
     server.process.kill().await?;
 
     let catalog = Document::parse(CATALOG, Path::new(""))?.catalog()?;
-    let url = StoreUrl::Sqlite(deployment.database.file());
+    let url = StoreUrl::try_from(deployment.database.store_url()).map_err(anyhow::Error::msg)?;
     let store = Store::open(&url, Clock::default()).await?;
     let pattern = store.subscriptions_of(&receivers[0].tenant()).await?.pop();
     let pattern = pattern.context("a subscription has no row")?;
@@ -43,7 +47,7 @@ pub async fn deploy(orders: Orders, count: usize) -> anyhow::Result<Deployment> 
     let live = store.count_live_subscriptions().await?;
     anyhow::ensure!(live == count, "{live} subscriptions are live, not {count}");
     store.close().await;
-    Ok(deployment)
+    Ok(())
 }
 
 fn row_of(

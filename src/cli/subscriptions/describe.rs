@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::api::revocations::Revoked;
 use crate::cli::terminal::Page;
 use crate::presence::Visitor;
+use crate::support::actions::Revoked;
 use crate::support::manual::Sent;
 use crate::support::subscriptions::{SubscriptionDetails, SubscriptionPage, SubscriptionView};
 use crate::words::{counted, in_words, who};
@@ -94,11 +94,16 @@ pub fn details(page: &mut Page, details: &SubscriptionDetails) {
     }
 }
 
-pub fn revoked(page: &mut Page, Revoked { revoked }: &Revoked) {
+pub fn revoked(page: &mut Page, Revoked { revoked, block }: &Revoked) {
     page.line(format_args!(
         "Revoked {}",
         counted(*revoked, "webhook subscription")
     ));
+    if let Some(block) = block {
+        page.line(format_args!(
+            "Its client is not told, so {block} keeps it from coming back"
+        ));
+    }
 }
 
 pub fn sent(page: &mut Page, Sent { webhook_id, .. }: &Sent) {

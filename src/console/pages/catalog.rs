@@ -13,7 +13,8 @@ use super::{Parameters, given, optional, subscriptions};
 use crate::catalog::{EventType, clip};
 use crate::console::layout::Section;
 use crate::console::parts::{
-    self, EVENT_COLUMNS, Tone, badge, empty, facts, field, heading, json_block, notice, table,
+    self, EVENT_COLUMNS, Tone, badge, empty, facts, field, grouped, heading, json_block, notice,
+    table,
 };
 use crate::console::viewer::Viewer;
 use crate::console::{Console, links};
@@ -51,11 +52,11 @@ async fn render_list(services: &Services, wanted: &str) -> Result<Markup, Suppor
         services.catalog.latest().await?,
         wanted.trim().to_lowercase(),
     );
-    let shown = Vec::from_iter(
-        catalog
-            .types()
-            .filter(|one| one.name.to_lowercase().contains(&part)),
-    );
+    let is_wanted = |one: &&Arc<EventType>| {
+        let mut texts = [&one.name].into_iter().chain(&one.description);
+        texts.any(|text| text.to_lowercase().contains(&part))
+    };
+    let shown = Vec::from_iter(catalog.types().filter(is_wanted));
     let (count, bytes) = (
         catalog.types().count(),
         catalog.types().map(|one| one.listed_bytes()).sum(),
@@ -76,11 +77,11 @@ async fn render_list(services: &Services, wanted: &str) -> Result<Markup, Suppor
     Ok(html! {
         (heading("Catalog", html! { "Revision " (catalog.number) " has " (counted(count, "event type")) ". Listed in full they take " (size(bytes)) "." }))
         form.filters role="search" action="/console/catalog" {
-            (field("Name", "q", wanted, "any part of it"))
+            (field("Name or description", "q", wanted, "any part of it"))
             button.primary { "Filter" }
         }
         @if shown.is_empty() {
-            (empty("No event type has such a name", &html! { "Add one to the configuration, and load it:" pre { "mcp-outpost reload" } }))
+            (empty("No event type has that in its name or description", &html! { "Add one to the configuration, and load it:" pre { "mcp-outpost reload" } }))
         } @else {
             (table(["Type", "For", "Size"], shown.iter().map(row)))
         }
@@ -193,10 +194,6 @@ fn outcome(mut trial: Trial) -> Markup {
             div.events { (table(EVENT_COLUMNS, trial.matches.iter().map(parts::released_row))) }
         }
     }
-}
-
-fn grouped(count: usize) -> indicatif::HumanCount {
-    indicatif::HumanCount(count as u64)
 }
 
 fn size(bytes: usize) -> Markup {

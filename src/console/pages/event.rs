@@ -26,7 +26,7 @@ pub async fn show(
     Query(parameters): Parameters,
 ) -> Response {
     let question = Question {
-        name: given(&parameters, "name").into(),
+        name: given(&parameters, "name").trim().into(),
         id: given(&parameters, "id").into(),
         principal: optional(&parameters, "principal"),
     };
@@ -110,18 +110,18 @@ fn fate(viewer: Viewer, event: &Event, fate: &Fate) -> [Markup; 4] {
         | Outcome::Ended
         | Outcome::Erased => Tone::Plain,
     };
-    let page = links::subscription(&fate.id);
+    let page = match fate.has_ended {
+        true => links::life(&fate.id, &fate.life),
+        false => links::subscription(&fate.id),
+    };
     [
         html! { a href=(page) { (who(fate.principal.as_deref())) } div.below { (parts::arguments(&fate.arguments)) } },
         badge(tone, &in_words(fate.outcome)),
         html! { (fate.detail) },
         html! {
             @for attempt in &fate.attempts { span title=(attempt.time.to_whole_seconds()) { (parts::answer(attempt)) } " " }
-            @if viewer.can_act && matches!(tone, Tone::Good | Tone::Bad) && !event.is_erased() {
-                form.inline method="post" action=(page) {
-                    input type="hidden" name="event" value=(event.id);
-                    button.small name="action" value="resend" { "Resend" }
-                }
+            @if viewer.may_manage && matches!(tone, Tone::Good | Tone::Bad) && !fate.has_ended && !event.is_erased() {
+                (parts::resend_button(&fate.id, &event.id))
             }
         },
     ]
@@ -145,14 +145,11 @@ fn derived(fate: &DerivedFate) -> [Markup; 3] {
 }
 
 fn origin(sources: &Sources) -> Markup {
-    let link = |id: &Option<String>| match id {
-        Some(id) => html! { a.id href=(links::event(&sources.name, id)) { (id) } },
-        None => html! { "one past retention" },
-    };
+    let unlisted = sources.count.saturating_sub(sources.ids.len());
     html! {
-        (counted(sources.count, "event")) " of " (type_link(&sources.name)) ": "
-        @if sources.count > 1 { (link(&sources.oldest_id)) " to " }
-        (link(&sources.newest_id))
+        (counted(sources.count, "event")) " of " (type_link(&sources.name))
+        div.below.sources { @for id in &sources.ids { a.id href=(links::event(&sources.name, id)) { (id) } " " } }
+        @if unlisted > 0 { div.below.muted { (unlisted) " not listed: past retention, erased, or too many" } }
         div.below.muted { (sources.detail) }
     }
 }

@@ -1,45 +1,34 @@
 //! What needs attention, and how busy the last hour was.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::State;
 use axum::response::Response;
 use maud::{Markup, html};
 
+use super::concerns::{self, Concern};
+use super::usage::usage_table;
 use crate::console::layout::Section;
-use crate::console::parts::{self, Tone, badge, empty, heading, roughly, table};
+use crate::console::parts::{self, Tone, badge, empty, exactly, heading, table};
 use crate::console::viewer::Viewer;
-use crate::console::{Console, chart, links};
-use crate::refusals::{Asked, Refused};
+use crate::console::{Console, chart};
 use crate::services::Services;
-use crate::store::Reason;
 use crate::support::overview::{Overview, Source};
-use crate::words::{counted, who};
-
-/// The relay is often a moment behind.
-const NOTABLE_LAG: Duration = Duration::from_secs(10);
-
-struct Concern {
-    tone: Tone,
-    title: String,
-    detail: String,
-    link: Option<String>,
-}
+use crate::support::status::OutpostState;
+use crate::words::counted;
 
 pub async fn show(
     State(console): State<Arc<Console>>,
     Extension(viewer): Extension<Viewer>,
 ) -> Response {
     let overview = Overview::read(&console.services).await;
-    let body = overview.map(|overview| render(&overview, &console.services));
+    let body = overview.map(|overview| render(viewer, &overview, &console.services));
     viewer.page(Section::Overview, "Overview", body)
 }
 
-fn render(overview: &Overview, services: &Services) -> Markup {
-    let mut concerns = Vec::from_iter(of_delivery(overview).into_iter().chain(of_intake(overview)));
-    concerns.sort_by_key(|concern| concern.tone);
+fn render(viewer: Viewer, overview: &Overview, services: &Services) -> Markup {
+    let (concerns, woken) = (concerns::all(overview), &overview.woken_most);
     html! {
         (heading("Overview", html! {
             a.plain href="/console/subscriptions" { (counted(overview.subscriptions, "webhook subscription")) }
@@ -47,8 +36,10 @@ fn render(overview: &Overview, services: &Services) -> Markup {
         }))
         section {
             h2 { "Needs attention" }
-            @if concerns.is_empty() {
-                div.card.calm { (badge(Tone::Good, "all clear")) " Nothing is failing, behind, parked or refused." }
+            @if let (true, OutpostState::Answers(checked_at)) = (concerns.is_empty(), &overview.relay.outpost) {
+                div.card.calm {
+                    (badge(Tone::Good, "all clear")) " Outpost takes our key, as checked " (viewer.when(*checked_at)) ". Nothing is failing, stuck, refused or lately lost."
+                }
             } @else {
                 ul.card.concerns { @for concern in &concerns { (item(concern)) } }
             }
@@ -65,6 +56,12 @@ fn render(overview: &Overview, services: &Services) -> Markup {
             }
         }
         div.columns {
+            @if !woken.usage.is_empty() {
+                section {
+                    h2 { a.plain href="/console/usage?since=1h" { "Woken most" } span.muted { "in the last hour, counted from " (exactly(woken.since)) } }
+                    (usage_table("principal", &woken.usage))
+                }
+            }
             section { h2 { "Requests to Outpost" } div.card { (requests(overview, services)) } }
             @if !overview.sources.is_empty() {
                 section {
@@ -74,106 +71,6 @@ fn render(overview: &Overview, services: &Services) -> Markup {
             }
         }
     }
-}
-
-fn of_delivery(overview: &Overview) -> Vec<Concern> {
-    let in_state = |state| Some(links::subscriptions([("state", state)]));
-    let mut concerns = Vec::new();
-    if overview.relay_lag >= NOTABLE_LAG {
-        concerns.push(Concern {
-            tone: Tone::Bad,
-            title: format!("Webhooks are {} late", roughly(overview.relay_lag)),
-            detail: "Outpost is away, or takes less than arrives. Events wait in the log. Run mcp-outpost doctor.".into(),
-            link: None,
-        });
-    }
-    let failing = &overview.failing.subscriptions;
-    if let Some(first) = failing.first() {
-        let at_least = overview.failing.next.as_ref().map_or("", |_| "At least ");
-        concerns.push(Concern {
-            tone: Tone::Bad,
-            title: format!("{at_least}{}", counted(failing.len(), "failing callback")),
-            detail: format!(
-                "{} at {}: {}.",
-                who(first.principal.as_deref()),
-                first.callback,
-                first.health.detail
-            ),
-            link: in_state("failing"),
-        });
-    }
-    if let Some(oldest) = &overview.oldest_parked {
-        concerns.push(Concern {
-            tone: Tone::Bad,
-            title: counted(overview.parked, "parked publish"),
-            detail: format!(
-                "The oldest: {}. Once that is mended, run mcp-outpost deliveries --resend.",
-                oldest.reason
-            ),
-            link: in_state("behind"),
-        });
-    }
-    concerns.extend(overview.behind.iter().map(|&(reason, lanes)| Concern {
-        tone: Tone::Warning,
-        title: format!("{} behind", counted(lanes, "lane")),
-        detail: format!(
-            "Events wait for a subscriber because {}.",
-            reason.sentence()
-        ),
-        link: in_state(match reason {
-            Reason::ReceiverDown => "failing",
-            Reason::Suspended => "suspended",
-            _ => "behind",
-        }),
-    }));
-    concerns
-}
-
-fn of_intake(overview: &Overview) -> Vec<Concern> {
-    let down = overview.sources.iter().filter(|source| source.is_down);
-    let mut concerns = Vec::from_iter(down.map(|source| Concern {
-        tone: Tone::Bad,
-        title: format!("The outbox {} cannot be read", source.name),
-        detail: "Its rows wait in the table. Run mcp-outpost doctor.".into(),
-        link: None,
-    }));
-    let (publishes, requests): (Vec<_>, Vec<_>) = overview
-        .refusals
-        .iter()
-        .partition(|one| one.refused.kind == Asked::Publish);
-    let (ignored, publishes): (Vec<_>, Vec<_>) = publishes
-        .into_iter()
-        .partition(|one| one.refused.outcome == Refused::IGNORED);
-    let (warned, refused) = publishes
-        .into_iter()
-        .partition(|one| one.refused.outcome == "warned");
-    for (refusals, what) in [
-        (refused, "Publishes were refused"),
-        (requests, "Agents were refused"),
-        (warned, "Payloads that do not fit were accepted"),
-        (ignored, "Webhooks were ignored"),
-    ] {
-        concerns.extend(refusals.first().map(|latest| {
-            let refused = &latest.refused;
-            let about = [&refused.principal, &refused.name, &refused.pointer]
-                .into_iter()
-                .flatten();
-            Concern {
-                tone: Tone::Warning,
-                title: format!(
-                    "{what} in the last hour, for {}",
-                    counted(refusals.len(), "reason")
-                ),
-                detail: format!(
-                    "The latest: {}{}.",
-                    String::from_iter(about.map(|text| format!("{text}, "))),
-                    refused.reason
-                ),
-                link: Some("/console/refusals".into()),
-            }
-        }));
-    }
-    concerns
 }
 
 fn item(

@@ -18,9 +18,9 @@ pub async fn list(
     State(console): State<Arc<Console>>,
     Extension(viewer): Extension<Viewer>,
 ) -> Response {
-    let RefusalList { refusals } = refusals::list(&console.services);
+    let RefusalList { refusals } = refusals::list(&console.services).await;
     let body = html! {
-        (heading("Refusals", "The publishes and subscribes that this replica turned away since it started. Like ones are counted together."))
+        (heading("Refusals", "The publishes and the requests of agents that were turned away lately. Like ones are counted together."))
         @if refusals.is_empty() {
             (empty("Nothing was refused", &html! {
                 "If an agent did not fire, find its " a href="/console/events" { "event" } ", which says what stopped it."

@@ -1,38 +1,34 @@
 //! One subscription, with test, resend and revoke.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Path, Query, State};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::http::HeaderMap;
+use axum::response::Response;
 use axum::{Extension, Form};
 use maud::{Markup, html};
-use serde::Deserialize;
 use serde_json::json;
 
-use super::{Parameters, given};
+use super::{Fields, Parameters, acting, given, optional};
+use crate::console::flash::Done;
 use crate::console::layout::Section;
 use crate::console::parts::{
-    self, Tone, code, empty, exactly, facts, json_block, notice, table, type_link,
+    self, Tone, code, empty, exactly, facts, json_block, notice, once, table, type_link,
 };
 use crate::console::viewer::Viewer;
 use crate::console::{Console, links};
+use crate::protocol::Dialect;
 use crate::services::Services;
-use crate::support::attempts::{self, AttemptList, AttemptView};
+use crate::support::SupportError;
+use crate::support::attempts::{self, AttemptView};
+use crate::support::audit::Actor;
+use crate::support::status::RelayStatus;
 use crate::support::subscriptions::{self, SubscriptionDetails, SubscriptionView};
-use crate::support::{SupportError, health};
 use crate::words::{in_words, who};
 
 const ATTEMPTS_SHOWN: usize = 25;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Action {
-    action: String,
-    /// A test's payload.
-    data: String,
-    /// The id of the event to resend.
-    event: String,
-}
+const OUTPOST_PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn show(
     State(console): State<Arc<Console>>,
@@ -40,64 +36,57 @@ pub async fn show(
     Path(id): Path<String>,
     Query(parameters): Parameters,
 ) -> Response {
-    // Fixed sentences, so that a link cannot make the console say what its author likes.
-    let done = match given(&parameters, "done") {
-        "test" => Some(
-            "Outpost took the test. Its attempt appears below within 10 seconds; reload to see it.",
-        ),
-        "resend" => Some(
-            "Outpost took the event. Its attempt appears below within 10 seconds; reload to see it.",
-        ),
-        "revoke" => Some("The subscription was revoked."),
-        _ => None,
-    };
-    let done = done.map(|text| notice(Tone::Good, text));
-    let body = render(&console.services, viewer, &id, &Action::default(), done).await;
+    let life = optional(&parameters, "life");
+    let body = render(&console.services, viewer, &id, life.as_deref(), &[]).await;
     viewer.page(Section::Subscriptions, &id, body)
 }
 
 pub async fn act(
     State(console): State<Arc<Console>>,
     Extension(viewer): Extension<Viewer>,
+    Extension(actor): Extension<Actor>,
     Path(id): Path<String>,
-    Form(action): Form<Action>,
+    headers: HeaderMap,
+    Form(fields): Fields,
 ) -> Response {
-    let Err(error) = carry_out(&console, &id, &action).await else {
-        let page = links::with_query(&links::subscription(&id), [("done", &*action.action)]);
-        return Redirect::to(&page).into_response();
-    };
-    let failure = notice(Tone::Bad, error.to_string());
-    let body = render(&console.services, viewer, &id, &action, Some(failure)).await;
-    (
-        error.status(),
-        viewer.page(Section::Subscriptions, &id, body),
+    match carry_out(
+        &console,
+        acting(actor, &fields),
+        id.clone(),
+        &fields,
+        &headers,
     )
-        .into_response()
+    .await
+    {
+        Ok(redirect) => redirect,
+        Err(error) => {
+            let body = render(&console.services, viewer, &id, None, &fields).await;
+            viewer.page_after_failure(Section::Subscriptions, &id, &error, body)
+        }
+    }
 }
 
 async fn carry_out(
-    console: &Console,
-    id: &str,
-    Action {
-        action,
-        data,
-        event,
-    }: &Action,
-) -> Result<(), SupportError> {
-    match action.as_str() {
+    Console { actions, .. }: &Console,
+    actor: Actor,
+    id: String,
+    fields: &[(String, String)],
+    request: &HeaderMap,
+) -> Result<Response, SupportError> {
+    let page = &links::subscription(&id);
+    match given(fields, "action") {
         "test" => {
-            let data = (!data.trim().is_empty())
-                .then(|| serde_json::from_str(data))
-                .transpose();
-            let data = data.map_err(|error| {
+            let data = optional(fields, "data").map(|data| serde_json::from_str(&data));
+            let data = data.transpose().map_err(|error| {
                 SupportError::Malformed(format!("The payload is not JSON: {error}"))
             })?;
-            console.manual.test(id, data).await.map(drop)
+            Done::Test.redirect(actions.test(actor, id, data).await, page, request)
         }
-        "resend" => console.manual.resend(id, event).await.map(drop),
-        "revoke" => subscriptions::revoke(&console.services, &console.subscriptions, id)
-            .await
-            .map(drop),
+        "resend" => {
+            let sent = actions.resend(actor, id, given(fields, "event").into());
+            Done::Resend.redirect(sent.await, page, request)
+        }
+        "revoke" => Done::Revoke.redirect(actions.revoke_one(actor, id).await, page, request),
         _ => Err(SupportError::Malformed("There is no such action".into())),
     }
 }
@@ -106,46 +95,62 @@ async fn render(
     services: &Services,
     viewer: Viewer,
     id: &str,
-    typed: &Action,
-    outcome: Option<Markup>,
+    life: Option<&str>,
+    typed: &[(String, String)],
 ) -> Result<Markup, SupportError> {
     let SubscriptionDetails {
         subscription: one,
         claims,
         earlier,
-    } = subscriptions::show(services, id).await?;
-    let attempts = attempts::latest(services, id, ATTEMPTS_SHOWN).await;
-    let life = |one: &SubscriptionView| {
+    } = subscriptions::show(services, id, life).await?;
+    let blocks = services.store.blocks().await?;
+    let is_blocked = blocks.iter().any(|block| block.blocks_subscription(id));
+    let attempts = attempts::latest(services, id, life, ATTEMPTS_SHOWN);
+    let attempts = match tokio::time::timeout(OUTPOST_PATIENCE, attempts).await {
+        Ok(attempts) => attempts.map_err(|error| error.to_string()),
+        Err(_) => Err("Outpost did not answer in time".into()),
+    };
+    let can_act = viewer.may_manage && one.ended_at.is_none();
+    let earlier_row = |one: &SubscriptionView| {
         [
-            exactly(one.created_at),
+            html! { a href=(links::life(id, &one.life)) { (exactly(one.created_at)) } },
             exactly(one.ended_at.unwrap_or(one.expires_at)),
             html! { (one.health.detail) },
         ]
     };
     Ok(html! {
         header.heading {
-            p.crumbs { a href="/console/subscriptions" { "Subscriptions" } " / " (code(&one.id)) }
+            p.crumbs {
+                a href="/console/subscriptions" { "Subscriptions" } " / "
+                @if life.is_some() { a href=(links::subscription(id)) { (code(id)) } " / one that has ended" } @else { (code(id)) }
+            }
             h1 { (who(one.principal.as_deref())) span.muted { " on " } (one.name) }
-            p { (parts::state(one.state)) " " span.muted { (one.health.detail) } }
+            p {
+                (parts::state(one.state)) " " span.muted { (one.health.detail) }
+                @if is_blocked { span.muted { ", and a " a href="/console/blocks" { "block" } " keeps it from coming back" } }
+            }
         }
-        @if let Some(outcome) = outcome { (outcome) }
+        (parts::outpost_notice(&RelayStatus::read(services).await?))
         div.columns {
             section { h2 { "What it asked for" } div.card { (request(&one)) } }
             section { h2 { "Grant, and ids in Outpost" } div.card { (grant(viewer, &one)) } }
         }
-        @if viewer.can_act && one.ended_at.is_none() { (actions(&one, typed)) }
+        @if can_act { (actions(&one, typed)) }
         section {
-            h2 { "Attempts" span.muted { (counts(&one.health)) } }
+            h2 { "Attempts" span.muted { (one.health.counts()) } }
             @match attempts {
-                Ok(attempts) => (attempt_table(&attempts)),
-                Err(error) => (notice(Tone::Warning, format!("Outpost did not give them. {error}"))),
+                Ok(list) => (attempt_table(&one, &list.attempts, can_act)),
+                Err(cause) => {
+                    (notice(Tone::Warning, format!("They are unknown, but for any last one that the ledger has. {cause}.")))
+                    @if one.health.last_attempt.is_some() { (attempt_table(&one, one.health.last_attempt.as_slice(), false)) }
+                }
             }
         }
         @if !claims.is_empty() {
             section { h2 { "Claims" span.muted { "as of its last refresh" } } (json_block(&json!(claims).to_string())) }
         }
         @if !earlier.is_empty() {
-            section { h2 { "Earlier" } (table(["Began", "Ended", "Why"], earlier.iter().map(life))) }
+            section { h2 { "Earlier" } (table(["Began", "Ended", "Why"], earlier.iter().map(earlier_row))) }
         }
     })
 }
@@ -186,13 +191,7 @@ fn grant(viewer: Viewer, one: &SubscriptionView) -> Markup {
     ])
 }
 
-fn counts(health: &health::Health) -> String {
-    let counts = [(health.parked, "parked"), (health.given_up, "given up")];
-    let some = counts.iter().filter(|(count, _)| *count > 0);
-    Vec::from_iter(some.map(|(count, what)| format!("{count} {what}"))).join(", ")
-}
-
-fn attempt_table(AttemptList { attempts }: &AttemptList) -> Markup {
+fn attempt_table(of: &SubscriptionView, attempts: &[AttemptView], can_act: bool) -> Markup {
     if attempts.is_empty() {
         return empty(
             "Outpost has logged no attempt",
@@ -202,36 +201,51 @@ fn attempt_table(AttemptList { attempts }: &AttemptList) -> Markup {
     let row = |one: &AttemptView| {
         [
             exactly(one.time),
+            html! {
+                @if let Some(id) = &one.event_id {
+                    a.id href=(links::event(&of.name, id)) { (id) }
+                    @if can_act { " " (parts::resend_button(&of.id, id)) }
+                }
+            },
             parts::answer(one),
             html! { (one.number) },
             code(&one.webhook_id),
         ]
     };
     table(
-        ["Time", "Answer", "Attempt", "webhook-id"],
+        ["Time", "Event", "Answer", "Attempt", "webhook-id"],
         attempts.iter().map(row),
     )
 }
 
-fn actions(one: &SubscriptionView, typed: &Action) -> Markup {
+fn actions(one: &SubscriptionView, typed: &[(String, String)]) -> Markup {
     let page = links::subscription(&one.id);
     html! {
         section {
             h2 { "Act" }
             div.actions {
                 form.card method="post" action=(page) {
-                    label { "Payload" textarea name="data" rows="2" spellcheck="false" placeholder="Empty for its newest match" { (typed.data) } }
+                    (once())
+                    label { "Payload" textarea name="data" rows="2" spellcheck="false" placeholder="Empty for its newest match" { (given(typed, "data")) } }
                     p.muted { "It wakes this agent alone, and stays out of the log." }
                     button.primary name="action" value="test" { "Send a test" }
                 }
                 form.card method="post" action=(page) {
-                    label { "Event id" input name="event" value=(typed.event) required autocomplete="off" spellcheck="false"; }
+                    (once())
+                    label { "Event id" input name="event" value=(given(typed, "event")) required autocomplete="off" spellcheck="false"; }
                     p.muted { "It goes under a new webhook-id, if this agent may still have it." }
                     button name="action" value="resend" { "Resend" }
                 }
                 form.card method="post" action=(page) {
+                    (once())
                     label.check { input type="checkbox" required; "End this subscription now" }
-                    p.muted { "What Outpost has queued for it is dropped. The agent can subscribe again." }
+                    p.muted {
+                        "What Outpost has queued for it is dropped. "
+                        @match one.dialect {
+                            Dialect::Final => "The agent is told, and can subscribe again.",
+                            Dialect::Draft => "The agent cannot be told, so a block keeps it from refreshing this back.",
+                        }
+                    }
                     button.danger name="action" value="revoke" { "Revoke" }
                 }
             }

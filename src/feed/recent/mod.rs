@@ -52,6 +52,7 @@ impl Feed {
             // One that stopped early must say so, and not seem to have waited in vain.
             if !may_wait || !look.events.is_empty() || look.stop == Stop::Early {
                 look.reader.truncated = truncated;
+                (self.services.usage).count_events(&look.reader.interest.identity, &look.events);
                 let next_poll_ms = millis(self.services.settings.limits.poll_interval);
                 return Ok(Recent { look, next_poll_ms });
             }

@@ -64,8 +64,21 @@ fn selection(name: &str, principal: &str, orgs: &Value, arguments: Value) -> Sel
 
 fn event(name: &str, data: &Value, principals: Option<Vec<String>>) -> Event {
     Event {
+        position: 1,
+        accepted_at: Default::default(),
+        nonce: Default::default(),
+        name: name.into(),
+        id: String::new(),
+        timestamp: String::new(),
+        data: serde_json::value::to_raw_value(data).unwrap(),
         principals,
-        ..Event::example(name, data)
+        trim_stamp: None,
+        derivation: None,
+        window_keys: Default::default(),
+        oldest_source: None,
+        erased_at: None,
+        erasures: 0,
+        fields: Default::default(),
     }
 }
 

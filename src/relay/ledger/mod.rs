@@ -16,12 +16,14 @@ pub use rules::{Input, Rules};
 use super::Signal;
 use crate::clock::{Clock, Timestamp};
 use crate::metrics::{Activity, Metrics};
+use crate::protocol::Identity;
 use crate::protocol::ids::Life;
 use crate::services::Services;
 use crate::store::{
-    Addressee, Callback, LedgerEdit, Loss, Step, Store, StoreError, Webhook, WebhookKey,
+    Addressee, Amount, Callback, LedgerEdit, Loss, Step, Store, StoreError, Webhook, WebhookKey,
     WebhookKind, WebhookState,
 };
+use crate::usage::Usage;
 use callbacks::Tally;
 use rules::Context;
 
@@ -33,6 +35,7 @@ pub struct Ledger {
     store: Store,
     clock: Clock,
     metrics: Arc<Metrics>,
+    usage: Arc<Usage>,
     signals: UnboundedSender<Signal>,
 }
 
@@ -50,6 +53,8 @@ struct Account {
 struct Effects {
     losses: Vec<Loss>,
     activity: Activity,
+    /// Who was woken by which type, with how many bytes.
+    woken: Vec<(Arc<Identity>, String, usize)>,
     attempted_through: Option<Timestamp>,
 }
 
@@ -60,6 +65,7 @@ impl Ledger {
             store: services.store.clone(),
             clock: services.clock.clone(),
             metrics: services.metrics.clone(),
+            usage: services.usage.clone(),
             signals,
         }
     }
@@ -142,6 +148,10 @@ impl Ledger {
             .losses
             .iter()
             .for_each(|loss| loss.report(&self.metrics));
+        for (identity, name, bytes) in effects.woken {
+            self.usage
+                .count(&identity, &name, Amount { events: 1, bytes });
+        }
         self.signal_lanes(&with_missed).await
     }
 
@@ -206,7 +216,10 @@ impl Effects {
         let is_delivered = after.state == WebhookState::Delivered;
         self.activity.deliveries += usize::from(is_delivered);
         let Some(Account {
-            callback, tally, ..
+            addressee,
+            callback,
+            tally,
+            ..
         }) = account.filter(|one| !one.addressee.is_erased())
         else {
             // The tombstone takes the row of its `terminated` with it.
@@ -216,6 +229,13 @@ impl Effects {
             return;
         };
         let [was_missed, is_missed] = [before, after].map(|row| row.state == WebhookState::Missed);
+        if is_delivered && !matches!(after.kind, WebhookKind::Gap | WebhookKind::Terminated) {
+            (self.woken).push((
+                addressee.identity.clone(),
+                addressee.name.clone(),
+                after.bytes,
+            ));
+        }
         tally.accepted += usize::from(is_delivered);
         tally.failed_again += usize::from(was_missed && is_missed && has_new_attempt);
         tally.has_new_miss |= is_missed && !was_missed;

@@ -206,21 +206,27 @@ impl Endpoint {
             Ok(Receipt::Ignored(_)) => Outcome::Ignored,
             Err(Rejection::Failed(Failure::Refused(_))) => Outcome::Refused,
             Err(Rejection::Failed(_)) => return result,
-            Err(Rejection::Unverified(why)) => self.listed(why),
-            Err(Rejection::Unread(BodyError::UnsupportedEncoding)) => {
-                self.listed(&"it is compressed")
-            }
-            Err(Rejection::Unread(error)) => self.listed(error),
+            Err(Rejection::Unverified(why)) => self.listed(why, why.remedy()),
+            Err(Rejection::Unread(BodyError::UnsupportedEncoding)) => self.listed(
+                &"it is compressed",
+                "If the sender is yours, turn off its compression, and that of any proxy on the way.",
+            ),
+            Err(Rejection::Unread(error)) => self.listed(
+                error,
+                "If the sender is yours, have it send at most 25 MiB, within limits.request_timeout.",
+            ),
         };
         self.counts.add(outcome);
         result
     }
 
     /// A stranger may have sent it, so it is no refused event. But it is how a wrong secret shows.
-    fn listed(&self, why: &dyn std::fmt::Display) -> Outcome {
+    fn listed(&self, why: &dyn std::fmt::Display, remedy: &'static str) -> Outcome {
         let reason = format!("a request to the source {}: {why}", self.name);
-        let refused = Refused::new(Asked::Publish, "unverified", reason);
-        self.services.refusals.record(refused);
+        self.services.refusals.record(Refused {
+            own_remedy: Some(remedy),
+            ..Refused::new(Asked::Publish, "unverified", reason)
+        });
         Outcome::Unverified
     }
 }

@@ -24,6 +24,22 @@ pub enum Unverified {
     Mismatch,
 }
 
+impl Unverified {
+    pub fn remedy(&self) -> &'static str {
+        match self {
+            Self::Missing(_) => {
+                "If the sender is yours, set the source's verify to the scheme that it signs with, and let no proxy drop its headers."
+            }
+            Self::Stale => {
+                "If the sender is yours, check its clock and ours. A webhook that is sent again must be signed again."
+            }
+            Self::Mismatch => {
+                "If the sender is yours, check that it and the source have the same secret."
+            }
+        }
+    }
+}
+
 /// What a request's headers claim.
 pub struct Signature {
     /// What is signed before the body.

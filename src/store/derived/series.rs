@@ -17,6 +17,8 @@ pub struct Series {
     pub stage: SeriesStage,
     /// Where the log ended when the type was added.
     pub began_after: Position,
+    /// The events up to here were read under an earlier rule.
+    pub rule_after: Position,
     /// It has read the log up to here.
     pub position: Position,
     /// No event that it read was accepted later.
@@ -37,7 +39,7 @@ pub enum SeriesStage {
 macro_rules! select_series {
     ($rest:literal) => {
         concat!(
-            "SELECT id, name, derivation, stage, began_after, position, retired_at, version FROM series ",
+            "SELECT id, name, derivation, stage, began_after, rule_after, position, retired_at, version FROM series ",
             $rest
         )
     };
@@ -83,8 +85,12 @@ impl Store {
         if retired.is_empty() || edit.head.catalog_revision != catalog_revision {
             return Ok(());
         }
-        edit.begin_series(&old.name, derivation, old.began_after, position)
-            .await?;
+        edit.begin_series(
+            &old.name,
+            derivation,
+            [old.began_after, old.position.max(old.rule_after), position],
+        )
+        .await?;
         edit.commit().await
     }
 
@@ -120,7 +126,7 @@ impl Edit {
         let head = self.head.newest.position;
         for (name, derivation) in catalog.derived() {
             if current.iter().all(|series| series.name != name) {
-                self.begin_series(name, derivation, head, head).await?;
+                self.begin_series(name, derivation, [head; 3]).await?;
             }
         }
         Ok(())
@@ -130,13 +136,12 @@ impl Edit {
         &mut self,
         name: &str,
         derivation: &Derivation,
-        began_after: Position,
-        position: Position,
+        [began_after, rule_after, position]: [Position; 3],
     ) -> Result<()> {
         let last = "SELECT MAX(id) FROM series";
         let last: Option<i64> = self.transaction.one(last, params![]).await?;
-        let insert = "INSERT INTO series (id, name, derivation, stage, reach, began_after, position, retired_at, version) \
-                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
+        let insert = "INSERT INTO series (id, name, derivation, stage, reach, began_after, rule_after, position, retired_at, version) \
+                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
         let values = params![
             last.unwrap_or(0) + 1,
             name,
@@ -144,6 +149,7 @@ impl Edit {
             Word(SeriesStage::Current),
             millis(derivation.rule.reach()),
             began_after,
+            rule_after,
             position,
             Timestamp::default(),
             crate::host::random::<i64>(),
@@ -161,6 +167,7 @@ impl FromRow for Series {
             derivation: row.take_json()?,
             stage: row.take_word()?,
             began_after: row.take()?,
+            rule_after: row.take()?,
             position: row.take()?,
             retired_at: row.take()?,
             version: row.take()?,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::WebhookKind;
 use crate::clock::Timestamp;
+use crate::protocol::Identity;
 use crate::protocol::ids::{self, Life};
 use crate::store::row::{FromRow, Row, params};
 use crate::store::{Result, Stage, Store, Subscription};
@@ -17,6 +18,8 @@ pub struct Addressee {
     /// When its destination was deleted, which drops what Outpost had queued.
     pub deleted_at: Option<Timestamp>,
     end_reason: Option<String>,
+    pub identity: Arc<Identity>,
+    pub name: String,
 }
 
 impl Addressee {
@@ -41,9 +44,21 @@ impl Addressee {
 impl Store {
     /// A life that the store has forgotten is left out.
     pub async fn addressees(&self, lives: &[Life]) -> Result<Vec<Addressee>> {
-        let sql = "SELECT life, tenant, id, destination_id, stage, stage_at, end_reason FROM subscriptions WHERE life = ?1 \
-                   UNION ALL SELECT life, tenant, id, destination_id, stage, stage_at, end_reason \
-                   FROM past_subscriptions WHERE life = ?1";
+        macro_rules! select_from {
+            ($table:literal) => {
+                concat!(
+                    "SELECT life, tenant, id, destination_id, stage, stage_at, end_reason, \
+                     principal, claims, application_claims, entrance, name FROM ",
+                    $table,
+                    " WHERE life = ?1"
+                )
+            };
+        }
+        let sql = concat!(
+            select_from!("subscriptions"),
+            " UNION ALL ",
+            select_from!("past_subscriptions")
+        );
         let each = lives.iter().map(|&life| params![life]).collect();
         self.shared.database.each(sql, each).await
     }
@@ -58,6 +73,8 @@ impl FromRow for Addressee {
             destination_id: row.take()?,
             deleted_at: (row.take_word::<Stage>()? == Stage::Deleted).then_some(row.take()?),
             end_reason: row.take()?,
+            identity: Arc::new(row.take()?),
+            name: row.take()?,
         })
     }
 }

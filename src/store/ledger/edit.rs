@@ -55,9 +55,9 @@ impl LedgerEdit {
 
     pub fn save(&mut self, webhooks: &[Webhook]) {
         let update = concat!(
-            "UPDATE webhooks SET (kind, sent_at, ",
+            "UPDATE webhooks SET (kind, sent_at, bytes, ",
             changing_columns!(),
-            ") = (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19) \
+            ") = (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20) \
              WHERE position = ?1 AND life = ?2 AND webhook_id = ?3"
         );
         let each = webhooks.iter().map(Webhook::columns).collect();

@@ -17,6 +17,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::database::Durability;
+use super::retention::ROWS_PER_STEP;
 use super::row::{Word, params};
 use super::transaction::Transaction;
 use super::{Result, Store};
@@ -26,7 +27,6 @@ use crate::protocol::ids::Life;
 use webhook::{changing_columns, select_webhooks};
 
 const DELETE: &str = "DELETE FROM webhooks WHERE position = ?1 AND life = ?2 AND webhook_id = ?3";
-const ROWS_PER_STEP: usize = 1000;
 const LARGE_COUNT: usize = 2000;
 const LARGE_COUNT_LASTS: Duration = Duration::from_secs(5);
 
@@ -52,6 +52,21 @@ impl Store {
             "WHERE step IS NOT NULL AND step = ?1 AND due_at <= ?2 ORDER BY due_at LIMIT ?3"
         );
         let values = params![Word(step), self.shared.clock.now(), limit];
+        self.shared.database.all(sql, values).await
+    }
+
+    /// For each of a life's webhooks that has an event, its `webhook-id` and the event's id. It reads the ledger
+    /// from its end until it has found them all.
+    pub async fn events_sent_as(
+        &self,
+        life: Life,
+        webhook_ids: &[&str],
+    ) -> Result<Vec<(String, String)>> {
+        // Both databases have `replace`, and they spell a search in a text differently.
+        let sql = "SELECT webhook_id, id FROM (SELECT position, webhook_id FROM webhooks WHERE position > 0 AND life = ?1 \
+                   AND replace(?2, webhook_id, '') <> ?2 ORDER BY position DESC LIMIT ?3) AS sent \
+                   JOIN events ON events.position = sent.position";
+        let values = params![life, webhook_ids.join(" "), webhook_ids.len()];
         self.shared.database.all(sql, values).await
     }
 
@@ -135,15 +150,14 @@ impl Store {
         (database.execute(Durability::Deferred, sql, params![now])).await
     }
 
-    /// Those that are closed, and all of a subscription that is erased already but for its `terminated`.
-    /// No index finds a life's closed rows, so they are found by a read, which holds up no publisher.
-    pub async fn erase_webhooks_of(&self, tenant: &str) -> Result<()> {
+    /// Those of every subscription that is erased, but for its `terminated`. No index finds a life's closed rows,
+    /// so they are found by a read, which holds up no publisher.
+    pub async fn delete_erased_webhooks(&self) -> Result<()> {
         let database = &self.shared.database;
-        let sql = "SELECT position, life, webhook_id FROM webhooks WHERE life IN (SELECT life FROM subscriptions \
-                   WHERE tenant = ?1 UNION ALL SELECT life FROM past_subscriptions WHERE tenant = ?1) \
-                   AND kind <> 'terminated' AND (step IS NULL OR life IN \
-                   (SELECT life FROM subscriptions WHERE tenant = ?1 AND end_reason = 'erased'))";
-        let keys: Vec<WebhookKey> = database.all(sql, params![tenant]).await?;
+        let sql = "SELECT position, life, webhook_id FROM webhooks WHERE kind <> 'terminated' \
+                   AND NOT EXISTS (SELECT 1 FROM subscriptions WHERE life = webhooks.life AND COALESCE(end_reason, '') <> 'erased') \
+                   AND NOT EXISTS (SELECT 1 FROM past_subscriptions WHERE life = webhooks.life)";
+        let keys: Vec<WebhookKey> = database.all(sql, params![]).await?;
         for keys in keys.chunks(ROWS_PER_STEP) {
             let mut transaction = database.begin(Durability::Deferred).await?;
             transaction.write_each(DELETE, keys.iter().map(WebhookKey::columns).collect());
@@ -172,9 +186,9 @@ impl Store {
 /// A publish that is made again after a crash finds its row, and leaves it as it is.
 pub(super) fn insert(transaction: &mut Transaction, webhooks: &[Webhook]) {
     let sql = concat!(
-        "INSERT INTO webhooks (position, life, webhook_id, kind, sent_at, ",
+        "INSERT INTO webhooks (position, life, webhook_id, kind, sent_at, bytes, ",
         changing_columns!(),
-        ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19) \
+        ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20) \
          ON CONFLICT DO NOTHING"
     );
     transaction.write_each(sql, webhooks.iter().map(Webhook::columns).collect());

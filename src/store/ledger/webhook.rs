@@ -23,6 +23,8 @@ pub struct Webhook {
     /// Of the payload that Outpost holds, as `Released::data_hash` gives it.
     pub data_hash: Option<i64>,
     pub sent_at: Timestamp,
+    /// Of its event's payload.
+    pub bytes: usize,
     /// When Outpost last took a publish or a retry of it.
     pub requested_at: Timestamp,
     pub attempts: usize,
@@ -117,7 +119,7 @@ impl WebhookState {
 macro_rules! select_webhooks {
     ($rest:literal) => {
         concat!(
-            "SELECT position, life, webhook_id, kind, sent_at, ",
+            "SELECT position, life, webhook_id, kind, sent_at, bytes, ",
             $crate::store::ledger::webhook::changing_columns!(),
             " FROM webhooks ",
             $rest
@@ -139,6 +141,7 @@ impl Webhook {
         key: WebhookKey,
         kind: WebhookKind,
         data_hash: Option<i64>,
+        bytes: usize,
         now: Timestamp,
         lookup_at: Timestamp,
     ) -> Self {
@@ -158,6 +161,7 @@ impl Webhook {
             key,
             kind,
             data_hash,
+            bytes,
         }
     }
 
@@ -178,6 +182,7 @@ impl Webhook {
             &*self.key.id,
             Word(self.kind),
             self.sent_at,
+            self.bytes,
             Word(self.state),
             self.cause.map(Word),
             self.closes_as.map(Word),
@@ -222,6 +227,7 @@ impl FromRow for Webhook {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (key, kind, sent_at) = (row.take()?, row.take_word()?, row.take()?);
         Ok(Self {
+            bytes: row.take()?,
             state: row.take_word()?,
             cause: row.take_optional_word()?,
             closes_as: row.take_optional_word()?,

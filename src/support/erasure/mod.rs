@@ -1,27 +1,31 @@
-//! Erasing events by their content, or one principal. Running one again finishes what a crash interrupted.
+//! Erasing events by their content, or principals. Running one again finishes what a crash interrupted.
 
+mod holders;
 mod subject;
 mod survey;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::time::timeout;
 use utoipa::ToSchema;
 
-pub use subject::Subject;
+pub use subject::Erasure;
 pub use survey::{Difference, NearMiss};
 
+use self::subject::Subject;
 use self::survey::Survey;
-use super::SupportError;
+use super::{SupportError, audit};
 use crate::auth::Authenticator;
 use crate::protocol::{Position, ids};
 use crate::services::Services;
-use crate::store::{Order, Series, Span, StoreError};
+use crate::store::{Order, Selector, Series, Span, StoreError};
 use crate::subscriptions::Subscriptions;
+use crate::words::counted;
 
 /// Few enough that publishers hardly wait for a step.
 const EVENTS_PER_STEP: usize = 200;
@@ -38,12 +42,52 @@ pub struct Erased {
     /// Of a principal, the live webhook subscriptions that ended.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub subscriptions: usize,
+    /// By claims, how many principals were erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub principals: Option<usize>,
+    /// By claims, the principals that were not erased, since they also have another value of one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Vec<String>>,
     /// Up to 20 places where events that were not erased have the value in some form.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<NearMiss>,
     /// The paths of `where` that no event type keeps and no event has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown_paths: Vec<String>,
+}
+
+impl Erased {
+    /// Without any name.
+    pub fn counts(&self) -> Value {
+        let mut counts = json!({ "erased": self.erased, "derived": self.derived, "subscriptions": self.subscriptions });
+        if let (Some(principals), Some(skipped)) = (self.principals, &self.skipped) {
+            (counts["principals"], counts["skipped"]) = (principals.into(), skipped.len().into());
+        }
+        counts
+    }
+
+    /// A sentence for each thing that it did or left.
+    pub fn in_words(&self) -> Vec<String> {
+        let mut lines = vec![format!("Erased {}", counted(self.erased, "event"))];
+        lines.extend(
+            self.principals
+                .map(|count| format!("Erased {}", counted(count, "principal"))),
+        );
+        if self.derived > 0 {
+            lines.push(format!("Erased {}", counted(self.derived, "derived event")));
+        }
+        if self.subscriptions > 0 {
+            lines.push(format!(
+                "Ended {}",
+                counted(self.subscriptions, "webhook subscription")
+            ));
+        }
+        let skipped = self.skipped.iter().flatten();
+        lines.extend(
+            skipped.map(|one| format!("Skipped {one}, who also has another value of the claim")),
+        );
+        lines
+    }
 }
 
 pub struct Eraser {
@@ -66,13 +110,53 @@ impl Eraser {
     }
 
     /// When this returns, no replica hands out what was erased.
-    pub async fn erase(&self, subject: &Subject) -> Result<Erased, SupportError> {
+    pub async fn erase(&self, erasure: Erasure) -> Result<Erased, SupportError> {
         let (store, mut erased) = (&self.services.store, Erased::default());
-        if let Subject::Principal(principal) = subject {
-            let tenant = ids::tenant(principal);
-            erased.subscriptions = self.subscriptions.erase(&tenant).await?;
+        let subject = match erasure {
+            Erasure::Events { name, tests } => Subject::Events { name, tests },
+            Erasure::Principal(principal) => Subject::Principals([principal].into()),
+            Erasure::Claims(claims) => {
+                let selector = Selector {
+                    claims,
+                    ..Selector::default()
+                };
+                let holders = holders::find(&self.services, &selector).await?;
+                erased.principals = Some(holders.only_theirs.len());
+                erased.skipped = Some(holders.also_others.into_iter().collect());
+                Subject::Principals(holders.only_theirs)
+            }
+        };
+        self.erase_in_log(&subject, &mut erased).await?;
+        // Last, since it takes the claims by which a second run would find them.
+        let mut in_outpost = Ok(());
+        if let Subject::Principals(principals) = &subject {
+            erased.subscriptions = self.erase_principals(principals).await?;
+            in_outpost = self.erase_in_outpost().await;
+        }
+        store.until_all_replicas_know().await;
+        store.scrub().await.map_err(|error| {
+            SupportError::Unavailable(format!(
+                "It is handed out no more, but may still be in the store's file, because {error}. Send this again"
+            ))
+        })?;
+        in_outpost.map(|()| erased)
+    }
+
+    /// Says how many live subscriptions ended.
+    async fn erase_principals(&self, principals: &BTreeSet<String>) -> Result<usize, StoreError> {
+        let (store, mut ended) = (&self.services.store, 0);
+        audit::erase(store, principals).await?;
+        for tenant in principals.iter().map(|principal| ids::tenant(principal)) {
+            ended += self.subscriptions.erase(&tenant).await?;
             self.forget(&tenant);
         }
+        store.delete_erased_webhooks().await?;
+        self.services.usage.flush().await?;
+        Ok(ended)
+    }
+
+    async fn erase_in_log(&self, subject: &Subject, erased: &mut Erased) -> Result<(), StoreError> {
+        let store = &self.services.store;
         let (name, through) = (subject.name(), store.head().await?.newest.position);
         let mut survey = Survey::new(
             subject.tests(),
@@ -80,7 +164,7 @@ impl Eraser {
             &*self.services.catalog.latest().await?,
         );
         let whole = Span { after: 0, through };
-        self.erase_in(subject, name, whole, &mut erased, Some(&mut survey))
+        self.erase_in(subject, name, whole, erased, Some(&mut survey))
             .await?;
         (erased.left, erased.unknown_paths) = survey.finish();
 
@@ -92,35 +176,14 @@ impl Eraser {
         let mut series = store.all_series().await?;
         series.retain(|one| name.is_none_or(|name| name == one.derivation.source));
         for derived in HashSet::<_>::from_iter(series.iter().map(|one| one.name.as_str())) {
-            self.erase_in(subject, Some(derived), since_then, &mut erased, None)
+            self.erase_in(subject, Some(derived), since_then, erased, None)
                 .await?;
         }
-        tracing::info!(
-            erased.erased,
-            erased.derived,
-            erased.subscriptions,
-            "erased"
-        );
-        let in_outpost = self.erase_in_outpost(subject).await;
-        store.until_all_replicas_know().await;
-        store.scrub().await.map_err(|error| {
-            SupportError::Unavailable(format!(
-                "It is handed out no more, but may still be in the store's file, because {error}. Send this again"
-            ))
-        })?;
-        in_outpost.map(|()| erased)
+        Ok(())
     }
 
-    async fn erase_in_outpost(&self, subject: &Subject) -> Result<(), SupportError> {
-        let Subject::Principal(principal) = subject else {
-            return Ok(());
-        };
-        let tenant = ids::tenant(principal);
-        let erased = timeout(
-            OUTPOST_PATIENCE,
-            self.subscriptions.erase_in_outpost(&tenant),
-        )
-        .await;
+    async fn erase_in_outpost(&self) -> Result<(), SupportError> {
+        let erased = timeout(OUTPOST_PATIENCE, self.subscriptions.finish_erasures()).await;
         let cause = match erased {
             Ok(Ok(())) => return Ok(()),
             Ok(Err(error)) => error.to_string(),
@@ -176,8 +239,8 @@ impl Eraser {
         for step in positions.chunks(EVENTS_PER_STEP) {
             erased += match subject {
                 Subject::Events { .. } => store.erase_events(step).await?,
-                Subject::Principal(principal) => {
-                    store.erase_from_principals(principal, step).await?
+                Subject::Principals(principals) => {
+                    store.erase_from_principals(principals, step).await?
                 }
             };
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::catalog::{Catalog, EventType, FieldPath, Shape};
+use crate::catalog::{Catalog, FieldPath};
 use crate::support::FieldTest;
 use crate::support::field_test::fold_case;
 
@@ -42,10 +42,6 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(tests: &'a [FieldTest], name: Option<&str>, catalog: &Catalog) -> Self {
-        let is_declared = |path: &FieldPath| {
-            let mut types = catalog.types();
-            types.any(|one| name.is_none_or(|name| name == one.name) && declares(one, path))
-        };
         let paths = tests.iter().map(|test| &test.path);
         Self {
             tests: tests
@@ -53,7 +49,7 @@ impl<'a> Survey<'a> {
                 .map(|one| (one, fold_case(&one.text)))
                 .collect(),
             near: BTreeMap::new(),
-            unknown: paths.filter(|path| !is_declared(path)).collect(),
+            unknown: paths.filter(|path| !catalog.declares(path, name)).collect(),
         }
     }
 
@@ -98,11 +94,6 @@ impl<'a> Survey<'a> {
         });
         nearest.collect()
     }
-}
-
-fn declares(event_type: &EventType, path: &FieldPath) -> bool {
-    let schema = event_type.payload.resolved();
-    schema.is_ok_and(|schema| Shape::of(&schema).field(path.steps()).is_ok())
 }
 
 fn each_text(value: &Value, steps: &mut Vec<String>, visit: &mut impl FnMut(&[String], &str)) {

@@ -5,12 +5,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::catalog::derived::{Burst, Rule};
+use crate::catalog::derived::{Burst, Derivation, Rule, key_of};
 use crate::clock::Timestamp;
 use crate::derive::{Trace, trace};
 use crate::protocol::Event;
 use crate::services::Services;
-use crate::store::{Lineage, Store, StoreError};
+use crate::store::{Lineage, Order, Span, Store, StoreError};
+
+const EARLIER_RULE: &str = "an earlier rule of this type passed it over";
+/// A derived event's sources are looked for among this many events.
+const EVENTS_SEARCHED: usize = 20_000;
+const SOURCES_LISTED: usize = 1000;
 
 /// What became of the event in one derived type.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -46,6 +51,8 @@ pub struct Sources {
     /// Null once retention has taken that event.
     pub oldest_id: Option<String>,
     pub newest_id: Option<String>,
+    /// Oldest first: those that are neither trimmed nor erased, up to 1,000.
+    pub ids: Vec<String>,
     /// The rule, as it was then.
     pub detail: String,
 }
@@ -90,6 +97,7 @@ fn fate(event: &Event, name: &str, rule: &Rule, trace: Trace, now: Timestamp) ->
             DerivedOutcome::BeganLater,
             "the type was added after the event".into(),
         ),
+        (Trace::PassedOver, _) => fate(DerivedOutcome::HeldBack, EARLIER_RULE.into()),
         (Trace::Unread, _) => waiting(None, "the leader has yet to read it".into()),
         (Trace::Waiting(until), Rule::Burst(Burst { count, .. })) if until > now => waiting(
             Some(until),
@@ -131,9 +139,7 @@ fn held_back(rule: &Rule) -> String {
             "fewer than {count} events of its key came within {}, or it came in the quiet time after a summary",
             time(*within)
         ),
-        Rule::Debounce { .. } | Rule::Digest(_) => {
-            "an earlier rule of this type passed it over".into()
-        }
+        Rule::Debounce { .. } | Rule::Digest(_) => EARLIER_RULE.into(),
     }
 }
 
@@ -153,7 +159,37 @@ pub async fn sources_of(event: &Event, store: &Store) -> Result<Option<Sources>,
         count: lineage.events,
         oldest_id: id_at(lineage.oldest).await?,
         newest_id: id_at(lineage.newest).await?,
+        ids: ids_of(lineage, &series.derivation, store).await?,
         detail: series.derivation.to_string(),
         name: series.derivation.source,
     }))
+}
+
+async fn ids_of(
+    lineage: Lineage,
+    derivation: &Derivation,
+    store: &Store,
+) -> Result<Vec<String>, StoreError> {
+    let (mut ids, mut searched, order) = (Vec::new(), 0, Order::OldestFirst);
+    let mut rest = Span {
+        after: lineage.oldest - 1,
+        through: lineage.newest,
+    };
+    while !rest.is_empty() && searched < EVENTS_SEARCHED && ids.len() < SOURCES_LISTED {
+        let page = store
+            .kept_events(Some(&derivation.source), rest, order)
+            .await?;
+        (rest, searched) = (rest.past(page.reached, order), searched + page.events.len());
+        let is_source = |event: &&Arc<Event>| {
+            !event.is_erased() && key_of(event, &derivation.key) == lineage.key
+        };
+        ids.extend(
+            page.events
+                .iter()
+                .filter(is_source)
+                .map(|event| event.id.clone()),
+        );
+    }
+    ids.truncate(SOURCES_LISTED);
+    Ok(ids)
 }

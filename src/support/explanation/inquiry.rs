@@ -3,6 +3,7 @@
 use super::Fate;
 use super::verdict::Evidence;
 use crate::catalog::Catalog;
+use crate::clock::Timestamp;
 use crate::destinations::Route;
 use crate::protocol::{Event, Position};
 use crate::store::{Lane, Reason, Store, StoreError, Subscription};
@@ -32,7 +33,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// It reads in the order in which an event moves on, so none slips between two reads.
-    pub async fn fate_of(&self, row: &Subscription) -> Result<Fate, StoreError> {
+    pub async fn fate_of(&self, row: &Subscription, now: Timestamp) -> Result<Fate, StoreError> {
         let (store, position) = (self.store, self.event.position);
         let tenant = row.tenant.as_str().into();
         let lane = match row.start_position < position && row.shares(position) {
@@ -54,10 +55,7 @@ impl<'a> Inquiry<'a> {
             selection: route.selection.as_ref(),
             webhooks: &webhooks,
             parked: parked.iter().find(|one| is_its(&one.lane)),
-            lost_by: losses
-                .iter()
-                .find(|one| is_its(&one.lane))
-                .map(|loss| loss.cause),
+            loss: losses.iter().find(|one| is_its(&one.lane)),
             behind: (behind.map(|behind| behind.reason))
                 .or(is_rewinding.then_some(Reason::CatchingUp)),
             is_relayed: position <= self.relay_position,
@@ -67,6 +65,8 @@ impl<'a> Inquiry<'a> {
         let (outcome, detail) = evidence.verdict();
         Ok(Fate {
             id: row.id.clone(),
+            life: row.life.to_string(),
+            has_ended: row.ending(now).is_some(),
             principal: row.identity.principal.as_deref().map(str::to_owned),
             arguments: row.arguments.clone(),
             attempts: webhooks.iter().filter_map(AttemptView::last_of).collect(),

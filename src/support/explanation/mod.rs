@@ -16,6 +16,7 @@ pub(super) use self::verdict::obstacle_in_words;
 use self::inquiry::Inquiry;
 use super::SupportError;
 use super::attempts::AttemptView;
+use super::status::{OutpostState, RelayStatus};
 use crate::clock::Timestamp;
 use crate::protocol::{Arguments, Event, ids};
 use crate::services::Services;
@@ -55,6 +56,9 @@ pub struct Explanation {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Fate {
     pub id: String,
+    pub life: String,
+    /// Whether the subscription is over by now.
+    pub has_ended: bool,
     pub principal: Option<String>,
     #[schema(value_type = Object)]
     pub arguments: Arguments,
@@ -110,7 +114,7 @@ pub async fn explain(
     let inquiry = Inquiry::new(&services.store, &catalog, &event).await?;
     let mut subscriptions = Vec::new();
     for row in &rows {
-        subscriptions.push(inquiry.fate_of(row).await?);
+        subscriptions.push(inquiry.fate_of(row, services.clock.now()).await?);
     }
     if rows.is_empty() {
         notes.push(match principal {
@@ -132,11 +136,11 @@ pub async fn explain(
     if subscriptions
         .iter()
         .any(|one| one.outcome == Outcome::Waiting)
-        && let Some(cause) = services.store.outage().await?
+        && let OutpostState::Fails(cause) = RelayStatus::read(services).await?.outpost
     {
         notes.push(format!("The relay is waiting. {cause}."));
     }
-    notes.push("Polls and streams leave no record of what they got. Filters are judged by today's catalog and claims.".into());
+    notes.push("Polls and streams leave no record of single events. What would match is judged by today's catalog and claims.".into());
     let explanation = Explanation {
         name: name.clone(),
         id: id.clone(),

@@ -5,7 +5,7 @@ use crate::catalog::{Condition, Obstacle, Origin, Selection};
 use crate::clock::Timestamp;
 use crate::protocol::Event;
 use crate::store::{
-    LossCause, Parked, Reason, Stage, Subscription, Webhook, WebhookKind, WebhookState,
+    Loss, LossCause, Parked, Reason, Stage, Subscription, Webhook, WebhookKind, WebhookState,
 };
 
 const VALUES_SHOWN: usize = 5;
@@ -20,7 +20,7 @@ pub struct Evidence<'a> {
     /// Oldest first.
     pub webhooks: &'a [Webhook],
     pub parked: Option<&'a Parked>,
-    pub lost_by: Option<LossCause>,
+    pub loss: Option<&'a Loss>,
     /// Why its lane has yet to come to the event.
     pub behind: Option<Reason>,
     pub is_relayed: bool,
@@ -37,12 +37,28 @@ fn given_up(cause: LossCause) -> Verdict {
 
 impl Evidence<'_> {
     pub fn verdict(&self) -> Verdict {
-        (self
-            .recorded()
+        (self.recorded())
+            .or_else(|| self.named_in_a_loss())
             .or_else(|| self.outside_its_life())
-            .or_else(|| self.stopped()))
-        .or_else(|| self.lost_by.map(given_up))
-        .unwrap_or_else(|| self.not_handed_over())
+            .or_else(|| self.stopped())
+            .or_else(|| self.within_a_loss())
+            .unwrap_or_else(|| self.not_handed_over())
+    }
+
+    /// A run of losses also covers events that its lane was never owed.
+    fn named_in_a_loss(&self) -> Option<Verdict> {
+        let loss = self
+            .loss
+            .filter(|loss| loss.lane == self.row.direct_lane())?;
+        (loss.first == loss.last).then(|| given_up(loss.cause))
+    }
+
+    fn within_a_loss(&self) -> Option<Verdict> {
+        let cause = self.loss?.cause.sentence();
+        let detail = format!(
+            "it was not sent. It would match today, and is among events that were given up: {cause}"
+        );
+        Some((Outcome::GivenUp, detail))
     }
 
     /// A resend counts only once it has arrived.
@@ -103,7 +119,15 @@ impl Evidence<'_> {
 
     fn stopped(&self) -> Option<Verdict> {
         let obstacle = self.selection?.obstacle(self.event)?;
-        Some(obstacle_in_words(&obstacle, self.event))
+        let (outcome, cause) = obstacle_in_words(&obstacle, self.event);
+        let fate = match self.is_before_ledger {
+            true => "it is from before this store kept a record of deliveries",
+            false => "it was not sent",
+        };
+        Some((
+            outcome,
+            format!("{fate}. It would not match today: {cause}"),
+        ))
     }
 
     fn outside_its_life(&self) -> Option<Verdict> {
@@ -112,14 +136,16 @@ impl Evidence<'_> {
             let began = row.created_at.to_whole_seconds();
             return Some((
                 Outcome::BeganLater,
-                format!("it began at {began}, after the event, and did not replay that far back"),
+                format!(
+                    "it was not sent. The subscription began at {began}, after the event, and did not replay that far back"
+                ),
             ));
         }
         let (time, reason) = self.end();
         (time <= event.accepted_at).then(|| {
             (
                 Outcome::Ended,
-                format!("it was over before the event ({reason})"),
+                format!("it was not sent. The subscription was over before the event ({reason})"),
             )
         })
     }
@@ -135,41 +161,47 @@ impl Evidence<'_> {
                 let (_, reason) = self.end();
                 return (
                     Outcome::Ended,
-                    format!("it was not sent before the subscription ended ({reason})"),
+                    format!(
+                        "it was not sent. It would match today, but the subscription has ended ({reason})"
+                    ),
                 );
             }
             _ if row.stage == Stage::Pending => (
                 Outcome::Waiting,
-                "Outpost has not confirmed its destination",
+                "it has not been sent. Outpost has not confirmed its destination",
             ),
-            _ if self.selection.is_none() => {
-                (Outcome::Parked, "the catalog does not fit the subscription")
-            }
+            _ if self.selection.is_none() => (
+                Outcome::Parked,
+                "it has not been sent. The catalog does not fit the subscription",
+            ),
             (Some(_), _) | (_, Some(_)) if row.stage == Stage::Suspended => (
                 Outcome::Parked,
-                "it matched, and its destination is disabled or gone until the agent refreshes",
+                "it has not been sent. It would match today, and its destination is disabled or gone until the agent refreshes",
             ),
             (Some(Parked { reason, .. }), _) => {
                 return (
                     Outcome::Parked,
                     format!(
-                        "it matched. {reason}. Once that is fixed: mcp-outpost deliveries --resend"
+                        "it has not been sent. It would match today. {reason}. Once that is fixed: mcp-outpost deliveries --resend"
                     ),
                 );
             }
             (_, Some(reason)) => {
                 return (
                     Outcome::Waiting,
-                    format!("it matched, and is still owed: {}", reason.sentence()),
+                    format!(
+                        "it has not been sent. It would match today, and is still owed: {}",
+                        reason.sentence()
+                    ),
                 );
             }
             _ if !self.is_relayed => (
                 Outcome::Waiting,
-                "it matched, and the relay has yet to hand it to Outpost",
+                "it has not been sent, as far as is on record. It would match today, and the relay has yet to hand it to Outpost",
             ),
             _ => (
                 Outcome::NotSent,
-                "it was not sent. It would match today, so the catalog or the subscriber's claims have changed since",
+                "it was not sent. It would match today, so the catalog or the subscriber's claims may have changed since",
             ),
         };
         (outcome, detail.into())

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { chromium } from "playwright-core";
+import { until } from "./until.js";
 
 const QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"];
 
@@ -30,4 +31,28 @@ export async function openConsole(t, browser, server, options = {}) {
     assert.deepEqual(faults, []);
   });
   return page;
+}
+
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+export const follow = (page, name) => page.getByRole("link", { name, exact: true }).click();
+export const shows = (page, text) => page.getByText(text).first().waitFor();
+export const textOf = (page) => page.locator("main").innerText();
+
+export async function signIn(page, token) {
+  await page.getByLabel("Token").fill(token);
+  await press(page, "Sign in");
+}
+
+/** Loads the page until its text matches, and gives that. With `CONSOLE_SHOTS`, it leaves a picture in that folder. */
+export async function comesToSay(page, address, pattern) {
+  const text = await until(`${address} to say ${pattern}`, async () => {
+    await page.goto(address);
+    const shown = await textOf(page);
+    return pattern.test(shown) && shown;
+  });
+  if (process.env.CONSOLE_SHOTS) {
+    const name = `${address}-${pattern.source}`.replaceAll(/\W+/g, "-").slice(-100);
+    await page.screenshot({ path: `${process.env.CONSOLE_SHOTS}/${name}.png`, fullPage: true });
+  }
+  return text;
 }

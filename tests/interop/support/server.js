@@ -46,6 +46,13 @@ export class Server {
     this.stop = stop;
   }
 
+  /** On the same ports, with these settings changed. */
+  async restart(settings = {}) {
+    await this.stop("SIGTERM");
+    this.settings = { ...this.settings, ...settings, "internal.listen": this.internal.host };
+    await this.listen(this.url.host);
+  }
+
   async post(path, body, status = 200) {
     const response = await fetch(new URL(path, this.internal), {
       method: "POST",

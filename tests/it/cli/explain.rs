@@ -83,13 +83,13 @@ async fn the_audience_is_named_when_it_stops_an_event() {
         json!({ "name": "mention.created", "id": "m1", "data": {}, "principals": ["zed"] }),
     )
     .await;
-    let rule = r#"NOT IN AUDIENCE: the audience rule requires that accountId is "acme", and the event has "globex""#;
+    let rule = r#"NOT IN AUDIENCE: it was not sent. It would not match today: the audience rule requires that accountId is "acme", and the event has "globex""#;
     explain(&app, "invoice.paid", "i1", "alice")
         .await
         .says(rule);
     explain(&app, "mention.created", "m1", "alice")
         .await
-        .says("NOT IN AUDIENCE: the event's principals");
+        .says("would not match today: the event's principals");
 }
 
 #[tokio::test]
@@ -119,7 +119,7 @@ async fn an_outage_is_told_as_waiting_and_not_as_a_delivery() {
     app.publish(order("o1", 1, "USD")).await;
     let store = &app.running().services.store;
     until("the outage to be noticed", async || {
-        store.outage().await.unwrap()
+        store.relay_record().await.unwrap().outage
     })
     .await;
     explain(&app, "order.created", "o1", "alice")

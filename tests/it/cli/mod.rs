@@ -1,5 +1,6 @@
 //! The commands, run as a user runs them.
 
+mod customers;
 mod doctor;
 mod doctor_sign_in;
 mod drafts;

@@ -89,7 +89,7 @@ async fn a_parked_publish_is_listed_explained_and_sent_again() {
     ask(&app, &["explain", "order.created", "o1"])
         .await
         .exits(0)
-        .says("PARKED: it matched. Outpost answered 422");
+        .says("PARKED: it has not been sent. It would match today. Outpost answered 422");
 
     // So that only the command can bring the next try about.
     let store = &app.running().services.store;

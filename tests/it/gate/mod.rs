@@ -2,6 +2,7 @@
 
 mod deliveries;
 mod derived;
+mod form;
 mod model;
 mod payloads;
 mod property;

@@ -269,6 +269,13 @@ impl TestApp {
             .expect("build the app with mock()")
     }
 
+    /// Without the leader's check that Outpost answers, which may come at any time.
+    pub fn requests(&self) -> Vec<mock_outpost::LoggedRequest> {
+        let mut requests = self.mock().requests();
+        requests.retain(|one| !one.path.ends_with("/topics"));
+        requests
+    }
+
     pub fn fault(&self, faults: impl Into<Faults>) {
         self.mock().set_faults(faults.into());
     }

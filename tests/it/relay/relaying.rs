@@ -235,7 +235,6 @@ async fn within_a_configured_limit_outpost_never_answers_429() {
         .await;
     app.draft("alice").follow_orders(&receiver).await;
     let patches = app
-        .mock()
         .requests()
         .into_iter()
         .filter(|one| one.method == "PATCH");
@@ -244,12 +243,7 @@ async fn within_a_configured_limit_outpost_never_answers_429() {
         0,
         "nothing is left for what is only nice to have"
     );
-    assert!(
-        app.mock()
-            .requests()
-            .iter()
-            .all(|request| request.status != 429)
-    );
+    assert!(app.requests().iter().all(|request| request.status != 429));
 }
 
 #[tokio::test]
@@ -301,7 +295,7 @@ async fn within_a_limit_one_principals_subscribes_leave_room_for_anothers() {
     };
     let bob = async {
         eventually("the burst to be used up", async || {
-            app.mock().requests().len() > 14
+            app.requests().len() > 14
         })
         .await;
         app.draft("bob").follow_orders(&receiver).await

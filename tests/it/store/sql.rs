@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use mcp_outpost::catalog::TypeName;
 use mcp_outpost::clock::Clock;
 use mcp_outpost::config::StoreUrl;
 use mcp_outpost::protocol::ids::Life;
@@ -251,13 +252,11 @@ async fn subscriptions_saved_again_are_listed_once_in_byte_order() {
     save(store, &rows).await;
     save(store, &rows[1..]).await;
     let query = SubscriptionQuery {
-        after: ("B", Life(i64::MAX)),
-        limit: 10,
+        selector: &Selector::default(),
         among: Among::Live,
-        principal: None,
-        name: None,
     };
-    let listed = store.remembered(query).await.unwrap();
+    let scan = store.scan_subscriptions(query, ("B".into(), Life(i64::MAX)));
+    let listed = scan.await.unwrap().read(10).await.unwrap();
     assert!(
         listed
             .iter()
@@ -322,7 +321,18 @@ async fn a_revocation_is_found_after_a_restart_for_whom_it_names() {
     edit.commit().await.unwrap();
     fixture.reopen().await;
     let head = fixture.store.head().await.unwrap();
-    let of = |name| fixture.store.newest_revocation(&head, Some(name), |_| true);
+    let of = |principal| {
+        let identity = Identity::signed_in(principal, Default::default()).unwrap();
+        let name = TypeName {
+            own: "a",
+            source: None,
+        };
+        fixture.store.consult(&head, move |known| {
+            known
+                .newest(&identity, name, &Arguments::default())
+                .cloned()
+        })
+    };
     let found = of("alice").await.unwrap().unwrap();
     assert_eq!((found.position, &*found.reason), (1, "left\0"));
     assert!(of("bob").await.unwrap().is_none());

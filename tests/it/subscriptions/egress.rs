@@ -22,7 +22,7 @@ async fn reaches_the_challenge(builder: TestAppBuilder) -> TestApp {
 }
 
 fn trial_requests(app: &TestApp) -> usize {
-    let requests = app.mock().requests().into_iter();
+    let requests = app.requests().into_iter();
     requests
         .filter(|one| one.path.contains("mcptrial_"))
         .count()
@@ -49,7 +49,7 @@ async fn a_subscribe_is_refused_with_the_cause_while_outpost_takes_private_addre
     let refusals = app.get("/v1/refusals").await.expect(200);
     assert_eq!(refusals["refusals"][0]["cause"], "egress_not_filtered");
     assert_eq!(app.mock().publish_count(), 0);
-    let mut requests = app.mock().requests().into_iter();
+    let mut requests = app.requests().into_iter();
     let last = requests.rfind(|one| one.path.contains("mcptrial_"));
     assert_eq!(last.unwrap().method, "DELETE");
     app.agent("alice").cursor_now().await;

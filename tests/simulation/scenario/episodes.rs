@@ -4,6 +4,7 @@ use mock_outpost::{Fault, Faults, Rule};
 use rand::Rng;
 
 use super::{AFTER_A_LEAP, FIRST_LEAP, MINUTE, Run, SUBSCRIBERS, WINDOW};
+use crate::model::PRINCIPALS;
 use crate::receivers::Mood;
 
 impl Run {
@@ -13,10 +14,13 @@ impl Run {
             return;
         }
         let party = self.rng.random_range(..SUBSCRIBERS);
+        let principal = self.rng.random_range(..PRINCIPALS);
         let is_limited = self.world.state.lock().wire.limit.is_some();
         match self.rng.random_range(0..20) {
             0..3 => self.erase_what_waits_in_an_outage().await,
             3..5 if is_limited => self.flood_with_rotations(party).await,
+            5..9 => self.toggle_block(principal).await,
+            9 => self.block_for_a_while(principal).await,
             _ => {}
         }
     }

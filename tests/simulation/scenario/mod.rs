@@ -1,5 +1,6 @@
 //! One run: a week of episodes that the seed picks, and then calm until all work is done.
 
+mod blocks;
 mod episodes;
 mod operator;
 mod readers;
@@ -106,6 +107,7 @@ impl Run {
                 policies: vec![Policy { catalog, org_of }],
                 events: Default::default(),
                 erased: Default::default(),
+                blocked: Default::default(),
                 hidden_through: Default::default(),
                 owed: Default::default(),
                 interests,
@@ -359,6 +361,9 @@ impl Run {
                 .iter_mut()
                 .for_each(|one| (one.mood, one.is_neglected) = (Mood::Up, false));
         }
+        for principal in 0..PRINCIPALS {
+            self.lift_blocks(principal).await;
+        }
         self.pass(MINUTE, FIRST_LEAP).await;
         let (began, mut leap, mut rounds_at_rest) = (self.world.elapsed(), FIRST_LEAP, 0);
         let mut has_work = false;
@@ -395,7 +400,7 @@ impl Run {
             state.fail(
                 None,
                 None,
-                "Outpost was asked something while all was idle".into(),
+                "Outpost was asked for more than its topics while all was idle".into(),
             );
         }
     }

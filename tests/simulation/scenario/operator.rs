@@ -9,7 +9,7 @@ use super::{Run, SUBSCRIBERS};
 use crate::model::{DERIVED, Event, ORGS, PRINCIPALS, Policy, SOURCE};
 
 impl Run {
-    async fn insist(&mut self, path: &str, body: Value) {
+    pub(super) async fn insist(&mut self, path: &str, body: Value) {
         for _ in 0..20 {
             let status = self.server.post(path, &body).await;
             self.recover().await;

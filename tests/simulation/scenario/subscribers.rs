@@ -80,7 +80,16 @@ impl Run {
             if result["truncated"] == true {
                 subscriber.told_at = self.world.elapsed();
             }
-            if let Some(end) = result["refreshBefore"].as_str() {
+            if state.model.blocked[state.model.interests[party].principal] {
+                if result.is_object() {
+                    state.fail(
+                        Some(party),
+                        None,
+                        "it subscribed while it was blocked".into(),
+                    );
+                }
+                state.trace.reach("subscribe while blocked");
+            } else if let Some(end) = result["refreshBefore"].as_str() {
                 subscriber.expires_at = Timestamp::parse(end).unwrap().0;
                 subscriber.secrets.drain(..subscriber.secrets.len() - 1);
                 subscriber.cursor = Some(result["cursor"].clone()).filter(Value::is_string);

@@ -18,9 +18,9 @@ async fn with_room_for_100() -> TestApp {
 async fn requests_before_bobs(app: &TestApp, bob: &Receiver) -> usize {
     let count = bob.deliveries().len();
     app.publish(order(&format!("bob{count}"), 1, "EUR")).await;
-    let before = app.mock().requests().len();
+    let before = app.requests().len();
     bob.wait_for(count + 1).await;
-    app.mock().requests().len() - before
+    app.requests().len() - before
 }
 
 #[tokio::test]
@@ -86,8 +86,7 @@ async fn a_live_event_does_not_wait_for_100_grants_that_lapse_together() {
 
     let live = async {
         let deletes = || {
-            app.mock()
-                .requests()
+            app.requests()
                 .iter()
                 .filter(|one| one.method == "DELETE")
                 .count()
@@ -149,9 +148,9 @@ async fn a_hundred_callbacks_that_are_down_keep_to_a_tenth_and_delay_no_retry() 
 
     bob.answer_next([503]);
     app.publish(order("bob", 1, "EUR")).await;
-    let before = app.mock().requests().len();
+    let before = app.requests().len();
     until_taken(&bob, 1).await;
-    assert!(app.mock().requests().len() - before <= FEW);
+    assert!(app.requests().len() - before <= FEW);
     let probes = down.deliveries().len() - earlier;
     assert!(
         probes as f64 <= 3.0 + began.elapsed().as_secs_f64() * 0.4,
@@ -180,7 +179,6 @@ async fn trimming_does_not_wait_for_100_lapses() {
         () = eventually("the trim", async || store.head().await.unwrap().floor.position == 1) => {}
     }
     let deletes = app
-        .mock()
         .requests()
         .into_iter()
         .filter(|one| one.method == "DELETE");

@@ -176,7 +176,10 @@ async fn jobs_run_again_after_an_outage_whose_only_event_was_erased() {
     app.fault(Fault::Outage);
     app.publish(order("erased", 1, "USD")).await;
     let store = &app.running().services.store;
-    until("the outage", async || store.outage().await.unwrap()).await;
+    until("the outage", async || {
+        store.relay_record().await.unwrap().outage
+    })
+    .await;
     app.post(
         "/v1/erasures",
         json!({ "name": "order.created", "where": { "orderId": "erased" } }),
@@ -188,7 +191,7 @@ async fn jobs_run_again_after_an_outage_whose_only_event_was_erased() {
     app.advance(10 * MINUTE);
     app.settle().await;
     assert_eq!(both.each_ref().map(taken), [["poison"]; 2]);
-    assert_eq!(store.outage().await.unwrap(), None);
+    assert_eq!(store.relay_record().await.unwrap().outage, None);
 }
 
 #[tokio::test]

@@ -96,7 +96,7 @@ async fn impose_limit(app: &mut TestApp, per_minute: usize) {
 }
 
 fn requests_to(app: &TestApp, path: &str) -> usize {
-    let requests = app.mock().requests().into_iter();
+    let requests = app.requests().into_iter();
     requests.filter(|one| one.path == path).count()
 }
 

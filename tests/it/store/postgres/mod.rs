@@ -1,6 +1,7 @@
 //! What only Postgres can show. `.ci/postgres` runs these.
 
 mod catalog;
+mod customers;
 mod deriving;
 mod erasing;
 mod migrating;

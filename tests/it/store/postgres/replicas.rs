@@ -156,7 +156,7 @@ async fn one_subscribe_sent_to_both_makes_one_destination() {
     app.fault(Rule::new(Fault::Slow { millis: 300 }).on("POST", "/destinations"));
     let agents = [&one, &other, &one, &other].map(|replica| replica.draft("alice"));
     join_all(agents.iter().map(|agent| agent.follow_orders(&receiver))).await;
-    let requests = app.mock().requests();
+    let requests = app.requests();
     let creations = requests
         .iter()
         .filter(|one| one.method == "POST" && one.status == 201);

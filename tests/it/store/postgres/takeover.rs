@@ -70,7 +70,7 @@ async fn a_subscribe_that_froze_half_way_does_not_undo_the_one_that_followed() {
         sleeper.signal("STOP").await;
         receiver.rotate();
         other.draft("alice").follow_orders(&receiver).await;
-        let so_far = app.mock().requests().len();
+        let so_far = app.requests().len();
         sleeper.signal("CONT").await;
         so_far
     };
@@ -79,7 +79,7 @@ async fn a_subscribe_that_froze_half_way_does_not_undo_the_one_that_followed() {
         meanwhile
     );
     assert_eq!(late.error(-32603)["retryable"], true);
-    assert_eq!(app.mock().requests()[so_far..], []);
+    assert_eq!(app.requests()[so_far..], []);
     other.publish(order("o1", 1, "USD")).await;
     until_it_has(&receiver, "o1").await;
 }

@@ -1,24 +1,6 @@
-//! The console's guards, by plain HTTP. `tests/interop/console.test.js` uses it in a browser.
+//! Who gets in, and what stays text.
 
-use reqwest::{Method, RequestBuilder};
-
-use crate::harness::*;
-
-fn request(app: &TestApp, method: Method, path: &str) -> RequestBuilder {
-    let client = reqwest::Client::builder()
-        .no_proxy()
-        .tls_certs_only([])
-        .redirect(reqwest::redirect::Policy::none());
-    client
-        .build()
-        .unwrap()
-        .request(method, app.internal_url(path))
-}
-
-fn form(app: &TestApp, path: &str, body: &str) -> RequestBuilder {
-    let request = request(app, Method::POST, path).body(body.to_owned());
-    request.header("content-type", "application/x-www-form-urlencoded")
-}
+use super::*;
 
 async fn with_tokens() -> TestApp {
     TestApp::builder()
@@ -26,37 +8,6 @@ async fn with_tokens() -> TestApp {
         .set("internal.read_token", "look")
         .start()
         .await
-}
-
-#[tokio::test]
-async fn the_read_token_opens_every_get_of_the_api_and_nothing_else() {
-    let app = with_tokens().await;
-    let document = app.get("/openapi.json").await.expect(200);
-    let mut tried = 0;
-    for (path, operations) in document["paths"].as_object().unwrap() {
-        for method in operations
-            .as_object()
-            .unwrap()
-            .keys()
-            .filter(|_| path.starts_with("/v1/"))
-        {
-            let send = async |token| {
-                Reply::of(
-                    request(&app, method.to_uppercase().parse().unwrap(), path).bearer_auth(token),
-                )
-                .await
-                .status
-            };
-            assert_eq!(send("wrong").await, 401, "{path}");
-            let status = send("look").await;
-            assert!(
-                status != 401 && (status == 403) == (method == "post"),
-                "{method} {path}: {status}"
-            );
-            tried += 1;
-        }
-    }
-    assert!(tried >= 19, "{tried}");
 }
 
 #[tokio::test]
@@ -110,10 +61,11 @@ async fn a_session_holds_no_token_opens_only_the_console_and_runs_out() {
             .await
             .status
     };
+    assert_eq!(status(&cookies[1].replacen('=', "=0", 1)).await, 401);
+    Reply::of(form(&app, "/console/sign-out", "").header("cookie", &cookies[0])).await;
     assert_eq!(
-        status(&cookies[1].replace("=1", "=2")).await,
-        401,
-        "a later expiry"
+        (status(&cookies[0]).await, status(&cookies[1]).await),
+        (401, 200)
     );
     app.advance(13 * HOUR);
     assert_eq!(status(&cookies[1]).await, 401);
@@ -185,6 +137,8 @@ async fn every_page_keeps_text_as_text_and_hides_the_callbacks_path() {
     let id = agent.call("events/subscribe", params).await.result()["id"].take();
     agent.try_subscribe(MARKUP, json!({}), &receiver).await;
     app.publish(order(MARKUP, 1, MARKUP)).await;
+    let block = json!({ "claims": { MARKUP: MARKUP }, "reason": MARKUP });
+    app.post("/v1/blocks", block).await.expect(200);
     let typed = String::from_iter(url::form_urlencoded::byte_serialize(MARKUP.as_bytes()));
     for (path, status) in [
         (String::new(), 200),
@@ -198,6 +152,14 @@ async fn every_page_keeps_text_as_text_and_hides_the_callbacks_path() {
         (format!("/catalog?q={typed}"), 200),
         ("/catalog/order.created?arguments={}".into(), 200),
         ("/refusals".into(), 200),
+        (
+            format!("/subscriptions?claim={typed}={typed}&name={typed}"),
+            200,
+        ),
+        (format!("/usage?since={typed}"), 200),
+        ("/blocks".into(), 200),
+        (format!("/erasure?principal={typed}"), 200),
+        ("/audit".into(), 200),
     ] {
         let page = app.get(&format!("/console{path}")).await;
         assert_eq!(page.status, status, "{path}");
@@ -221,7 +183,7 @@ async fn every_page_keeps_text_as_text_and_hides_the_callbacks_path() {
 #[tokio::test]
 async fn the_live_tail_links_to_the_events_that_it_has_no_room_for() {
     let app = TestApp::start().await;
-    app.publish_numbered(0..150).await;
+    app.publish_numbered(0..1050).await;
     let tail = async |after| {
         app.get(&format!("/console/events/tail?after={after}"))
             .await

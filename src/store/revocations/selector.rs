@@ -1,4 +1,4 @@
-//! Whom a revocation is about.
+//! Whom a revocation, a block, a list or an erasure is about.
 
 use serde_json::{Map, Value};
 
@@ -18,6 +18,13 @@ pub struct Selector {
 }
 
 impl Selector {
+    pub fn of_principal(principal: &str) -> Self {
+        Self {
+            principal: Some(principal.to_owned()),
+            ..Self::default()
+        }
+    }
+
     pub fn selects(&self, identity: &Identity, name: TypeName, arguments: &Arguments) -> bool {
         let has_argument = |(name, selected): (&String, &Value)| {
             let is_selected = |one| members(selected).contains(one);
@@ -39,10 +46,19 @@ impl Selector {
         principal.is_none_or(|selected| Some(selected) == identity.principal.as_deref())
             && self.claims.iter().all(has_claim)
     }
+
+    /// Whether the caller has a value of one of its claims that it does not select.
+    pub fn leaves_out_a_value_of(&self, identity: &Identity) -> bool {
+        self.claims.iter().any(|(name, selected)| {
+            let selected = Vec::from_iter(members(selected).iter().filter_map(claim::spelling));
+            let mut held = claim::values(identity, name).into_iter();
+            held.any(|one| !selected.contains(&one.spelling()))
+        })
+    }
 }
 
 /// A value that is no list counts as a list of one.
-fn members(value: &Value) -> &[Value] {
+pub fn members(value: &Value) -> &[Value] {
     value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice)

@@ -1,0 +1,42 @@
+//! Files the subscriptions by the claims that audiences read, behind the subscribers' backs.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use crate::live_catalog::LiveCatalog;
+use crate::store::{IndexedClaims, Store, StoreError};
+
+const ROWS_PER_STEP: usize = 250;
+/// So that many changes share a step.
+const GATHERING: Duration = Duration::from_secs(1);
+
+/// For the leader.
+pub async fn index_claims(store: &Store, catalog: &LiveCatalog) -> Infallible {
+    loop {
+        if let Err(error) = follow(store, catalog).await {
+            tracing::debug!(%error, "cannot index the claims");
+        }
+        tokio::time::sleep(GATHERING).await;
+    }
+}
+
+async fn follow(store: &Store, catalog: &LiveCatalog) -> Result<(), StoreError> {
+    let mut indexed = store.indexed_claims().await?;
+    loop {
+        let head = *store.watch_head().borrow();
+        let names = catalog.as_of(&head).await?.claims();
+        if names != indexed.names {
+            indexed = IndexedClaims { names, through: 0 };
+            store.index_claims(&[], &indexed).await?;
+        }
+        while !indexed.names.is_empty() && indexed.through < head.revision {
+            let rows = store
+                .remembered_changed_after(indexed.through, ROWS_PER_STEP)
+                .await?;
+            let last = rows.last().filter(|_| rows.len() == ROWS_PER_STEP);
+            indexed.through = last.map_or(head.revision, |row| row.revision);
+            store.index_claims(&rows, &indexed).await?;
+        }
+        tokio::time::sleep(GATHERING).await;
+    }
+}
