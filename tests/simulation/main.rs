@@ -23,7 +23,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The first few, three that reach rare situations, and from 307 on each that once found a fault.
 const SEEDS: &[u64] = &[
-    0, 1, 2, 3, 4, 5, 6, 7, 18, 39, 60, 307, 856, 993, 1964, 2090,
+    0, 1, 2, 3, 4, 5, 6, 7, 18, 39, 60, 307, 856, 993, 1964, 2090, 4448, 5315,
 ];
 
 /// A batch of seeds proves little unless it reached each of these.

@@ -20,6 +20,8 @@ pub struct Subscriber {
     pub mood: Mood,
     /// Several while a rotation has yet to be answered. The last is the one that it sends.
     pub secrets: Vec<String>,
+    /// Those of each earlier life. Until its destination is deleted, Outpost's own retries are signed with one.
+    pub earlier_secrets: Vec<(i64, String)>,
     /// A `final` one keeps the last that it was given.
     pub cursor: Option<Value>,
     /// The store's numbers for its lives so far.
@@ -52,6 +54,7 @@ impl Subscriber {
             is_final,
             mood: Mood::Up,
             secrets: vec![secret],
+            earlier_secrets: Vec::new(),
             cursor: None,
             lives: Vec::new(),
             expires_at: 0,

@@ -65,6 +65,12 @@ impl Run {
             let subscriber = &mut state.subscribers[party];
             subscriber.granted_at_most = subscriber.granted_at_most.max(now + 24 * HOUR);
             let is_new = life.is_some_and(|life| !subscriber.lives.contains(&life));
+            if let Some(&earlier) = subscriber.lives.last().filter(|_| is_new) {
+                let secrets = subscriber.secrets.iter().map(|secret| (earlier, secret.clone()));
+                subscriber.earlier_secrets.extend(secrets);
+            }
+            // A refresh that got no answer may have counted, and by a clock that was set back its grant is shorter.
+            subscriber.expires_at = subscriber.expires_at.min(now + 24 * HOUR);
             subscriber.lives.extend(life.filter(|_| is_new));
             let was_restored = result["deliveryStatus"]["active"] == false;
             let may_replay =
