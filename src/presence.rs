@@ -7,6 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
@@ -20,11 +21,11 @@ const MOST_POLLERS: usize = 10_000;
 #[derive(Default)]
 pub struct Presence {
     streams: Mutex<Streams>,
-    /// By principal and event type, so that one who varies its arguments takes one place.
+    /// By principal, event type and the claims that audiences read, so that one who varies its arguments takes one place.
     pollers: Mutex<IndexMap<PollerKey, Visitor>>,
 }
 
-type PollerKey = (Option<Arc<str>>, String);
+pub type PollerKey = (Option<Arc<str>>, String, Map<String, Value>);
 
 #[derive(Default)]
 struct Streams {
@@ -69,8 +70,8 @@ impl Presence {
         Listed { presence, id }
     }
 
-    pub fn note_poll(&self, mut visitor: Visitor) {
-        let key = (visitor.principal.clone(), visitor.name.clone());
+    pub fn note_poll(&self, mut visitor: Visitor, claims: Map<String, Value>) {
+        let key = (visitor.principal.clone(), visitor.name.clone(), claims);
         let mut pollers = self.pollers.lock();
         visitor.version = match pollers.get(&key) {
             Some(last) => last.version + usize::from(!last.is_like(&visitor)),
@@ -94,10 +95,14 @@ impl Presence {
         }
     }
 
-    pub fn each_poller(&self, now: Timestamp, visit: impl FnMut(&Visitor)) {
+    pub fn each_poller(&self, now: Timestamp, mut visit: impl FnMut(&PollerKey, &Visitor)) {
         let mut pollers = self.pollers.lock();
         pollers.retain(|_, one| now.since(one.seen_at) < POLLER_LISTED_FOR);
-        pollers.values().for_each(visit);
+        pollers.iter().for_each(|(key, one)| visit(key, one));
+    }
+
+    pub fn forget_pollers(&self) {
+        self.pollers.lock().clear();
     }
 
     /// Also stops the tenant's streams.

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use serde_json::json;
 
-use crate::catalog::{Released, claim};
+use crate::catalog::Released;
 use crate::clock::{Clock, Timestamp};
 use crate::live_catalog::LiveCatalog;
 use crate::protocol::Identity;
@@ -93,20 +92,16 @@ impl Usage {
     }
 
     fn rows_of(&self, counts: &[Count]) -> Vec<UsageRow> {
-        let names = self.catalog.loaded().claims();
-        let row = |count: &Count| {
-            let values =
-                |name: &String| (name.clone(), json!(claim::values(&count.identity, name)));
-            UsageRow {
-                caller: Identity {
-                    principal: count.identity.principal.clone(),
-                    claims: names.iter().map(values).collect(),
-                    ..Identity::default()
-                },
-                hour: count.hour,
-                name: count.name.clone(),
-                amount: count.amount,
-            }
+        let catalog = self.catalog.loaded();
+        let row = |count: &Count| UsageRow {
+            caller: Identity {
+                principal: count.identity.principal.clone(),
+                claims: catalog.claims_of(&count.identity),
+                ..Identity::default()
+            },
+            hour: count.hour,
+            name: count.name.clone(),
+            amount: count.amount,
         };
         counts.iter().map(row).collect()
     }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::problem::{Problem, pointer_to};
 use crate::catalog::claim;
 use crate::protocol::{Arguments, Identity, json};
-use crate::store::Selector;
+use crate::store::{Selector, members};
 
 const PARTS: [&str; 4] = ["principal", "claims", "name", "arguments"];
 
@@ -54,9 +54,7 @@ pub fn check_claims(claims: &Map<String, Value>) -> Result<(), Problem> {
         return Err(Problem::invalid("/claims", "must name at least one claim"));
     }
     for (name, selected) in claims {
-        let values = selected
-            .as_array()
-            .map_or(std::slice::from_ref(selected), Vec::as_slice);
+        let values = members(selected);
         if values.is_empty() || values.iter().any(|value| claim::value(value).is_none()) {
             return Err(Problem::invalid(
                 format!("/claims{}", pointer_to(name)),

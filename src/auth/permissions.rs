@@ -10,8 +10,8 @@ use super::hook::{Hook, Verdict};
 use crate::catalog::{EventType, Selection, TypeName};
 use crate::clock::Clock;
 use crate::config::AuthSettings;
-use crate::protocol::{Arguments, EventsError, Identity};
-use crate::store::{Head, Revocation, Selector, Store, StoreError};
+use crate::protocol::{Arguments, EventsError, Identity, Position};
+use crate::store::{Head, Revocation, Revocations, Selector, Store, StoreError};
 
 /// What is unavailable to a request while access changes under it. It starts over with a newer head.
 pub const UNSETTLED: &str = "A settled answer of the permission check";
@@ -188,7 +188,17 @@ impl Permissions {
         Ok(head.revocation > since && last.await? > since)
     }
 
-    /// The events up to its position are hidden from this interest.
+    /// The events up to here are hidden from this interest.
+    pub async fn hidden_through(
+        &self,
+        interest: &Interest,
+        head: &Head,
+    ) -> Result<Position, StoreError> {
+        let (identity, name) = (&interest.identity, interest.event_type.type_name());
+        let read = |known: &Revocations| known.hidden_through(identity, name, &interest.arguments);
+        self.store.consult(head, read).await
+    }
+
     pub async fn newest_revocation(
         &self,
         interest: &Interest,

@@ -177,3 +177,12 @@ impl fmt::Display for Condition {
         }
     }
 }
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Audience => f.write_str("the audience rule"),
+            Self::Argument(name) => write!(f, "the argument {name}"),
+        }
+    }
+}

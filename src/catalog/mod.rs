@@ -37,6 +37,8 @@ mod words;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use serde_json::{Map, Value, json};
+
 pub use audience::Audience;
 pub use change::{Change, Part, Risks};
 pub use condition::{Condition, Equality, Narrowing, Origin};
@@ -65,6 +67,7 @@ use crate::protocol::{Arguments, DeliveryMode, Event, EventsError, Identity};
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     types: BTreeMap<String, Arc<EventType>>,
+    claims: BTreeSet<String>,
 }
 
 impl Catalog {
@@ -134,7 +137,9 @@ impl Catalog {
                 return Err(Mistake::new("name", remedy).of_event(&name));
             }
         }
-        Ok(Self { types })
+        let rules = types.values().filter_map(|one| one.audience.rule());
+        let claims = rules.flat_map(Rule::claims).map(str::to_owned).collect();
+        Ok(Self { types, claims })
     }
 
     /// Whether the payload schema of this type has the field, or else that of any.
@@ -148,8 +153,13 @@ impl Catalog {
 
     /// The names of the claims that its audiences read.
     pub fn claims(&self) -> BTreeSet<String> {
-        let rules = self.types().filter_map(|one| one.audience.rule());
-        rules.flat_map(Rule::claims).map(str::to_owned).collect()
+        self.claims.clone()
+    }
+
+    /// The caller's values of those, which say whose customer it is.
+    pub fn claims_of(&self, identity: &Identity) -> Map<String, Value> {
+        let values = |name: &String| (name.clone(), json!(claim::values(identity, name)));
+        self.claims.iter().map(values).collect()
     }
 
     /// The payload schemas, by their hashes.

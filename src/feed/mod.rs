@@ -72,7 +72,11 @@ impl Feed {
         resume: Option<Resume>,
     ) -> Result<(Reader, Head), EventsError> {
         let Services {
-            store, permissions, ..
+            store,
+            permissions,
+            catalog,
+            presence,
+            ..
         } = &self.services;
         for _ in 0..MOST_ASKINGS {
             let head = store.head().await?;
@@ -86,17 +90,13 @@ impl Feed {
                 continue;
             }
             let mut reader = admitted?;
-            let revocation = permissions
-                .newest_revocation(&reader.interest, &head)
-                .await?;
-            let hidden_through = revocation.map_or(0, |revocation| revocation.position);
+            let hidden_through = permissions.hidden_through(&reader.interest, &head).await?;
             Arc::make_mut(&mut reader.selection).hidden_through = hidden_through;
             let start = store.start(&head, resume, hidden_through).await?;
             (reader.cursor, reader.truncated) = (start.after, start.truncated);
             if mode == DeliveryMode::Poll {
-                self.services
-                    .presence
-                    .note_poll(self.visitor(caller, &reader));
+                let claims = catalog.loaded().claims_of(&caller.identity);
+                presence.note_poll(self.visitor(caller, &reader), claims);
             }
             return Ok((reader, head));
         }

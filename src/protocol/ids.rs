@@ -128,6 +128,10 @@ pub fn is_notice_or_test(webhook_id: &str) -> bool {
     prefixes.iter().any(|prefix| webhook_id.starts_with(prefix))
 }
 
+pub fn is_resend(webhook_id: &str) -> bool {
+    webhook_id.starts_with(RESEND_PREFIX)
+}
+
 pub fn test() -> String {
     format!("{TEST_PREFIX}{}", random())
 }

@@ -168,6 +168,10 @@ impl Refusals {
         all
     }
 
+    pub fn forget_agents(&self) {
+        self.of_agents.lock().clear();
+    }
+
     pub fn forget(&self, tenant: &str) {
         let is_its = |principal: &str| ids::tenant(principal) == tenant;
         (self.of_agents.lock()).retain(|one, _| !one.principal.as_deref().is_some_and(is_its));

@@ -13,20 +13,25 @@ const ANSWER_LASTS: Duration = Duration::from_secs(6);
 
 pub async fn run(outpost: Arc<Outpost>, store: Store) -> Infallible {
     loop {
-        let error = check(&outpost).await.err().map(|error| error.to_string());
-        // Without it, the record grows old and is shown as unknown.
-        store.record_outpost_check(error.as_deref()).await.ok();
+        // Without a new record, the old one comes to be shown as unknown.
+        if let Some(outcome) = check(&outpost).await {
+            let error = outcome.err().map(|error| error.to_string());
+            store.record_outpost_check(error.as_deref()).await.ok();
+        }
         tokio::time::sleep(CHECK_INTERVAL).await;
     }
 }
 
-async fn check(outpost: &Outpost) -> Result<(), OutpostError> {
-    let last = outpost.last_answer();
-    if matches!(last, Some((at, Ok(()))) if at.elapsed() < ANSWER_LASTS) {
-        return Ok(());
+/// `None` while the request limit leaves no room to find out.
+async fn check(outpost: &Outpost) -> Option<Result<(), OutpostError>> {
+    let last = outpost
+        .last_answer()
+        .filter(|(at, _)| at.elapsed() < ANSWER_LASTS);
+    if matches!(last, Some((_, Ok(())))) {
+        return Some(Ok(()));
     }
-    match (outpost.at(Priority::Spare).topics().await, last) {
-        (Err(OutpostError::Throttled(_)), Some((_, outcome))) => outcome,
-        (outcome, _) => outcome.map(drop),
+    match outpost.at(Priority::Spare).topics().await {
+        Err(OutpostError::Throttled(_)) => last.map(|(_, outcome)| outcome),
+        outcome => Some(outcome.map(drop)),
     }
 }

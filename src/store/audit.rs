@@ -76,18 +76,18 @@ impl Store {
         &self,
         number: i64,
         change: impl FnOnce(&mut AuditEntry),
-    ) -> Result<()> {
+    ) -> Result<Option<AuditEntry>> {
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;
         let found = transaction.all(select!("WHERE number = ?1"), params![number]);
         let Some(mut entry) = found.await?.pop() else {
-            return Ok(());
+            return Ok(None);
         };
         change(&mut entry);
         transaction.write(
             "UPDATE audit_log SET outcome = ?2, details = ?3 WHERE number = ?1",
             params![number, Word(entry.outcome), Json(&entry.details)],
         );
-        transaction.commit().await
+        transaction.commit().await.map(|()| Some(entry))
     }
 
     pub async fn delete_audit_entry(&self, number: i64) -> Result<()> {

@@ -3,28 +3,14 @@
 //! Each step counts in `Head::erasures`, which tells every replica that its copies of events are outdated.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use super::database::{Durability, Statement};
 use super::log::BY_POSITION;
 use super::row::{Json, Row, params};
 use super::subscription::select_subscriptions;
-use super::transaction::Transaction;
 use super::{Edit, Result, Store, Subscription};
 use crate::catalog::derived::keys_after_erasure;
 use crate::protocol::{Event, Position};
-
-/// Longer than a replica that is cut off from the store keeps a hook's answer or a stream.
-const TENANT_KEPT: Duration = Duration::from_mins(10);
-const ERASED_AFTER: &str = "SELECT tenant FROM erased_tenants WHERE erasure > ?1";
-
-impl Transaction {
-    /// For one who writes down what it has kept in memory, and must not bring an erased principal back.
-    pub(super) async fn tenants_erased_after(&mut self, erasures: i64) -> Result<BTreeSet<String>> {
-        let tenants = self.all(ERASED_AFTER, params![erasures]).await?;
-        Ok(tenants.into_iter().collect())
-    }
-}
 
 impl Store {
     /// Says how many were not erased already.
@@ -68,26 +54,6 @@ impl Store {
         Ok(erased)
     }
 
-    /// The tenants whose principals were erased after `Head::erasures` was `erasures`.
-    pub async fn tenants_erased_after(&self, erasures: i64) -> Result<Vec<String>> {
-        (self.shared.database.all(ERASED_AFTER, params![erasures])).await
-    }
-
-    /// An erasure whose part in Outpost is not done, with its tenant.
-    pub async fn next_erasure_in_outpost(&self) -> Result<Option<(i64, String)>> {
-        let sql = "SELECT erasure, tenant FROM erased_tenants WHERE is_in_outpost = 1 ORDER BY erasure LIMIT 1";
-        self.shared.database.first(sql, params![]).await
-    }
-
-    pub async fn note_erased_in_outpost(&self, erasure: i64) -> Result<()> {
-        let sql = "UPDATE erased_tenants SET is_in_outpost = 0 WHERE erasure = ?1";
-        (self
-            .shared
-            .database
-            .execute(Durability::Deferred, sql, params![erasure]))
-        .await
-    }
-
     /// A callback is needed until its destination has gone, for the `terminated` envelope.
     pub async fn erase_callbacks_of(&self, tenant: &str) -> Result<()> {
         let sql = "UPDATE subscriptions SET url = 'about:blank' WHERE tenant = ?1 AND stage = 'deleted' AND end_reason = ?2";
@@ -99,13 +65,6 @@ impl Store {
     /// Leaves nothing that was erased or deleted readable in the database's files, where they are ours.
     pub async fn scrub(&self) -> Result<()> {
         self.shared.database.scrub().await
-    }
-
-    pub(super) async fn trim_erased_tenants(&self) -> Result<()> {
-        let sql = "DELETE FROM erased_tenants WHERE erasure IN \
-                   (SELECT erasure FROM erased_tenants WHERE erased_at < ?1 AND is_in_outpost = 0 LIMIT ?2) RETURNING erasure";
-        let cutoff = self.shared.clock.now() - TENANT_KEPT;
-        self.delete_in_steps(sql, cutoff.into()).await.map(drop)
     }
 }
 

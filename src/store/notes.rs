@@ -1,5 +1,6 @@
 //! What replicas tell each other of their refusals and readers, for operators alone.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -26,8 +27,7 @@ pub struct Note {
     /// Not 0, which is the key of a replica's sign of life.
     pub key: i64,
     pub kind: NoteKind,
-    /// Empty where it is about no principal.
-    pub tenant: String,
+    pub principal: Option<Arc<str>>,
     pub expires_at: Timestamp,
     pub json: String,
 }
@@ -66,19 +66,20 @@ impl Store {
     }
 
     /// Gives the keys that it wrote. It leaves out the principals that were erased after `Head::erasures` was `erasures`.
-    pub async fn write_notes(&self, notes: &[Note], erasures: i64) -> Result<Vec<i64>> {
+    pub async fn write_notes<'a>(&self, notes: &'a [Note], erasures: i64) -> Result<Vec<i64>> {
         let replica = self.shared.replica;
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         let erased = transaction.tenants_erased_after(erasures).await?;
-        let notes = notes.iter().filter(|note| !erased.contains(&note.tenant));
-        let keys = notes.clone().map(|note| params![replica, note.key]);
+        let with_tenant = |note: &'a Note| Some((note, erased.spared(note.principal.as_deref())?));
+        let notes = notes.iter().filter_map(with_tenant);
+        let keys = notes.clone().map(|(note, _)| params![replica, note.key]);
         transaction.write_each(DELETE, keys.collect());
-        let columns = |note: &Note| {
+        let columns = |(note, tenant): (&Note, String)| {
             params![
                 replica,
                 note.key,
                 Word(note.kind),
-                &*note.tenant,
+                tenant,
                 note.expires_at,
                 &*note.json
             ]
@@ -88,7 +89,7 @@ impl Store {
             notes.clone().map(columns).collect(),
         );
         transaction.commit().await?;
-        Ok(notes.map(|note| note.key).collect())
+        Ok(notes.map(|(note, _)| note.key).collect())
     }
 
     pub async fn delete_notes(&self, keys: &[i64]) -> Result<()> {

@@ -42,10 +42,9 @@ impl Store {
         let (mut callers, mut counts) = (Vec::new(), Vec::new());
         for row in rows {
             let principal = row.caller.principal.as_deref();
-            let tenant = principal.map(ids::tenant).unwrap_or_default();
-            if erased.contains(&tenant) {
+            let Some(tenant) = erased.spared(principal) else {
                 continue;
-            }
+            };
             let claims = Value::from(row.caller.claims.clone()).to_string();
             let id = ids::fingerprint(&[tenant.as_bytes(), claims.as_bytes()]);
             let Amount { events, bytes } = row.amount;

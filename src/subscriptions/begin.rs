@@ -120,11 +120,10 @@ impl Subscriptions {
             ..
         } = request;
         let base_id_is_taken = self.store.has_destination_named(id).await?;
-        let revocation = self
-            .permissions
-            .newest_revocation(interest, &request.head)
-            .await?;
-        let revocation = revocation.filter(|_| interest.event_type.derivation.is_some());
+        let hidden_through = match interest.event_type.derivation {
+            Some(_) => (self.permissions.hidden_through(interest, &request.head)).await?,
+            None => 0,
+        };
         let (mut edit, catalog) = self.catalog.edit().await?;
         // A reload since the request was checked had no row to end.
         catalog.carry_over(
@@ -193,7 +192,7 @@ impl Subscriptions {
             expires_at: now + request.grant,
             start_position: 0,
             floor_position: 0,
-            hidden_through: revocation.map_or(0, |revocation| revocation.position),
+            hidden_through,
             secret_hash: None,
             filter_hash: None,
             end_reason: None,

@@ -25,12 +25,16 @@ impl Subscriptions {
         Ok(live)
     }
 
-    /// The part that needs Outpost, of every erasure that has it left.
-    pub async fn finish_erasures(&self) -> Result<(), StepError> {
-        while let Some((erasure, tenant)) = self.store.next_erasure_in_outpost().await? {
-            self.destinations.forget(&tenant).await?;
-            self.store.note_erased_in_outpost(erasure).await?;
+    /// The part that needs Outpost, of every erasure that has it left. Gives the tenants that Outpost fails for, and why.
+    pub async fn finish_erasures(&self) -> Result<Vec<(String, String)>, StepError> {
+        let mut stuck = Vec::new();
+        for (erasure, tenant) in self.store.erasures_in_outpost().await? {
+            match self.destinations.forget(&tenant).await {
+                Ok(()) => self.store.note_erased_in_outpost(erasure).await?,
+                Err(error) if error.is_outage() => return Err(error),
+                Err(error) => stuck.push((tenant, error.to_string())),
+            }
         }
-        Ok(())
+        Ok(stuck)
     }
 }

@@ -251,19 +251,11 @@ impl Subscriptions {
             return Ok(None);
         }
         let head = self.store.head().await?;
-        let hidden = self
-            .permissions
-            .newest_revocation(&request.interest, &head)
-            .await?;
-        Ok(Some(
-            self.store
-                .start(
-                    &head,
-                    request.resume,
-                    hidden.map_or(0, |revocation| revocation.position),
-                )
-                .await?,
-        ))
+        let hidden_through = self.permissions.hidden_through(&request.interest, &head);
+        let start = self
+            .store
+            .start(&head, request.resume, hidden_through.await?);
+        Ok(Some(start.await?))
     }
 
     pub(super) async fn watermark(

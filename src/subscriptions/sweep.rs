@@ -170,10 +170,11 @@ impl Sweeper {
         let (events_trimmed, errors) =
             tokio::join!(biased; self.trim(), self.sweep_tenants(tenants));
         let (events_trimmed, mut errors) = (events_trimmed?, errors?);
-        self.subscriptions.finish_erasures().await?;
         if errors.is_empty() {
             *filters_follow = Some(catalog.number);
         }
+        let stuck = self.subscriptions.finish_erasures().await?;
+        errors.extend(stuck.into_iter().map(|(_, error)| error));
         Ok(SweepReport {
             tenants: count,
             failed: errors.len(),

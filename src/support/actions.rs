@@ -109,8 +109,8 @@ impl Actions {
         let blocks = self.services.store.blocks().await?;
         let block = blocks.iter().find(|one| one.block.as_ref() == Some(&id));
         let block = BlockView::from(&**block.ok_or_else(unknown)?);
-        let details =
-            json!({ "block": id, "selector": block.selector, "subscription": block.subscription });
+        // Its selector may name someone who has been erased since. The block's own entry has it.
+        let details = json!({ "block": id });
         let lift = async move |this: Self| {
             let was_there = this.services.store.lift_block(&id).await?;
             was_there.then_some(block).ok_or_else(unknown)

@@ -10,9 +10,9 @@ use super::SupportError;
 use super::lives::lives_from;
 use crate::clock::Timestamp;
 use crate::outpost::{Attempt, Priority};
-use crate::protocol::ids::{self, Life};
+use crate::protocol::{Position, ids};
 use crate::services::Services;
-use crate::store::{Callback, Store, StoreError, Webhook, WebhookState};
+use crate::store::{Callback, Span, Store, StoreError, Subscription, Webhook, WebhookState};
 
 /// Each costs a request to Outpost.
 const MOST_LIVES: usize = 5;
@@ -57,15 +57,18 @@ pub async fn latest(
     }
     attempts.sort_by_key(|attempt| Reverse((attempt.time, attempt.attempt_number)));
     let mut attempts = Vec::from_iter(attempts.iter().take(limit).map(AttemptView::from));
+    let mut through = Position::MAX;
     for row in lives {
-        name_events(&services.store, row.life, &mut attempts).await?;
+        name_events(&services.store, row, through, &mut attempts).await?;
+        through = row.start_position;
     }
     Ok(AttemptList { attempts })
 }
 
 async fn name_events(
     store: &Store,
-    life: Life,
+    row: &Subscription,
+    through: Position,
     attempts: &mut [AttemptView],
 ) -> Result<(), StoreError> {
     let unnamed = attempts
@@ -75,8 +78,15 @@ async fn name_events(
     if webhook_ids.is_empty() {
         return Ok(());
     }
+    // An operator can resend an event from before the subscription began.
+    let has_resend = webhook_ids.iter().any(|id| ids::is_resend(id));
+    let after = if has_resend { 0 } else { row.floor_position };
     for (webhook_id, event_id) in store
-        .events_sent_as(life, &Vec::from_iter(webhook_ids))
+        .events_sent_as(
+            row.life,
+            Span { after, through },
+            &Vec::from_iter(webhook_ids),
+        )
         .await?
     {
         for attempt in attempts

@@ -11,7 +11,7 @@ use super::SupportError::{self, Conflict};
 use super::explanation::obstacle_in_words;
 use super::lives::lives_of;
 use crate::auth::{Ask, Interest};
-use crate::catalog::{Occurrence, Released, Selection};
+use crate::catalog::{Obstacle, Occurrence, Released, Selection};
 use crate::destinations::{Destinations, Route};
 use crate::driver::Message;
 use crate::feed::newest_match;
@@ -122,8 +122,7 @@ impl ManualSender {
                 ));
             }
         }
-        let revocation = permissions.newest_revocation(&interest, &head).await?;
-        let hidden_through = revocation.map_or(0, |one| one.position);
+        let hidden_through = permissions.hidden_through(&interest, &head).await?;
         Ok(Target {
             selection: selection.hiding(hidden_through.max(row.hidden_through)),
             row,
@@ -254,7 +253,11 @@ impl Target {
     fn release(&self, event: Event) -> Result<Released, SupportError> {
         let event = Arc::new(event);
         self.selection.release(&event).map_err(|obstacle| {
-            let (_, cause) = obstacle_in_words(&obstacle, &event);
+            // A token that may manage need not be one that may read payloads.
+            let cause = match obstacle {
+                Obstacle::Fails(condition) => format!("{} does not admit it", condition.origin),
+                _ => obstacle_in_words(&obstacle, &event).1,
+            };
             Conflict(format!(
                 "The subscription may not receive this event: {cause}"
             ))

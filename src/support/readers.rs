@@ -36,7 +36,7 @@ pub async fn selected_by(services: &Services, selector: &Selector) -> Result<Rea
     .map(|all| Vec::from_iter(all.iter().filter(is_selected).cloned()));
     let (presence, now) = (&services.presence, services.clock.now());
     presence.each_stream(|_, one| streams.extend(Some(one).filter(is_selected).cloned()));
-    presence.each_poller(now, |one| {
+    presence.each_poller(now, |_, one| {
         pollers.extend(Some(one).filter(is_selected).cloned())
     });
     for visitors in [&mut streams, &mut pollers] {

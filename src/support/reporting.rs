@@ -13,7 +13,6 @@ use super::readers::VisitorNote;
 use super::refusals::RefusalView;
 use crate::clock::Timestamp;
 use crate::presence::{POLLER_LISTED_FOR, Visitor};
-use crate::protocol::ids;
 use crate::services::Services;
 use crate::store::{Note, NoteKind, StoreError};
 
@@ -96,24 +95,14 @@ impl<'a> Changes<'a> {
         presence.each_stream(|id, one| {
             changes.add_visitor(NoteKind::Stream, id, one, Timestamp(i64::MAX))
         });
-        presence.each_poller(now, |one| {
-            let expires_at = one.seen_at + POLLER_LISTED_FOR;
-            changes.add_visitor(
-                NoteKind::Poller,
-                (&one.principal, &one.name),
-                one,
-                expires_at,
-            );
+        presence.each_poller(now, |key, one| {
+            changes.add_visitor(NoteKind::Poller, key, one, one.seen_at + POLLER_LISTED_FOR)
         });
         for (refused, tally) in services.refusals.recent() {
             if let Some(key) = changes.key_if_new(NoteKind::Refusal, &refused, tally.count) {
                 changes.notes.push(Note {
                     kind: NoteKind::Refusal,
-                    tenant: refused
-                        .principal
-                        .as_deref()
-                        .map(ids::tenant)
-                        .unwrap_or_default(),
+                    principal: refused.principal.as_deref().map(Into::into),
                     expires_at: tally.last_at + REFUSAL_LISTED_FOR,
                     json: json!(RefusalView::new(refused, tally)).to_string(),
                     key,
@@ -127,11 +116,7 @@ impl<'a> Changes<'a> {
         if let Some(key) = self.key_if_new(kind, id, one.version) {
             let (visitor, claims) = (one.clone(), one.identity.all_claims());
             self.notes.push(Note {
-                tenant: one
-                    .principal
-                    .as_deref()
-                    .map(ids::tenant)
-                    .unwrap_or_default(),
+                principal: one.principal.clone(),
                 json: json!(VisitorNote { visitor, claims }).to_string(),
                 key,
                 kind,

@@ -30,9 +30,11 @@ pub enum OutpostState {
 impl RelayStatus {
     pub async fn read(services: &Services) -> Result<Self, StoreError> {
         let (record, now) = (services.store.relay_record().await?, services.clock.now());
+        // A check that is dated ahead is from a clock that was wrong.
+        let age = (now.since(record.checked_at)).max(record.checked_at.since(now));
         Ok(Self {
             outpost: match record.outpost_error.or(record.outage) {
-                _ if now.since(record.checked_at) > CHECK_LASTS => OutpostState::Unknown,
+                _ if age > CHECK_LASTS => OutpostState::Unknown,
                 Some(cause) => OutpostState::Fails(cause),
                 None => OutpostState::Answers(record.checked_at),
             },

@@ -60,8 +60,8 @@ impl Trial {
             )));
         }
         let head = store.head().await?;
-        let revocation = services.permissions.newest_revocation(&interest, &head);
-        let selection = selection.hiding(revocation.await?.map_or(0, |one| one.position));
+        let hidden_through = services.permissions.hidden_through(&interest, &head);
+        let selection = selection.hiding(hidden_through.await?);
         let mut rest = Span {
             after: head.floor.position,
             through: head.newest.position,

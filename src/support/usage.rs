@@ -51,8 +51,10 @@ pub async fn report(services: &Services, query: &UsageQuery) -> Result<UsageRepo
         .limit
         .map(|limit| page_size(Some(limit)))
         .transpose()?;
-    // A store that takes no writes still has the rest.
-    services.usage.flush().await.ok();
+    // As a task, so that a caller who hangs up loses no count. A store that takes no writes still has the rest.
+    let counted = services.usage.clone();
+    let flush = async move { counted.flush().await };
+    services.tasks.spawn(flush).await.ok();
     let mut sums = BTreeMap::<_, Amount>::new();
     for (key, amount) in amounts(services, query.by.as_deref(), since).await? {
         *sums.entry(key).or_default() += amount;

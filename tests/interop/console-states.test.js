@@ -115,7 +115,7 @@ test("an Outpost that refuses the key, hangs or is gone is named, and no page wa
   await server.publish("o1");
   await comesToSay(page, "/console", /Outpost did not answer in time/);
   const listed = await comesToSay(page, "/console/subscriptions", /behind\s+events wait for it/);
-  assert.match(listed, /active\s+no event was found to wait for it/);
+  assert.equal(listed.match(/events wait for it/g).length, 1);
   await comesToSay(page, eventPage("o1"), /waiting\s+it has not been sent/);
   await comesToSay(page, path, /They are unknown/);
   await outpost.stop("SIGKILL");

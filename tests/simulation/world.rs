@@ -399,7 +399,11 @@ impl mock_outpost::Simulation for World {
             );
             header("webhook-signature").contains(&signature.unwrap())
         };
-        let Subscriber { secrets, earlier_secrets, .. } = &state.subscribers[party];
+        let Subscriber {
+            secrets,
+            earlier_secrets,
+            ..
+        } = &state.subscribers[party];
         let is_named = |life| header("webhook-mcp-to").contains(&format!("{life:016x}"));
         let earlier = earlier_secrets.iter().filter(|(life, _)| is_named(life));
         let mut secrets = secrets.iter().chain(earlier.map(|(_, secret)| secret));

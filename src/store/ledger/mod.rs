@@ -20,7 +20,7 @@ use super::database::Durability;
 use super::retention::ROWS_PER_STEP;
 use super::row::{Word, params};
 use super::transaction::Transaction;
-use super::{Result, Store};
+use super::{Result, Span, Store};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
@@ -55,18 +55,25 @@ impl Store {
         self.shared.database.all(sql, values).await
     }
 
-    /// For each of a life's webhooks that has an event, its `webhook-id` and the event's id. It reads the ledger
+    /// For each of a life's webhooks that has an event, its `webhook-id` and the event's id. It reads `span`
     /// from its end until it has found them all.
     pub async fn events_sent_as(
         &self,
         life: Life,
+        span: Span,
         webhook_ids: &[&str],
     ) -> Result<Vec<(String, String)>> {
         // Both databases have `replace`, and they spell a search in a text differently.
-        let sql = "SELECT webhook_id, id FROM (SELECT position, webhook_id FROM webhooks WHERE position > 0 AND life = ?1 \
+        let sql = "SELECT webhook_id, id FROM (SELECT position, webhook_id FROM webhooks WHERE position > ?4 AND position <= ?5 AND life = ?1 \
                    AND replace(?2, webhook_id, '') <> ?2 ORDER BY position DESC LIMIT ?3) AS sent \
                    JOIN events ON events.position = sent.position";
-        let values = params![life, webhook_ids.join(" "), webhook_ids.len()];
+        let values = params![
+            life,
+            webhook_ids.join(" "),
+            webhook_ids.len(),
+            span.after,
+            span.through
+        ];
         self.shared.database.all(sql, values).await
     }
 

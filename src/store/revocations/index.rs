@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::selector::members;
 use super::{Revocation, Selector};
 use crate::catalog::{TypeName, claim};
-use crate::protocol::{Arguments, Identity};
+use crate::protocol::{Arguments, Identity, Position};
 
 /// Each is filed under one part of its selector: one about the caller, if it has any.
 #[derive(Default)]
@@ -57,14 +57,23 @@ impl SelectorIndex {
         name: TypeName,
         arguments: &Arguments,
     ) -> Option<&Arc<Revocation>> {
-        if self.filed.is_empty() {
-            return None;
-        }
-        let names = [Some(name.own), name.source].into_iter().flatten();
-        let keys = (self.keys_of_caller(identity))
-            .chain(keys_of_arguments(arguments).flatten())
-            .chain(names.map(Some).chain([None]).map(Key::Name));
+        let keys = self.keys_of(identity, name, arguments);
         self.newest_under(keys, |one| one.selects(identity, name, arguments))
+    }
+
+    /// Not always the newest's, since an expiry is recorded after its time.
+    pub fn last_position(
+        &self,
+        identity: &Identity,
+        name: TypeName,
+        arguments: &Arguments,
+    ) -> Position {
+        let keys = self.keys_of(identity, name, arguments);
+        let candidates = keys.flat_map(|key| self.under(&key).iter().rev());
+        candidates.fold(0, |last, one| {
+            let is_later = one.position > last && one.selector.selects(identity, name, arguments);
+            if is_later { one.position } else { last }
+        })
     }
 
     /// Of those that name a principal or a claim.
@@ -81,6 +90,19 @@ impl SelectorIndex {
     pub fn newest_of_subscription(&self, id: &str) -> Option<&Arc<Revocation>> {
         let mut candidates = self.under(&Key::Subscription(id)).iter();
         candidates.rfind(|one| one.blocks_subscription(id))
+    }
+
+    fn keys_of<'a>(
+        &'a self,
+        identity: &'a Identity,
+        name: TypeName<'a>,
+        arguments: &'a Arguments,
+    ) -> impl Iterator<Item = Key<'a>> {
+        let names = [Some(name.own), name.source].into_iter().flatten();
+        let keys = (self.keys_of_caller(identity))
+            .chain(keys_of_arguments(arguments).flatten())
+            .chain(names.map(Some).chain([None]).map(Key::Name));
+        keys.take_while(|_| !self.filed.is_empty())
     }
 
     fn keys_of_caller<'a>(&'a self, identity: &'a Identity) -> impl Iterator<Item = Key<'a>> {
@@ -168,13 +190,16 @@ mod tests {
         fn it_finds_what_trying_each_would(selectors in prop::collection::vec(selector(), 0..8), caller in selector()) {
             let mut index = SelectorIndex::default();
             for (number, selector) in (0..).zip(selectors.clone()) {
-                index.insert(Arc::new(Revocation { number, selector, ..Revocation::default() }));
+                index.insert(Arc::new(Revocation { number, position: number * 3 % 8, selector, ..Revocation::default() }));
             }
             let identity = Identity { principal: caller.principal.map(Into::into), claims: caller.claims, ..Identity::default() };
             let name = TypeName { own: "a", source: caller.name.as_deref() };
             let expected = selectors.iter().rposition(|one| one.selects(&identity, name, &caller.arguments));
             let found = index.newest(&identity, name, &caller.arguments);
             prop_assert_eq!(found.map(|one| one.number as usize), expected);
+            let selecting = (0..).zip(&selectors).filter(|(_, one)| one.selects(&identity, name, &caller.arguments));
+            let last = selecting.map(|(number, _)| number * 3 % 8).max().unwrap_or(0);
+            prop_assert_eq!(index.last_position(&identity, name, &caller.arguments), last);
         }
     }
 }

@@ -25,7 +25,16 @@ pub struct Revocations {
 }
 
 impl Revocations {
-    /// The events up to its position are hidden from this caller.
+    /// The events up to here are hidden from this caller.
+    pub fn hidden_through(
+        &self,
+        identity: &Identity,
+        name: TypeName,
+        arguments: &Arguments,
+    ) -> Position {
+        self.hiding.last_position(identity, name, arguments)
+    }
+
     pub fn newest(
         &self,
         identity: &Identity,
@@ -83,8 +92,14 @@ impl Revocations {
         self.through
     }
 
-    pub(super) fn add(&mut self, after: i64, mut newer: Vec<Revocation>, through: i64) {
-        if after <= self.through {
+    /// `newer` is all that is stored after `after`, as of `stored` or later.
+    pub(super) fn add(&mut self, after: i64, mut newer: Vec<Revocation>, stored: i64) {
+        let through = newer.last().map_or(stored, |last| last.number.max(stored));
+        let is_whole = (after..through).count() == newer.len();
+        if !is_whole && after > 0 && !self.blocks_by_id.is_empty() {
+            // What retention took may have been the lift of one of these.
+            *self = Self::default();
+        } else if after <= self.through {
             newer.retain(|one| one.number > self.through);
             newer.into_iter().for_each(|one| self.add_one(one.into()));
             self.through = self.through.max(through);

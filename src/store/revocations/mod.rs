@@ -8,7 +8,7 @@ mod selector;
 
 pub use known::Revocations;
 pub use selector::Selector;
-pub(super) use selector::members;
+pub use selector::members;
 
 use std::sync::Arc;
 
@@ -55,7 +55,7 @@ macro_rules! columns {
 const AFTER: &str = concat!(
     "SELECT ",
     columns!(),
-    " FROM revocations WHERE number > ?1 AND number <= ?2 ORDER BY number"
+    " FROM revocations WHERE number > ?1 ORDER BY number"
 );
 
 impl Revocation {
@@ -87,7 +87,7 @@ impl Store {
                 known => known.through(),
             };
             let stored = self.head().await?.revocation;
-            let newer = shared.database.all(AFTER, params![after, stored]).await?;
+            let newer = shared.database.all(AFTER, params![after]).await?;
             shared.revocations.write().add(after, newer, stored);
             wanted = wanted.min(stored);
         }
@@ -214,9 +214,7 @@ impl Edit {
         if self.head.revocation == earlier.revocation {
             return Ok(Vec::new());
         }
-        self.transaction
-            .all(AFTER, params![earlier.revocation, self.head.revocation])
-            .await
+        (self.transaction.all(AFTER, params![earlier.revocation])).await
     }
 }
 

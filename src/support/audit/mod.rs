@@ -69,7 +69,11 @@ pub async fn record<T>(
         outcome: AuditOutcome::Unfinished,
         details: without_nulls(details),
     };
-    begin(store, &request, &mut entry).await?;
+    let begun = begin(store, &request, &mut entry).await;
+    if let Err(SupportError::Store(error)) = &begun {
+        tracing::error!(actor = entry.actor, action, %error, "not done, since it cannot be put in the audit log");
+    }
+    begun?;
     let changed = change.await;
     let (outcome, result) = match &changed {
         Ok(value) => (AuditOutcome::Done, result_of(value)),
@@ -83,10 +87,10 @@ pub async fn record<T>(
         entry.outcome = outcome;
         (entry.details).extend(without_nulls(json!({ "result": result })));
     };
-    // The entry then stays unfinished, and the log has the outcome.
-    store.edit_audit_entry(entry.number, &finish).await.ok();
-    finish(&mut entry);
-    let (outcome, details) = (in_words(outcome), Value::from(entry.details));
+    // As stored, since an erasure may have edited it. One that cannot be finished has its outcome in the log.
+    let stored = store.edit_audit_entry(entry.number, finish).await;
+    let details = stored.ok().flatten().map(|stored| stored.details);
+    let (outcome, details) = (in_words(outcome), Value::from(details));
     tracing::info!(actor = entry.actor, action, outcome, %details, "audit");
     changed
 }

@@ -131,7 +131,7 @@ impl Eraser {
         let mut in_outpost = Ok(());
         if let Subject::Principals(principals) = &subject {
             erased.subscriptions = self.erase_principals(principals).await?;
-            in_outpost = self.erase_in_outpost().await;
+            in_outpost = self.erase_in_outpost(principals).await;
         }
         store.until_all_replicas_know().await;
         store.scrub().await.map_err(|error| {
@@ -182,10 +182,16 @@ impl Eraser {
         Ok(())
     }
 
-    async fn erase_in_outpost(&self) -> Result<(), SupportError> {
+    async fn erase_in_outpost(&self, principals: &BTreeSet<String>) -> Result<(), SupportError> {
+        // A second run by claims finds nobody, and must answer for the first.
+        let own = HashSet::<_>::from_iter(principals.iter().map(|one| ids::tenant(one)));
+        let is_own = |(tenant, _): &(String, _)| own.is_empty() || own.contains(tenant);
         let erased = timeout(OUTPOST_PATIENCE, self.subscriptions.finish_erasures()).await;
         let cause = match erased {
-            Ok(Ok(())) => return Ok(()),
+            Ok(Ok(stuck)) => match stuck.into_iter().find(is_own) {
+                Some((_, cause)) => cause,
+                None => return Ok(()),
+            },
             Ok(Err(error)) => error.to_string(),
             Err(_) => "Outpost took too long".into(),
         };
@@ -255,11 +261,15 @@ impl Eraser {
         loop {
             let erasures = heads.borrow_and_update().erasures;
             if erasures != known {
-                let Ok(tenants) = store.tenants_erased_after(known).await else {
+                let Ok(erased) = store.tenants_erased_after(known).await else {
                     tokio::time::sleep(AFTER_A_FAILURE).await;
                     continue;
                 };
-                tenants.iter().for_each(|tenant| self.forget(tenant));
+                erased.named.iter().for_each(|tenant| self.forget(tenant));
+                if erased.has_unnamed {
+                    self.services.presence.forget_pollers();
+                    self.services.refusals.forget_agents();
+                }
                 known = erasures;
             }
             heads.changed().await;

@@ -231,13 +231,15 @@ pub fn obstacle_in_words(obstacle: &Obstacle<'_>, event: &Event) -> Verdict {
             "it is from before a revocation, or stands for an event that is".into(),
         ),
         Obstacle::Fails(condition) => {
-            let needs = format!("requires that {condition}, and {}", found(condition, event));
-            match &condition.origin {
-                Origin::Audience => (Outcome::NotInAudience, format!("the audience rule {needs}")),
-                Origin::Argument(name) => {
-                    (Outcome::FilteredOut, format!("the argument {name} {needs}"))
-                }
-            }
+            let (origin, found) = (&condition.origin, found(condition, event));
+            let outcome = match origin {
+                Origin::Audience => Outcome::NotInAudience,
+                Origin::Argument(_) => Outcome::FilteredOut,
+            };
+            (
+                outcome,
+                format!("{origin} requires that {condition}, and {found}"),
+            )
         }
     }
 }

@@ -120,6 +120,21 @@ async fn an_expiry_hides_what_came_before_it_and_nothing_after_whoever_notices_i
 }
 
 #[tokio::test]
+async fn an_expiry_that_is_noticed_late_shows_nothing_that_a_later_revocation_hid() {
+    let app = company().start().await;
+    let (alice, cursor) = (app.agent("alice"), app.newest_cursor().await);
+    app.block(json!({ "principal": "alice", "until": "1h" }))
+        .await;
+    app.advance(2 * HOUR);
+    app.publish(order("hidden", 1, "USD")).await;
+    app.post("/v1/revocations", json!({ "principal": "alice" }))
+        .await
+        .expect(200);
+    app.publish(order("later", 1, "USD")).await;
+    assert_reads_on_with(&app, &alice, &cursor, &["later"]).await;
+}
+
+#[tokio::test]
 async fn lifting_one_of_two_blocks_leaves_the_other() {
     let app = company().start().await;
     let by_name = app

@@ -176,3 +176,33 @@ async fn the_sweeper_finishes_an_erasure_that_outpost_missed() {
     app.sweep().await;
     assert!(!has_tenant().await);
 }
+
+#[tokio::test]
+async fn a_tenant_that_outpost_cannot_delete_holds_up_no_other_erasure() {
+    let (app, receiver) = (company().start().await, Receiver::start().await);
+    for name in ["alice", "bob"] {
+        app.draft(name).follow_orders(&receiver).await;
+    }
+    app.fault(Rule::new(Fault::Status(500)).on("DELETE", "mcp_alice"));
+    let erasure = json!({ "principal": "alice" });
+    app.post("/v1/erasures", erasure).await.problem(503);
+    app.erase(json!({ "principal": "bob" })).await;
+    assert_eq!(app.outpost.destinations("mcp_alice").await.len(), 1);
+    assert!(app.sweep().await.failed > 0);
+    app.heal();
+    app.advance(HOUR);
+    assert_eq!(app.sweep().await.failed, 0);
+}
+
+#[tokio::test]
+async fn lifting_the_block_of_one_who_was_erased_does_not_name_them_again() {
+    let app = company().start().await;
+    let block = app.block(json!({ "principal": "alice" })).await;
+    app.erase(json!({ "principal": "alice" })).await;
+    app.lift(&block).await.expect(200);
+    let shown = all_that_is_shown(&app).await;
+    assert!(
+        shown.contains(&block) && !shown.contains("alice"),
+        "{shown}"
+    );
+}

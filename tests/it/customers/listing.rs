@@ -96,3 +96,17 @@ async fn a_claim_lists_one_customers_listeners_before_and_after_they_are_indexed
     );
     assert_eq!(revoked.await.expect(200)["revoked"], 3);
 }
+
+#[tokio::test]
+async fn one_who_polls_with_a_token_for_each_customer_is_listed_for_each() {
+    let token =
+        |org| format!("{{ principal = 'erik', token = '{org}-token', claims.org_id = '{org}' }}");
+    let tokens = format!("[{}, {}]", token("acme"), token("globex"));
+    let app = company().set("auth.tokens", tokens).start().await;
+    for org in ["acme", "globex"] {
+        app.agent(org).cursor_now().await;
+    }
+    for query in ["claim=org_id=acme", "claim=org_id=globex", ""] {
+        assert_eq!(listeners(&app, query).await[2], "erik", "{query}");
+    }
+}

@@ -140,3 +140,27 @@ fn a_mistake_in_the_tokens_names_its_setting() {
         assert!(error.to_string().contains(expected), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_resend_that_is_refused_tells_nothing_of_the_payload() {
+    let (app, receiver) = (company().start().await, Receiver::start().await);
+    let (alice, in_euros) = (app.agent("alice"), json!({ "currency": "EUR" }));
+    let subscribed = alice
+        .try_subscribe("order.created", in_euros, &receiver)
+        .await
+        .result();
+    app.publish(order("o1", 1, "USD")).await;
+    let path = format!(
+        "/v1/subscriptions/{}/resend",
+        subscribed["id"].as_str().unwrap()
+    );
+    let refusal = app
+        .post(&path, json!({ "id": "o1" }))
+        .await
+        .problem(409)
+        .to_string();
+    assert!(
+        refusal.contains("the argument currency") && !refusal.contains("USD"),
+        "{refusal}"
+    );
+}

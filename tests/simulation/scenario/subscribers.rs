@@ -66,7 +66,10 @@ impl Run {
             subscriber.granted_at_most = subscriber.granted_at_most.max(now + 24 * HOUR);
             let is_new = life.is_some_and(|life| !subscriber.lives.contains(&life));
             if let Some(&earlier) = subscriber.lives.last().filter(|_| is_new) {
-                let secrets = subscriber.secrets.iter().map(|secret| (earlier, secret.clone()));
+                let secrets = subscriber
+                    .secrets
+                    .iter()
+                    .map(|secret| (earlier, secret.clone()));
                 subscriber.earlier_secrets.extend(secrets);
             }
             // A refresh that got no answer may have counted, and by a clock that was set back its grant is shorter.

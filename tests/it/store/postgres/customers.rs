@@ -120,3 +120,36 @@ async fn signing_out_on_one_replica_ends_the_session_on_the_other() {
     send(&one, "POST", "/sign-out", cookie).await;
     assert_eq!(send(&other, "GET", "", cookie).await.status, 401);
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_replica_that_slept_through_a_lift_and_an_erasure_until_their_rows_went_knows_of_both() {
+    let mut app = app_on(&fresh_url()).await;
+    app.start_again().await;
+    let store = &app.running().services.store;
+    eventually("the lead", async || app.metric("leader").await == 1.0).await;
+    let other = app.serve().await;
+    let alice = other.by_the_book("alice");
+    let block = json!({ "principal": app.principal("alice") });
+    let id = app.post("/v1/blocks", block).await.expect(200)["id"].take();
+    alice.poll(json!({})).await.error(-32024);
+    other.by_the_book("bob").cursor_now().await;
+    let names_bob = async || {
+        let mut shown = other.fetch("/v1/subscriptions").await.text;
+        shown += &app.get("/v1/subscriptions").await.text;
+        shown.contains("bob")
+    };
+    assert!(names_bob().await);
+
+    // It must not be stopped in a transaction, whose lock would hold up the other.
+    let edit = store.edit().await.unwrap();
+    other.signal("STOP").await;
+    drop(edit);
+    store.lift_block(id.as_str().unwrap()).await.unwrap();
+    app.erase(json!({ "principal": app.principal("bob") }))
+        .await;
+    app.outlive_retention().await;
+    other.signal("CONT").await;
+    alice.cursor_now().await;
+    eventually("it to forget", async || !names_bob().await).await;
+}
