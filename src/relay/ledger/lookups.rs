@@ -105,7 +105,7 @@ impl Lookups {
                 );
                 let retry_at = now + AFTER_FAILURE.first;
                 inputs.extend(rows.map(|row| {
-                    match self.ledger.rules.expires_at(row) < taken_at.min(now) {
+                    match self.ledger.rules.retention_ends_at(row) < taken_at.min(now) {
                         true => (row.key.clone(), repeatable.input_for(row, &[])),
                         false => (
                             row.key.clone(),

@@ -135,14 +135,16 @@ impl Rules {
         earliest.round_up(self.lookup_interval)
     }
 
+    pub fn retention_ends_at(&self, row: &Webhook) -> Timestamp {
+        row.sent_at + self.retention
+    }
+
     /// When whatever has become of it is final.
-    pub fn expires_at(&self, row: &Webhook) -> Timestamp {
-        row.sent_at
-            + if row.kind.is_owed() {
-                self.retention
-            } else {
-                self.window
-            }
+    fn expires_at(&self, row: &Webhook) -> Timestamp {
+        match row.kind.is_owed() {
+            true => self.retention_ends_at(row),
+            false => row.sent_at + self.window,
+        }
     }
 
     fn review(&self, row: &mut Webhook, log: &[Attempt], may_repeat: bool, context: &Context) {
