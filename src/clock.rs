@@ -109,6 +109,20 @@ pub fn parse_time(text: &str) -> Option<DateTime<Utc>> {
     }
 }
 
+/// Seconds or milliseconds since 1970.
+pub fn parse_unix_time(text: &str) -> Option<DateTime<Utc>> {
+    // As seconds this would be after the year 5000, and as milliseconds it is in 1973.
+    const LEAST_MILLISECONDS: f64 = 1e11;
+    let number = text.parse::<f64>().ok().filter(|one| one.is_finite())?;
+    let micros = number
+        * if number < LEAST_MILLISECONDS {
+            1e6
+        } else {
+            1e3
+        };
+    DateTime::from_timestamp_micros(micros.round() as i64)
+}
+
 pub fn millis(duration: Duration) -> i64 {
     duration.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -42,5 +42,6 @@ pub mod subscriptions;
 pub mod support;
 pub mod text;
 pub mod usage;
+pub mod waking;
 pub mod watch;
 pub mod words;

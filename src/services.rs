@@ -16,6 +16,7 @@ use crate::presence::Presence;
 use crate::refusals::Refusals;
 use crate::store::Store;
 use crate::usage::Usage;
+use crate::waking::Budgets;
 
 #[derive(Clone)]
 pub struct Services {
@@ -30,6 +31,7 @@ pub struct Services {
     pub refusals: Arc<Refusals>,
     pub presence: Arc<Presence>,
     pub usage: Arc<Usage>,
+    pub budgets: Arc<Budgets>,
     /// Work that must not stop halfway because its caller hung up. Shutdown waits for it.
     pub tasks: TaskTracker,
     /// The first step of shutdown: no more requests, and streams end.

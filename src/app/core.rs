@@ -115,6 +115,7 @@ impl Core {
             catalog: live_catalog,
             refusals: Arc::new(Refusals::new(clock.clone())),
             presence: Arc::default(),
+            budgets: Arc::default(),
             clock,
             store,
             metrics,

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
 
 use super::answers::{Answer, Answers, Question};
 use super::claims::{Claims, Identified};
 use super::hook::{Hook, Verdict};
-use crate::catalog::{EventType, Selection, TypeName};
+use crate::catalog::{AllowedSources, EventType, Selection, TypeName};
 use crate::clock::Clock;
 use crate::config::AuthSettings;
 use crate::protocol::{Arguments, EventsError, Identity, Position};
@@ -15,6 +16,8 @@ use crate::store::{Head, Revocation, Revocations, Selector, Store, StoreError};
 
 /// What is unavailable to a request while access changes under it. It starts over with a newer head.
 pub const UNSETTLED: &str = "A settled answer of the permission check";
+
+const QUESTIONS_AT_ONCE: usize = 16;
 
 /// What one caller wants of one event type.
 #[derive(Clone, Debug)]
@@ -84,12 +87,11 @@ impl Permissions {
             arguments,
         } = interest;
         let selection = event_type.select(identity, arguments)?;
-        self.authorize(identity, event_type.type_name(), arguments, head, ask)
-            .await?;
-        Ok(selection)
+        let allowed = self.authorize(identity, event_type.type_name(), arguments, head, ask);
+        Ok(selection.only_from(allowed.await?))
     }
 
-    /// Looks for a block, and asks `auth.authorize_url`.
+    /// Looks for a block, and asks `auth.authorize_url`: about each source, of which it must allow one.
     pub async fn authorize(
         &self,
         identity: &Identity,
@@ -97,32 +99,68 @@ impl Permissions {
         arguments: &Arguments,
         head: &Head,
         ask: Ask,
-    ) -> Result<(), EventsError> {
+    ) -> Result<AllowedSources, EventsError> {
         self.check_unblocked(identity, name, arguments, head)
             .await?;
         let Some(hook) = &self.hook else {
-            return Ok(());
+            return Ok(None);
         };
-        let mut question = json!({
+        let question = json!({
             "principal": identity.principal, "claims": identity.all_claims(), "name": name.own, "arguments": arguments,
         });
-        if let Some(source) = name.source {
-            question["from"] = source.into();
+        let voided_before = self.store.consult(head, |known| {
+            let revocation = known.newest(identity, name, arguments);
+            (revocation.map_or(0, |one| one.number)).max(known.last_recheck(identity))
+        });
+        let voided_before = voided_before.await?;
+        let about = |source: Option<&String>| {
+            let mut question = question.clone();
+            source
+                .into_iter()
+                .for_each(|source| question["from"] = json!(source));
+            // Boxed, so that a request without a hook does not carry its size.
+            Box::pin(self.verdict(hook, question, voided_before, head, ask))
+        };
+        if name.sources.is_empty() {
+            return about(None)
+                .await?
+                .into_result()
+                .map(|()| Some(Arc::default()));
         }
+        let (mut allowed, mut refusal) = (Vec::new(), Ok(()));
+        for sources in name.sources.chunks(QUESTIONS_AT_ONCE) {
+            let verdicts = try_join_all(sources.iter().map(Some).map(about)).await?;
+            for (source, verdict) in sources.iter().zip(verdicts) {
+                match verdict.into_result() {
+                    Ok(()) => allowed.push(source.clone()),
+                    refused => refusal = refusal.and(refused),
+                }
+            }
+        }
+        match refusal {
+            Err(error) if allowed.is_empty() => Err(error),
+            _ => Ok(Some(allowed.into())),
+        }
+    }
+
+    /// An answer from before the revocation or recheck numbered `voided_before` does not count.
+    async fn verdict(
+        &self,
+        hook: &Hook,
+        question: Value,
+        voided_before: i64,
+        head: &Head,
+        ask: Ask,
+    ) -> Result<Verdict, EventsError> {
         let (key, now) = (
             Question::new(question.to_string().as_bytes()),
             self.clock.now(),
         );
         if ask == Ask::UnlessAnswered
             && let Some(answer) = self.answers.get(key, now)
+            && voided_before <= answer.revocation
         {
-            let changed = self.store.consult(head, |known| {
-                let revocation = known.newest(identity, name, arguments);
-                (revocation.map_or(0, |one| one.number)).max(known.last_recheck(identity))
-            });
-            if changed.await? <= answer.revocation {
-                return answer.value.into_result();
-            }
+            return Ok(answer.value);
         }
         let call = async {
             let warn = |error: &_| {
@@ -139,8 +177,6 @@ impl Permissions {
                 revocation: head.revocation,
             })
         };
-        // Boxed, so that a request without a hook does not carry its size.
-        let call = Box::pin(call);
         let answer = match ask {
             Ask::Afresh => self.answers.ask(key, call).await,
             Ask::UnlessAnswered => {
@@ -150,7 +186,7 @@ impl Permissions {
             }
         };
         let answer = answer.ok_or(EventsError::Unavailable("The permission check"))?;
-        answer.value.into_result()
+        Ok(answer.value)
     }
 
     pub async fn check_unblocked(

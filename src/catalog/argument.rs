@@ -3,12 +3,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::comparison::Comparison;
-use super::declaration::{ArgumentDeclaration, Fields, Mistake, Reading};
+use super::declaration::{ArgumentDeclaration, Fields, Mistake, Operator, Reading};
 use super::fit::{Operand, check_filter, check_omit, check_split, check_switch};
 use super::scale::Scale;
 use super::schema::Schema;
 use super::shape::Shape;
-use super::{Condition, FieldPath, Origin, Test, claim};
+use super::{Condition, FieldPath, Origin, Test, claim, glob};
 use crate::protocol::Identity;
 
 #[derive(Debug, PartialEq)]
@@ -101,6 +101,11 @@ impl Argument {
         let mut schema = declared.schema.take().unwrap_or_default();
         let description = declared.description.take();
         schema.extend(description.map(|text| ("description".to_owned(), text.into())));
+        if declared.operator() == Operator::Glob && declared.when.is_none() {
+            let own = schema.get("description").and_then(Value::as_str);
+            let sentences = Vec::from_iter(own.into_iter().chain([glob::SYNTAX]));
+            schema.insert("description".into(), sentences.join(" ").into());
+        }
         let scale = declared.reading.map(|reading| match reading {
             Reading::Decimal => Scale::Decimal,
             Reading::Time => Scale::Time,

@@ -7,9 +7,11 @@ mod values;
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::derived::Sources;
 use super::{Catalog, Declaration, Derivation, EventType, FieldPath};
 
 /// What happened to one event type.
@@ -47,18 +49,20 @@ pub enum Part {
     PayloadSchema,
     Keep,
     Clip,
+    Untrusted,
     PayloadCheck,
+    Budget,
+    MaxAge,
     Arguments,
     /// The source, the key or the rule of a derived type.
     Derivation,
 }
 
 /// An event type in one catalog.
-#[derive(Clone, Copy)]
 struct Version<'a> {
     event_type: &'a EventType,
-    /// Whose `keep` and `clip` apply: its own, or its source's.
-    trimmed_by: &'a Declaration<String>,
+    /// Whose `keep` and `clip` apply: its own, or its sources'.
+    trimmed_by: Vec<&'a Declaration<String>>,
 }
 
 impl Catalog {
@@ -66,7 +70,7 @@ impl Catalog {
     pub fn changes_since(&self, older: &Self) -> Vec<Change> {
         let names: BTreeSet<&String> = self.types.keys().chain(older.types.keys()).collect();
         let change_of = |name: &String| match (older.version(name), self.version(name)) {
-            (Some(old), Some(new)) => Change::between(old, new),
+            (Some(old), Some(new)) => Change::between(&old, &new),
             (Some(_), None) => Some(Change::removal(name)),
             (None, _) => Some(Change::new(name, vec![Part::Added])),
         };
@@ -75,10 +79,13 @@ impl Catalog {
 
     fn version(&self, name: &str) -> Option<Version<'_>> {
         let event_type = self.types.get(name)?;
-        let source = event_type.source().and_then(|name| self.types.get(name));
+        let names = event_type
+            .source()
+            .map_or(std::slice::from_ref(&event_type.name), Sources::names);
+        let declaration = |name| Some(&self.types.get(name)?.declaration);
         Some(Version {
             event_type,
-            trimmed_by: &source.unwrap_or(event_type).declaration,
+            trimmed_by: names.iter().filter_map(declaration).collect(),
         })
     }
 }
@@ -103,7 +110,7 @@ impl Change {
         !(self.risks.ends.is_empty() && self.risks.exposes.is_empty())
     }
 
-    fn between(old: Version, new: Version) -> Option<Self> {
+    fn between(old: &Version, new: &Version) -> Option<Self> {
         let (was, is) = (old.event_type, new.event_type);
         let mut change = Self::new(&is.name, differing(old, new));
         if change.changed.is_empty() {
@@ -120,8 +127,18 @@ impl Change {
             risks.ends.push(format!("delivery lost {}", json!(mode)));
         }
         audience::compare(was, is, risks);
-        if was.source() == is.source() {
-            (risks.exposes).extend(trimming::exposures(old.trimmed_by, new.trimmed_by));
+        let has_gained = new.trimmed_alike(old).count() < new.trimmed_by.len();
+        if !has_gained {
+            let each = old
+                .trimmed_alike(new)
+                .flat_map(|(was, is)| trimming::exposures(was, is));
+            risks.exposes.extend(IndexSet::<_>::from_iter(each));
+        } else if was.form.has_several_sources() && is.form.has_several_sources() {
+            let mut gained = Vec::from_iter(new.trimmed_by.iter().map(|one| &*one.name));
+            gained.retain(|name| !was.type_name().sources.iter().any(|one| one == name));
+            risks
+                .exposes
+                .push(format!("from gains {}", gained.join(", ")));
         } else {
             let (was, is) = (origin(was), origin(is));
             (risks.exposes).push(format!("its events were {was}, and are {is}"));
@@ -136,7 +153,23 @@ impl Version<'_> {
     fn keeps_any_of(&self, field: &FieldPath) -> bool {
         let is_summary = |derivation: &Derivation| derivation.rule.summarizes();
         self.event_type.derivation.as_ref().is_some_and(is_summary)
-            || trimming::keeps_any_of(self.trimmed_by, field)
+            || self
+                .trimmed_by
+                .iter()
+                .any(|one| trimming::keeps_any_of(one, field))
+    }
+
+    /// Its declarations that the other has too, each with the other's.
+    fn trimmed_alike<'a>(
+        &'a self,
+        other: &'a Version,
+    ) -> impl Iterator<Item = (&'a Declaration<String>, &'a Declaration<String>)> {
+        self.trimmed_by.iter().filter_map(|&own| {
+            Some((
+                own,
+                *other.trimmed_by.iter().find(|one| one.name == own.name)?,
+            ))
+        })
     }
 }
 
@@ -147,8 +180,8 @@ fn origin(event_type: &EventType) -> String {
     }
 }
 
-fn differing(old: Version, new: Version) -> Vec<Part> {
-    let (trimmed, trims) = (old.trimmed_by, new.trimmed_by);
+fn differing(old: &Version, new: &Version) -> Vec<Part> {
+    let trims = Vec::from_iter(old.trimmed_alike(new));
     let (old, new) = (old.event_type, new.event_type);
     let (was, is) = (&old.declaration, &new.declaration);
     [
@@ -157,9 +190,21 @@ fn differing(old: Version, new: Version) -> Vec<Part> {
         (Part::Audience, old.audience != new.audience),
         (Part::Delivery, old.delivery != new.delivery),
         (Part::PayloadSchema, was.payload_schema != is.payload_schema),
-        (Part::Keep, trimmed.keep != trims.keep),
-        (Part::Clip, trimmed.clip != trims.clip),
+        (
+            Part::Keep,
+            trims.iter().any(|(was, is)| was.keep != is.keep),
+        ),
+        (
+            Part::Clip,
+            trims.iter().any(|(was, is)| was.clip != is.clip),
+        ),
+        (
+            Part::Untrusted,
+            trims.iter().any(|(was, is)| was.untrusted != is.untrusted),
+        ),
         (Part::PayloadCheck, was.payload_check != is.payload_check),
+        (Part::Budget, was.budget != is.budget),
+        (Part::MaxAge, was.max_age != is.max_age),
         (Part::Arguments, was.arguments != is.arguments),
         (Part::Derivation, old.derivation != new.derivation),
     ]

@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Audience, FieldPath};
+use super::derived::Sources;
+use super::{Audience, Budget, FieldPath};
 use crate::protocol::DeliveryMode;
 
 /// `Payload` stands for the payload schema: a file name in a configuration, a hash in the store, and the
@@ -32,13 +33,23 @@ pub struct Declaration<Payload> {
     pub keep: Option<Vec<FieldPath>>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub clip: IndexMap<FieldPath, NonZeroUsize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untrusted: Vec<FieldPath>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub payload_check: PayloadCheck,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
+    #[serde(
+        default,
+        with = "humantime_serde",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub max_age: Option<Duration>,
     #[serde(default)]
     pub arguments: IndexMap<String, ArgumentDeclaration>,
     /// This and the rest declare a derived type.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub from: Option<String>,
+    pub from: Option<Sources>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by: Vec<FieldPath>,
     #[serde(
@@ -180,6 +191,15 @@ impl ArgumentDeclaration {
         self.operator.unwrap_or(Operator::Eq)
     }
 
+    pub fn default_value(&self) -> Option<&Value> {
+        self.schema.as_ref()?.get("default")
+    }
+
+    /// Whether every subscriber has a value of it, by which a hook may decide.
+    pub fn is_always_given(&self) -> bool {
+        self.required || self.default_value().is_some()
+    }
+
     /// The fields that it tests.
     pub fn tested(&self) -> impl Iterator<Item = &FieldPath> {
         let either = self.field.iter().flat_map(|fields| &fields.0);
@@ -223,7 +243,10 @@ impl<Payload> Declaration<Payload> {
             delivery: self.delivery,
             keep: self.keep,
             clip: self.clip,
+            untrusted: self.untrusted,
             payload_check: self.payload_check,
+            budget: self.budget,
+            max_age: self.max_age,
             arguments: self.arguments,
             from: self.from,
             by: self.by,

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
@@ -6,10 +7,11 @@ use serde_json::{Map, Value, json};
 
 use super::argument::Argument;
 use super::declaration::{Declaration, Mistake, PayloadCheck};
-use super::derived::Derivation;
+use super::derived::{Derivation, Sources};
 use super::drift::TestedFields;
 use super::kind::Kind;
 use super::schema::{Mismatch, Schema};
+use super::search::Terms;
 use super::shape::Shape;
 use super::{Audience, FieldPath, Form, Selection};
 use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, ids};
@@ -32,6 +34,7 @@ pub struct EventType {
     /// Those of the audience's fields that may be arrays.
     array_fields: OnceLock<Vec<FieldPath>>,
     input: Schema,
+    pub(super) terms: OnceLock<Terms>,
 }
 
 /// An entry of `events/list`.
@@ -46,18 +49,24 @@ pub struct Descriptor<'a> {
     pub payload_schema: &'a RawValue,
 }
 
-/// An event type's name, with that of the type that it is derived from.
+/// An event type's name, with those of the types that it is derived from.
 #[derive(Clone, Copy)]
 pub struct TypeName<'a> {
     pub own: &'a str,
-    pub source: Option<&'a str>,
+    pub sources: &'a [String],
+}
+
+impl<'a> TypeName<'a> {
+    pub fn with_sources(self) -> impl Iterator<Item = &'a str> {
+        (self.sources.iter().map(String::as_str)).chain([self.own])
+    }
 }
 
 impl EventType {
     /// Reads no schema, and so is quick. `check` does the rest.
     pub(super) fn build(
         declared: Declaration<Arc<Schema>>,
-        source: Option<&Self>,
+        published: &BTreeMap<String, Arc<Self>>,
     ) -> Result<Self, Mistake> {
         let derivation = Derivation::of(&declared)?;
         let payload = declared.payload_schema.clone().ok_or_else(|| {
@@ -100,14 +109,20 @@ impl EventType {
             .collect::<Result<Vec<_>, _>>()?;
         let input = Schema::new(&input_schema(&arguments))
             .map_err(|remedy| Mistake::new("arguments", remedy))?;
-        let source = source.map(|source| &source.declaration);
+        if declaration.max_age.is_some_and(|age| age.as_millis() == 0) {
+            return Err(Mistake::new("max_age", r#"give a time of "1ms" or longer"#));
+        }
+        let names = declaration.from.iter().flat_map(Sources::names);
+        let sources =
+            Vec::from_iter(names.filter_map(|name| Some(&published.get(name)?.declaration)));
         Ok(Self {
             name,
             description: declaration.full_description()?,
             audience,
             delivery,
-            form: Form::of(&declaration, derivation.as_ref(), source).into(),
+            form: Form::of(&declaration, derivation.as_ref(), &sources).into(),
             tested: OnceLock::new(),
+            terms: OnceLock::new(),
             array_fields: OnceLock::new(),
             derivation,
             declaration,
@@ -143,15 +158,15 @@ impl EventType {
             .map_err(|remedy| Mistake::new("arguments", remedy))
     }
 
-    /// The name of the type that it is derived from.
-    pub fn source(&self) -> Option<&str> {
-        self.declaration.from.as_deref()
+    /// The types that it is derived from.
+    pub fn source(&self) -> Option<&Sources> {
+        self.declaration.from.as_ref()
     }
 
     pub fn type_name(&self) -> TypeName<'_> {
         TypeName {
             own: &self.name,
-            source: self.source(),
+            sources: self.source().map_or(&[], Sources::names),
         }
     }
 
@@ -192,10 +207,10 @@ impl EventType {
         }
     }
 
-    /// Gives the mismatch that `payload_check = "warn"` lets pass, if there is one.
+    /// Gives what passes with a warning: a mismatch under `payload_check = "warn"`, or a value that cannot be read.
     pub fn check_payload(&self, payload: &str) -> Result<Option<Mismatch>, Mismatch> {
         let Err(mismatch) = self.payload.check(payload) else {
-            return Ok(None);
+            return Ok(self.unreadable_in(payload));
         };
         if self.declaration.payload_check == PayloadCheck::Strict {
             return Err(mismatch);
@@ -211,11 +226,8 @@ impl EventType {
         let mut conditions = self
             .audience
             .conditions_for(identity, self.array_fields())?;
-        self.input
-            .check(&given.to_json())
-            .map_err(|Mismatch { pointer, problem }| {
-                EventsError::invalid(format!("arguments{}", pointer.replace('/', ".")), problem)
-            })?;
+        let given = self.normalize(given.clone());
+        (self.input.check(&given.to_json())).map_err(|mismatch| self.refusal_of(mismatch))?;
         let mut omitted = Vec::new();
         for argument in &self.arguments {
             let Some(value) = given.get(&argument.name).or(argument.schema.get("default")) else {
@@ -234,6 +246,7 @@ impl EventType {
             omitted: omitted.into(),
             principal: identity.principal.clone(),
             hidden_through: 0,
+            allowed_sources: None,
             only_when_listed: self.audience == Audience::Listed,
         })
     }

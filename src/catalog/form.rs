@@ -1,23 +1,34 @@
 //! The form that an event type's payloads have today. An event in the log may be from an earlier catalog,
 //! and the gate brings it into this form before it looks at it.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
+use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::derived::{COUNT, Derivation, EVENTS, permission_fields};
+use super::derived::{COUNT, Derivation, EVENTS, Sources, permission_fields, source_event_field};
 use super::{Audience, Declaration, FieldPath, Trim};
 use crate::protocol::{Event, Fields, ids};
 
+/// A type with several sources has a variant for each, and any other has one.
 #[derive(Debug, Default, PartialEq)]
 pub struct Form {
-    /// The type's `keep` and `clip`, or its source's, with the stamp of the events that were stored under them.
+    first: Variant,
+    others: Vec<Variant>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Variant {
+    /// The type's `keep`, `clip` and `untrusted`, or its source's, with the stamp of the events that were stored under them.
     trim: Option<(Trim, i64)>,
     derived: Option<Derived>,
 }
 
 #[derive(Debug, PartialEq)]
 struct Derived {
-    source: String,
+    /// With one name.
+    source: Sources,
     /// The derivation and the audience, as its events remember them.
     json: Box<str>,
     summary: Option<Summary>,
@@ -36,58 +47,132 @@ struct Summary {
 pub struct Outdated;
 
 impl Form {
-    /// `source` is the declaration of the type that it is derived from.
+    /// `sources` are the declarations of the types that it is derived from.
     pub(super) fn of(
         declared: &Declaration<String>,
         derivation: Option<&Derivation>,
-        source: Option<&Declaration<String>>,
+        sources: &[&Declaration<String>],
     ) -> Self {
-        let trimmed_by = source.unwrap_or(declared);
-        let stamp = || {
-            let written = serde_json::json!([trimmed_by.keep, trimmed_by.clip]);
-            ids::fingerprint(&[written.to_string().as_bytes()])
-        };
-        let derived = |derivation: &Derivation| Derived {
-            source: derivation.source.clone(),
-            json: remembered(derivation, declared.audience.as_ref()),
-            summary: derivation.rule.summarizes().then(|| Summary {
-                key: Trim::keeping(&derivation.key),
-                permission_fields: permission_fields(declared, &derivation.rule),
-            }),
+        let of_source = |source| Some(Variant::derived(declared, derivation?, source));
+        let mut variants = sources.iter().copied().filter_map(of_source);
+        let published = || Variant {
+            trim: stamped_trim(declared),
+            derived: None,
         };
         Self {
-            trim: Trim::of(trimmed_by).map(|trim| (trim, stamp())),
-            derived: derivation.map(derived),
+            first: variants.next().unwrap_or_else(published),
+            others: variants.collect(),
         }
     }
 
-    /// What `keep` and `clip` do to a payload that is published.
+    /// What becomes of a payload that is published.
     pub fn trim(&self) -> Option<&Trim> {
-        let (trim, _) = self.trim.as_ref()?;
-        self.derived.is_none().then_some(trim)
+        let (trim, _) = self.first.trim.as_ref()?;
+        (!self.is_derived()).then_some(trim)
     }
 
     /// For an event to which `trim` has been applied.
     pub fn stamp(&self) -> Option<i64> {
-        self.trim().and(self.trim_stamp())
+        self.trim().and(self.first.stamp())
     }
 
-    /// Of a derived type, its source's.
+    /// Of a derived type, its sources'.
     pub(super) fn trim_stamp(&self) -> Option<i64> {
-        self.trim.as_ref().map(|(_, stamp)| *stamp)
+        let stamps = self.variants().filter_map(Variant::stamp);
+        stamps.reduce(|one, next| one.rotate_left(1) ^ next)
     }
 
-    pub fn derivation(&self) -> Option<&str> {
-        self.derived.as_ref().map(|derived| &*derived.json)
+    pub fn is_derived(&self) -> bool {
+        self.first.derived.is_some()
+    }
+
+    pub fn has_several_sources(&self) -> bool {
+        self.first.source().is_some_and(Sources::are_several)
+    }
+
+    /// What a new event with this payload is to remember.
+    pub fn derivation_of(&self, payload: &RawValue) -> Option<&str> {
+        let is_named = |source: &Sources| {
+            let mut is_it = |name: &RawValue| source.includes(name.get().trim_matches('"'));
+            source_event_field().any_as_written(payload, &mut is_it)
+        };
+        let other = self
+            .others
+            .iter()
+            .find(|one| one.source().is_some_and(is_named));
+        other.unwrap_or(&self.first).derivation()
+    }
+
+    /// Of a derived event, also one that is outdated.
+    pub(super) fn source_of(&self, event: &Event) -> Option<Cow<'_, Sources>> {
+        match self.variant_like(event) {
+            Some(variant) => variant.source().map(Cow::Borrowed),
+            None => remembered_derivation(event).map(|then| Cow::Owned(then.source)),
+        }
     }
 
     /// The event as it would be stored today. `None` where it is so already, which takes no parsing to tell.
     pub fn reshape(&self, event: &Event) -> Result<Option<Event>, Outdated> {
-        let is_same_derivation = self.derivation() == event.derivation.as_deref()
-            && (self.derived.is_some() || event.oldest_source.is_none());
-        if !is_same_derivation {
-            self.check_derivation(event)?;
+        if let Some(variant) = self.variant_like(event) {
+            return variant.reshape(event, true);
         }
+        let then = remembered_derivation(event).ok_or(Outdated)?;
+        let variant = self.variants().find(|one| one.can_take(&then));
+        variant.ok_or(Outdated)?.reshape(event, false)
+    }
+
+    fn variants(&self) -> impl Iterator<Item = &Variant> {
+        std::iter::once(&self.first).chain(&self.others)
+    }
+
+    /// The one under whose very derivation the event was made.
+    fn variant_like(&self, event: &Event) -> Option<&Variant> {
+        let found = self
+            .variants()
+            .find(|one| one.derivation() == event.derivation.as_deref());
+        found.filter(|_| self.is_derived() || event.oldest_source.is_none())
+    }
+}
+
+impl Variant {
+    fn derived(
+        declared: &Declaration<String>,
+        derivation: &Derivation,
+        source: &Declaration<String>,
+    ) -> Self {
+        let (mut own, mut trim) = (derivation.clone(), stamped_trim(source));
+        own.by.clear();
+        if let Sources::Several(names) = &mut own.source {
+            *names = vec![source.name.clone()];
+            trim = trim.map(|(trim, stamp)| (trim.sparing(&source_event_field()), stamp));
+        }
+        let derived = Derived {
+            json: remembered(&own, declared.audience.as_ref()),
+            summary: own.rule.summarizes().then(|| Summary {
+                key: Trim::keeping(&own.key),
+                permission_fields: permission_fields(declared, &own.rule),
+            }),
+            source: own.source,
+        };
+        Self {
+            trim,
+            derived: Some(derived),
+        }
+    }
+
+    fn stamp(&self) -> Option<i64> {
+        self.trim.as_ref().map(|(_, stamp)| *stamp)
+    }
+
+    fn source(&self) -> Option<&Sources> {
+        self.derived.as_ref().map(|derived| &derived.source)
+    }
+
+    fn derivation(&self) -> Option<&str> {
+        self.derived.as_ref().map(|derived| &*derived.json)
+    }
+
+    fn reshape(&self, event: &Event, is_same_derivation: bool) -> Result<Option<Event>, Outdated> {
         let trim = self.trim.as_ref();
         let trim = trim.filter(|(_, stamp)| event.trim_stamp != Some(*stamp));
         let summary = self.derived.as_ref().and_then(|one| one.summary.as_ref());
@@ -100,32 +185,38 @@ impl Form {
         Ok(Some(Event {
             data: data.map_err(|_| Outdated)?,
             fields: Fields::default(),
-            trim_stamp: self.trim_stamp(),
+            trim_stamp: self.stamp(),
             derivation: self.derivation().map(Into::into),
             ..event.clone()
         }))
     }
 
-    fn check_derivation(&self, event: &Event) -> Result<(), Outdated> {
-        let today = self.derived.as_ref().ok_or(Outdated)?;
-        let then = event.derivation.as_deref().ok_or(Outdated)?;
-        let then: Derivation = serde_json::from_str(then).map_err(|_| Outdated)?;
-        let is_in_key = |field| then.key.iter().any(|key| key.covers(field));
-        let has_same_form = match &today.summary {
+    fn can_take(&self, then: &Derivation) -> bool {
+        let is_in_key = |field: &FieldPath| then.key.iter().any(|key| key.covers(field));
+        let has_same_form = |today: &Derived| match &today.summary {
             Some(summary) => {
                 then.rule.summarizes() && summary.permission_fields.iter().all(is_in_key)
             }
             None => !then.rule.summarizes(),
         };
-        (has_same_form && then.source == today.source)
-            .then_some(())
-            .ok_or(Outdated)
+        self.source() == Some(&then.source) && self.derived.as_ref().is_some_and(has_same_form)
     }
 }
 
+fn stamped_trim(declared: &Declaration<String>) -> Option<(Trim, i64)> {
+    let mut written = vec![json!(declared.keep), json!(declared.clip)];
+    written.extend(declared.untrusted.iter().map(|path| json!(path)));
+    let stamp = ids::fingerprint(&[json!(written).to_string().as_bytes()]);
+    Trim::of(declared).map(|trim| (trim, stamp))
+}
+
+fn remembered_derivation(event: &Event) -> Option<Derivation> {
+    serde_json::from_str(event.derivation.as_deref()?).ok()
+}
+
 fn remembered(derivation: &Derivation, audience: Option<&Audience>) -> Box<str> {
-    let mut json = serde_json::json!(derivation);
-    json["audience"] = serde_json::json!(audience);
+    let mut json = json!(derivation);
+    json["audience"] = json!(audience);
     json.to_string().into()
 }
 

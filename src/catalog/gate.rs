@@ -3,6 +3,7 @@
 //! Only [`Selection::release`] makes a [`Released`], and only that gives the [`Payload`] of an [`Occurrence`].
 //! Every way out takes one of those, so none can send what is in the log.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -10,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::form::remembered_audience;
 use super::{Condition, Origin, Selection};
-use crate::protocol::{Cursor, Event, ids};
+use crate::protocol::{Cursor, Event, Fields, ids};
 
 /// An event that has passed the gate for one selection.
 #[derive(Clone, Debug)]
@@ -43,6 +44,8 @@ pub enum Obstacle<'a> {
     Erased,
     NotListed,
     Revoked,
+    /// The hook has not allowed the type that it was derived from.
+    OfAnotherSource,
     Fails(&'a Condition),
     /// It was derived from another source, in another form, or across today's permissions.
     /// It was for this caller, so this alone is a loss.
@@ -89,6 +92,9 @@ impl Selection {
         if event.oldest_source.unwrap_or(event.position) <= self.hidden_through {
             return Err(Obstacle::Revoked);
         }
+        if !self.allows_source_of(event) {
+            return Err(Obstacle::OfAnotherSource);
+        }
         let Ok(reshaped) = self.form.reshape(event) else {
             return Err(self.obstacle_to_outdated(event));
         };
@@ -116,6 +122,14 @@ impl Selection {
         failed.map_or(Obstacle::Outdated, Obstacle::Fails)
     }
 
+    fn allows_source_of(&self, event: &Event) -> bool {
+        let allowed = (self.allowed_sources.as_ref()).filter(|_| self.form.has_several_sources());
+        allowed.is_none_or(|allowed| {
+            let source = self.form.source_of(event);
+            source.is_some_and(|source| allowed.iter().any(|name| source.includes(name)))
+        })
+    }
+
     fn is_among_principals_of(&self, event: &Event) -> bool {
         event.principals.as_ref().is_none_or(|listed| {
             let is_listed = |me| listed.binary_search_by(|one| one.as_str().cmp(me)).is_ok();
@@ -138,6 +152,18 @@ impl Released {
 
     pub fn cursor(&self) -> Cursor {
         self.event.cursor()
+    }
+
+    /// With the payload that left.
+    pub(super) fn as_event(&self) -> Cow<'_, Event> {
+        match &self.changed {
+            None => Cow::Borrowed(&*self.event),
+            Some(data) => Cow::Owned(Event {
+                data: data.clone(),
+                fields: Fields::default(),
+                ..(*self.event).clone()
+            }),
+        }
     }
 
     /// Tells this payload from any other that the gate gives for the event. `None` for the stored one.

@@ -1,56 +1,80 @@
-//! `*`, `**` and `?`, as in paths. A caller writes the glob, so matching never backtracks.
+//! Globs as in paths. A caller writes the glob, so matching never backtracks.
+
+use std::ops::RangeInclusive;
 
 /// One bit of a `u128` for each, and one for the end.
 pub const MOST_CHARS: usize = 127;
+pub const SYNTAX: &str = "A glob: * is any text without a slash, ** any text, ? one character, [a-z] or [!a-z] one of a class, and {a,b} either.";
 
-/// An automaton whose states are bits: bit `n` is set where the first `n` parts have matched.
+/// An automaton whose states are bits: bit `n` is set where the first `n` characters of the glob have matched.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Glob {
     pub source: Box<str>,
     /// Sorted.
     letters: Vec<(char, u128)>,
+    classes: Vec<Class>,
     any_letter: u128,
     stars: u128,
     double_stars: u128,
-    /// Before a `**/`, which may also stand for no folder at all.
-    skips: u128,
+    /// From one state to others, without a letter. In order, and each leads forwards.
+    jumps: Vec<(u128, u128)>,
     end: u128,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+struct Class {
+    state: u128,
+    ranges: Vec<RangeInclusive<char>>,
+    is_negated: bool,
+}
+
 impl Glob {
-    /// `None` where it is too long.
+    /// `None` where it is too long. A bracket or a brace that is not closed stands for itself.
     pub fn new(source: &str) -> Option<Self> {
-        if source.chars().count() > MOST_CHARS {
+        let chars = Vec::from_iter(source.chars().take(MOST_CHARS + 1));
+        if chars.len() > MOST_CHARS {
             return None;
         }
         let mut glob = Self {
             source: source.into(),
+            end: 1 << chars.len(),
             ..Self::default()
         };
-        let (mut rest, mut state, mut starts_folder) = (source, 1_u128, true);
-        while let Some(letter) = rest.chars().next() {
-            if starts_folder && rest.starts_with("**/") {
-                rest = rest.trim_start_matches("**/");
-                glob.skips |= state;
-                glob.double_stars |= state << 1;
-                glob.add_letter('/', state << 2);
-                state <<= 3;
-                continue;
-            }
-            match letter {
-                '*' if rest.starts_with("**") => glob.double_stars |= state,
-                '*' => glob.stars |= state,
-                '?' => glob.any_letter |= state,
-                _ => glob.add_letter(letter, state),
-            }
-            rest = match letter {
-                '*' => rest.trim_start_matches('*'),
-                _ => &rest[letter.len_utf8()..],
+        // For each open brace, its place and those of its commas.
+        let (mut at, mut open) = (0, Vec::<Vec<usize>>::new());
+        while let Some(rest @ [letter, ..]) = chars.get(at..) {
+            let starts_folder = matches!(chars[..at], [] | [.., '/' | '{' | ',']);
+            at += match (letter, rest) {
+                ('*', ['*', '*', '/', ..]) if starts_folder => glob.add_folders(at),
+                ('*', _) => glob.add_stars(at, rest.iter().take_while(|&&one| one == '*').count()),
+                ('?', _) => {
+                    glob.any_letter |= 1 << at;
+                    1
+                }
+                ('[', _) => glob
+                    .add_class(at, rest)
+                    .unwrap_or_else(|| glob.add_letter('[', at)),
+                ('{', _) => {
+                    open.push(vec![at]);
+                    1
+                }
+                (',', _) if !open.is_empty() => {
+                    open.last_mut()?.push(at);
+                    1
+                }
+                ('}', _) if !open.is_empty() => glob.add_choices(&open.pop()?, at),
+                _ => glob.add_letter(*letter, at),
             };
-            (state, starts_folder) = (state << 1, letter == '/');
         }
-        glob.end = state;
+        for at in open.into_iter().flatten() {
+            glob.add_letter(chars[at], at);
+        }
+        glob.jumps.sort_unstable();
         Some(glob)
+    }
+
+    pub fn is_pattern(text: &str) -> bool {
+        text.contains(['*', '?', '[', '{'])
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -60,7 +84,11 @@ impl Glob {
                 advancing = self.letters[index].1;
             }
             if letter != '/' {
-                advancing |= self.any_letter;
+                let classes = self
+                    .classes
+                    .iter()
+                    .filter(|one| states & one.state != 0 && one.has(letter));
+                advancing |= classes.fold(self.any_letter, |all, one| all | one.state);
                 staying |= self.stars;
             }
             let next = (states & advancing) << 1 | states & staying;
@@ -70,15 +98,15 @@ impl Glob {
         last.is_some_and(|states| states & self.end != 0)
     }
 
-    fn with_empty_matches(&self, mut states: u128) -> u128 {
-        let optional = self.stars | self.double_stars | self.skips;
-        loop {
-            let more = states | (states & optional) << 1 | (states & self.skips) << 3;
-            if more == states {
-                return states;
+    fn with_empty_matches(&self, states: u128) -> u128 {
+        let jump = |states, &(from, to): &(u128, u128)| {
+            if states & from == 0 {
+                states
+            } else {
+                states | to
             }
-            states = more;
-        }
+        };
+        self.jumps.iter().fold(states, jump)
     }
 
     fn find(&self, letter: char) -> Result<usize, usize> {
@@ -86,11 +114,69 @@ impl Glob {
             .binary_search_by_key(&letter, |(known, _)| *known)
     }
 
-    fn add_letter(&mut self, letter: char, state: u128) {
+    /// This and the other `add_` functions say how many characters of the glob they took.
+    fn add_letter(&mut self, letter: char, at: usize) -> usize {
         match self.find(letter) {
-            Ok(index) => self.letters[index].1 |= state,
-            Err(index) => self.letters.insert(index, (letter, state)),
+            Ok(index) => self.letters[index].1 |= 1 << at,
+            Err(index) => self.letters.insert(index, (letter, 1 << at)),
         }
+        1
+    }
+
+    fn add_stars(&mut self, at: usize, count: usize) -> usize {
+        match count {
+            1 => self.stars |= 1 << at,
+            _ => self.double_stars |= 1 << at,
+        }
+        self.jumps.push((1 << at, 1 << (at + count)));
+        count
+    }
+
+    /// A `**/` may also stand for no folder at all.
+    fn add_folders(&mut self, at: usize) -> usize {
+        self.double_stars |= 1 << (at + 1);
+        self.jumps.push((1 << at, 0b1010 << at));
+        self.jumps.push((1 << (at + 1), 1 << (at + 2)));
+        2 + self.add_letter('/', at + 2)
+    }
+
+    fn add_class(&mut self, at: usize, glob: &[char]) -> Option<usize> {
+        let is_negated = matches!(glob, [_, '!' | '^', ..]);
+        let first = 1 + usize::from(is_negated);
+        // A bracket that comes first is a member.
+        let close = (first + 1..glob.len()).find(|&index| glob[index] == ']')?;
+        let (mut members, mut ranges) = (&glob[first..close], Vec::new());
+        while let [low, after @ ..] = members {
+            let (high, rest) = match after {
+                ['-', high, rest @ ..] => (high, rest),
+                _ => (low, after),
+            };
+            ranges.push(*low..=*high);
+            members = rest;
+        }
+        self.classes.push(Class {
+            state: 1 << at,
+            ranges,
+            is_negated,
+        });
+        self.jumps.push((1 << (at + 1), 1 << (at + close + 1)));
+        Some(close + 1)
+    }
+
+    /// `marks` are the places of the opening brace and of the commas.
+    fn add_choices(&mut self, marks: &[usize], close: usize) -> usize {
+        for (index, mark) in marks.iter().enumerate() {
+            let end = marks.get(index + 1).unwrap_or(&close);
+            self.jumps.push((1 << marks[0], 1 << (mark + 1)));
+            self.jumps.push((1 << end, 1 << (close + 1)));
+        }
+        1
+    }
+}
+
+impl Class {
+    fn has(&self, letter: char) -> bool {
+        self.ranges.iter().any(|range| range.contains(&letter)) != self.is_negated
     }
 }
 
@@ -111,7 +197,19 @@ mod tests {
             ("a/**", "a/x/y", true),
             ("a?c", "aéc", true),
             ("a?c", "a/c", false),
-            ("[a]{b}\\", "[a]{b}\\", true),
+            ("src/**/*.{ts,tsx}", "src/a/b.tsx", true),
+            ("src/**/*.{ts,tsx}", "src/b.ts", true),
+            ("src/**/*.{ts,tsx}", "src/b.tstsx", false),
+            ("{a,b{c,*d},}x", "bzzdx", true),
+            ("{a,b{c,*d},}x", "x", true),
+            ("{a,b{c,*d},}x", "bx", false),
+            ("{**/a,b}", "a", true),
+            ("v[0-9].[!a-c]", "v1.é", true),
+            ("v[0-9].[!a-c]", "v1.b", false),
+            ("a[!b]c", "a/c", false),
+            ("[[]id[]]/[,}-]", "[id]/-", true),
+            ("[a{b,c\\", "[a{b,c\\", true),
+            ("a,b}", "a,b}", true),
             ("", "", true),
             ("", "a", false),
         ] {

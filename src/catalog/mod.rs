@@ -2,6 +2,7 @@
 
 mod argument;
 mod audience;
+mod budget;
 mod change;
 pub mod claim;
 mod claimed;
@@ -16,7 +17,9 @@ pub mod filter;
 mod fit;
 mod form;
 mod gate;
+mod given;
 mod glob;
+mod hint;
 mod implied;
 mod kind;
 mod path;
@@ -27,11 +30,13 @@ mod rule;
 mod scalar;
 mod scale;
 mod schema;
+mod search;
 mod selection;
 mod shape;
 mod tenant_field;
 mod test;
 mod trim;
+mod visible;
 mod words;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -40,6 +45,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 pub use audience::Audience;
+pub use budget::Budget;
 pub use change::{Change, Part, Risks};
 pub use condition::{Condition, Equality, Narrowing, Origin};
 pub use decimal::Decimal;
@@ -54,12 +60,14 @@ pub use path::FieldPath;
 pub use reshaped::Reshaped;
 pub use rule::Rule;
 pub use scalar::Scalar;
-pub use schema::{Bundle, Documents, Mismatch, Place, Schema};
-pub use selection::Selection;
+pub use schema::{Bundle, Documents, Mismatch, Place, Schema, first_sentence};
+pub use search::best_for;
+pub use selection::{AllowedSources, Selection};
 pub use shape::Shape;
 pub use tenant_field::likely_tenant_fields;
 pub use test::Test;
 pub use trim::{Trim, clip};
+pub use visible::visible;
 pub use words::Words;
 
 use crate::protocol::{Arguments, DeliveryMode, Event, EventsError, Identity};
@@ -79,11 +87,7 @@ impl Catalog {
         let (derived, published): (Vec<_>, _) =
             (declarations.into_iter()).partition(|declared| declared.from.is_some());
         let derived = resolve_each(derived, |mut declared| {
-            let is_source = |one: &&Declaration<_>| Some(&one.name) == declared.from.as_ref();
-            if let Some(source) = published.iter().find(is_source) {
-                derived::drop_needless_omits(&mut declared, source)?;
-            }
-            Ok(declared)
+            derived::drop_needless_omits(&mut declared, &published).map(|()| declared)
         })?;
         let published = resolve_each(published, resolve::against_schema)?;
         let sources = Self::default().with(published, previous, EventType::check)?;
@@ -118,9 +122,8 @@ impl Catalog {
                 let known = schemas.entry(schema.hash().to_owned());
                 *schema = known.or_insert_with(|| schema.clone()).clone();
             }
-            let source = declared.from.as_ref().and_then(|from| types.get(from));
-            let built = EventType::build(declared, source.map(AsRef::as_ref))
-                .map_err(|mistake| mistake.of_event(&name))?;
+            let built =
+                EventType::build(declared, &types).map_err(|mistake| mistake.of_event(&name))?;
             let event_type = match previous.types.get(&name) {
                 Some(known)
                     if (&known.declaration, &known.form) == (&built.declaration, &built.form) =>
@@ -185,8 +188,8 @@ impl Catalog {
 
     /// Also for a name that it lacks.
     pub fn type_name<'a>(&'a self, own: &'a str) -> TypeName<'a> {
-        let source = self.types.get(own).and_then(|one| one.source());
-        TypeName { own, source }
+        let unknown = TypeName { own, sources: &[] };
+        self.types.get(own).map_or(unknown, |one| one.type_name())
     }
 
     /// What becomes, under this catalog, of a subscription that was made to `older`.
@@ -217,6 +220,11 @@ impl Catalog {
     /// In order of name.
     pub fn types(&self) -> impl Iterator<Item = &Arc<EventType>> {
         self.types.values()
+    }
+
+    /// Those that the caller could receive, in order of name.
+    pub fn open_to<'a>(&'a self, caller: &Identity) -> impl Iterator<Item = &'a Arc<EventType>> {
+        self.types().filter(|one| one.check_open_to(caller).is_ok())
     }
 
     /// The derived types, in order of name.

@@ -32,6 +32,10 @@ impl FieldPath {
             .then(|| Self(steps.into(), None))
     }
 
+    pub fn top_level(name: &str) -> Self {
+        Self([name.to_owned()].into(), None)
+    }
+
     /// For a path that was written with quotes, the one in which they are part of the keys.
     pub fn with_literal_quotes(&self) -> Option<Self> {
         Self::of(&Vec::from_iter(

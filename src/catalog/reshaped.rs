@@ -40,10 +40,8 @@ impl Reshaped {
 
 fn shaping_of(event_type: &EventType) -> i64 {
     let arguments = event_type.declaration.arguments.iter();
-    let omits = arguments.filter_map(|(name, one)| {
-        let default = one.schema.as_ref().and_then(|schema| schema.get("default"));
-        Some(json!([name, one.omit.as_ref()?, default]))
-    });
+    let omits = arguments
+        .filter_map(|(name, one)| Some(json!([name, one.omit.as_ref()?, one.default_value()])));
     let derived = event_type.derivation.as_ref();
     let derived = derived.map(|one| json!([one.source, one.key, one.rule.summarizes()]));
     let all = json!([event_type.form.trim_stamp(), derived, Vec::from_iter(omits)]);

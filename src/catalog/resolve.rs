@@ -14,18 +14,19 @@ pub fn against_schema(mut declared: Declared) -> Result<Declared, Mistake> {
     let Some(schema) = declared.payload_schema.clone() else {
         return Ok(declared);
     };
-    let trim = Trim::of(&declared);
+    let is_trimmed = Trim::of(&declared).is_some();
     let has_quotes = paths_in(&mut declared).any(|(_, path)| path.with_literal_quotes().is_some());
     // A reload then need not parse the schemas of types that stay as they are.
-    if trim.is_none() && !has_quotes && !declared.arguments.values().any(implied::needs_schema) {
+    if !is_trimmed && !has_quotes && !declared.arguments.values().any(implied::needs_schema) {
         return Ok(declared);
     }
     let in_payload = |remedy: String| Mistake::new("payload_schema", remedy);
     let mut json = schema.resolved().map_err(in_payload)?;
     keep_literal_quotes(&mut declared, &json);
-    if let Some(trim) = trim {
-        check_keep(&mut declared, &Shape::of(&json))?;
-        check_clip(&declared, &Shape::of(&json))?;
+    check_keep(&mut declared, &Shape::of(&json))?;
+    check_clip(&declared, &Shape::of(&json))?;
+    check_untrusted(&mut declared, &Shape::of(&json))?;
+    if let Some(trim) = Trim::of(&declared) {
         json = slim(&json, &trim).map_err(in_payload)?;
         declared.payload_schema = Some(Schema::new(&json).map_err(in_payload)?.into());
     }
@@ -139,6 +140,24 @@ fn check_clip(declared: &Declared, payload: &Shape) -> Result<(), Mistake> {
                 "{path} is of type {kinds}, and only text can be clipped"
             )));
         }
+    }
+    Ok(())
+}
+
+/// One that is not kept is needless, and no mistake unless it is misspelt.
+fn check_untrusted(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
+    let mistake = |remedy: String| Mistake::new("untrusted", remedy);
+    let deciding = Vec::from_iter(declared.audience.iter().flat_map(Audience::fields));
+    for path in &declared.untrusted {
+        described(path, payload).map_err(mistake)?;
+        if path.overlaps_any(&deciding) {
+            return Err(mistake(format!(
+                "{path} decides who receives the event, so it must stay as it is"
+            )));
+        }
+    }
+    if let Some(kept) = &declared.keep {
+        declared.untrusted.retain(|path| path.overlaps_any(kept));
     }
     Ok(())
 }

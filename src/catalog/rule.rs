@@ -3,10 +3,10 @@
 mod syntax;
 
 use indexmap::IndexSet;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::declaration::Mistake;
-use super::{Condition, FieldPath, Kind, Origin, Shape, Test, claim};
+use super::{Condition, FieldPath, Kind, Origin, Scalar, Shape, Test, claim};
 use crate::protocol::Identity;
 
 /// An `any` of `all`s multiplies out, and every subscriber holds the result.
@@ -23,6 +23,11 @@ pub enum Rule {
     Has {
         claim: String,
         value: Value,
+    },
+    /// The payload's field is this value, or a list that holds it.
+    Is {
+        field: FieldPath,
+        value: Scalar,
     },
     All(Vec<Rule>),
     Any(Vec<Rule>),
@@ -45,17 +50,18 @@ impl Rule {
 
     /// The conjunctive normal form. No clause is empty, and with no clauses every event passes.
     fn clauses(&self, identity: &Identity, arrays: &[FieldPath]) -> Result<Vec<Clause>, String> {
+        let only = |field: &FieldPath, test: Test| match arrays.contains(field) {
+            true => vec![vec![(field.clone(), Test::AnyItem(test.into()))]],
+            false => vec![vec![(field.clone(), test)]],
+        };
         match self {
+            Self::Is { field, value } => Ok(only(field, Test::Equals(value.clone()))),
             Self::Shares { field, claim } => {
                 let values = claim::values(identity, claim);
                 if values.is_empty() {
                     return Err(format!("the claim {claim}"));
                 }
-                let mut test = Test::sharing(values);
-                if arrays.contains(field) {
-                    test = Test::AnyItem(test.into());
-                }
-                Ok(vec![vec![(field.clone(), test)]])
+                Ok(only(field, Test::sharing(values)))
             }
             Self::Has { claim, value } if claim::has(identity, claim, value) => Ok(Vec::new()),
             Self::Has { claim, value } => Err(format!("{value} in the claim {claim}")),
@@ -81,7 +87,7 @@ impl Rule {
 
     pub fn fields(&self) -> Vec<FieldPath> {
         let fields = self.leaves().into_iter().filter_map(|leaf| match leaf {
-            Self::Shares { field, .. } => Some(field.clone()),
+            Self::Shares { field, .. } | Self::Is { field, .. } => Some(field.clone()),
             _ => None,
         });
         Vec::from_iter(fields.collect::<IndexSet<_>>())
@@ -97,7 +103,7 @@ impl Rule {
 
     pub(super) fn fields_mut(&mut self) -> Vec<&mut FieldPath> {
         match self {
-            Self::Shares { field, .. } => vec![field],
+            Self::Shares { field, .. } | Self::Is { field, .. } => vec![field],
             Self::Has { .. } => Vec::new(),
             Self::All(rules) | Self::Any(rules) => {
                 rules.iter_mut().flat_map(Self::fields_mut).collect()
@@ -126,6 +132,8 @@ impl Rule {
             match leaf {
                 Self::Shares { field, claim } => check_field(field, claim, payload)
                     .map_err(|remedy| Mistake::new("audience.field", remedy))?,
+                Self::Is { field, value } => check_value(field, &json!(value), payload)
+                    .map_err(|remedy| Mistake::new("audience.value", remedy))?,
                 Self::Has { value, .. } if *value == "" => {
                     let remedy = "an empty text is no value, so nobody has it; name the value";
                     return Err(Mistake::new("audience.has", remedy));
@@ -139,7 +147,7 @@ impl Rule {
     /// For any caller. A branch that is closed to one drops out of an `any`, and so counts as a factor of 1.
     fn most_clauses(&self) -> usize {
         match self {
-            Self::Shares { .. } => 1,
+            Self::Shares { .. } | Self::Is { .. } => 1,
             Self::Has { .. } => 0,
             Self::All(rules) => {
                 let each = rules.iter().map(Self::most_clauses);
@@ -182,6 +190,22 @@ fn without_implied(mut clauses: Vec<Clause>) -> Vec<Clause> {
         }
     }
     kept
+}
+
+fn check_value(field: &FieldPath, value: &Value, payload: &Shape) -> Result<(), String> {
+    let mut shape = payload.typed_field(field)?;
+    if shape.kinds().has(Kind::Array) {
+        shape = shape.items();
+    }
+    let kinds = shape.kinds();
+    match shape.values() {
+        Some(values) if !values.contains(&value) => Err(format!(
+            "{field} is never {value}; use one of {}",
+            json!(values)
+        )),
+        _ if kinds.is_unknown() || kinds.has(Kind::of(value)) => Ok(()),
+        _ => Err(format!("{field} is of type {kinds}, and so never {value}")),
+    }
 }
 
 fn check_field(field: &FieldPath, claim: &str, payload: &Shape) -> Result<(), String> {

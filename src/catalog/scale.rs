@@ -6,7 +6,10 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use serde_json::Value;
 
 use super::decimal::Decimal;
-use crate::clock::parse_time;
+use crate::clock::{parse_time, parse_unix_time};
+
+/// Text such as `2026` or `20261225` does not mean a day in 1970.
+const DIGITS_OF_A_DATE: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scale {
@@ -40,11 +43,12 @@ impl Scale {
                             .and_utc(),
                     )
                 };
-                parse_time(text).or_else(day).map(Rank::Time)
-            }
-            (Self::Time, Value::Number(seconds)) => {
-                DateTime::from_timestamp_micros((seconds.as_f64()? * 1e6).round() as i64)
+                (parse_time(text).or_else(day))
+                    .or_else(|| parse_unix_time(text).filter(|_| text.len() > DIGITS_OF_A_DATE))
                     .map(Rank::Time)
+            }
+            (Self::Time, Value::Number(number)) => {
+                parse_unix_time(&number.to_string()).map(Rank::Time)
             }
             (Self::Enum(order), _) => order.iter().position(|one| one == value).map(Rank::Place),
             _ => None,

@@ -16,6 +16,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 pub use self::bundle::Bundle;
 pub use self::documents::{Documents, Place};
+pub use self::slim::first_sentence;
 pub(super) use self::slim::slim;
 use super::shape::Shape;
 use crate::protocol::{ids, json};

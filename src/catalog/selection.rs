@@ -16,12 +16,24 @@ pub struct Selection {
     pub only_when_listed: bool,
     /// A revocation hides the events up to here, and so any derived event that holds one of them.
     pub hidden_through: Position,
+    /// It narrows only a type with several sources.
+    pub allowed_sources: AllowedSources,
 }
+
+/// The sources that the application's hook allowed when it was last asked. `None` where there is no hook.
+pub type AllowedSources = Option<Arc<Vec<String>>>;
 
 impl Selection {
     pub fn hiding(self, hidden_through: Position) -> Self {
         Self {
             hidden_through,
+            ..self
+        }
+    }
+
+    pub fn only_from(self, allowed_sources: AllowedSources) -> Self {
+        Self {
+            allowed_sources,
             ..self
         }
     }

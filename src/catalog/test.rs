@@ -155,14 +155,10 @@ impl Ranked {
     }
 }
 
-/// Through upper case, so that `ß` meets `SS` and both small sigmas meet.
 pub(super) fn fold_case(value: &Value) -> Value {
     match value {
         Value::String(text) if text.is_ascii() => text.to_ascii_lowercase().into(),
-        Value::String(text) => {
-            let upper = text.chars().flat_map(char::to_uppercase);
-            String::from_iter(upper.flat_map(char::to_lowercase)).into()
-        }
+        Value::String(text) => caseless::default_case_fold_str(text).into(),
         Value::Array(items) => items.iter().map(fold_case).collect(),
         // No test looks into an object, so it need not be copied.
         Value::Object(_) => json!({}),

@@ -1,11 +1,11 @@
-//! `keep` and `clip`, applied to a payload's text. What stays keeps its order and spelling.
+//! `keep`, `clip` and `untrusted`, applied to a payload's text. What stays keeps its order and spelling.
 
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{Declaration, FieldPath};
+use super::{Declaration, FieldPath, visible};
 
 const LONGEST_ID: usize = 128;
 
@@ -16,6 +16,8 @@ pub struct Trim {
     /// Whether members that are not listed stay.
     pub(super) keeps_rest: bool,
     pub(super) most_chars: Option<usize>,
+    /// It holds for all that lies inside too, with the keys of a map.
+    pub(super) is_untrusted: bool,
 }
 
 impl Trim {
@@ -26,7 +28,30 @@ impl Trim {
         for (path, most) in &declared.clip {
             root.at(path).most_chars = Some(most.get());
         }
+        for path in &declared.untrusted {
+            root.at(path).distrust();
+        }
         (!root.changes_nothing()).then_some(root)
+    }
+
+    /// It leaves this field too.
+    pub(super) fn sparing(mut self, field: &FieldPath) -> Self {
+        self.at(field).keeps_rest = true;
+        self
+    }
+
+    fn distrust(&mut self) {
+        self.is_untrusted = true;
+        self.members.values_mut().for_each(Self::distrust);
+    }
+
+    /// For a member that is not listed, and stays.
+    fn of_the_rest(&self) -> Self {
+        Self {
+            keeps_rest: self.keeps_rest,
+            is_untrusted: self.is_untrusted,
+            ..Self::default()
+        }
     }
 
     /// Leaves these fields and no others.
@@ -42,47 +67,63 @@ impl Trim {
 
     fn at(&mut self, path: &FieldPath) -> &mut Self {
         path.steps().iter().fold(self, |parent, step| {
-            let new = Self {
-                keeps_rest: parent.keeps_rest,
-                ..Self::default()
-            };
+            let new = parent.of_the_rest();
             parent.members.entry(step.clone()).or_insert(new)
         })
     }
 
     pub(super) fn changes_nothing(&self) -> bool {
-        self.keeps_rest && self.most_chars.is_none() && self.members.is_empty()
+        self.keeps_rest
+            && !self.is_untrusted
+            && self.most_chars.is_none()
+            && self.members.is_empty()
     }
 
     /// A null or an id in place of an object stays, since it is all that there is of that object. Other text
     /// there may be the whole object, encoded.
     pub fn apply<'a>(&self, json: &'a RawValue) -> serde_json::Result<Cow<'a, RawValue>> {
-        match (json.get().as_bytes().first(), self.most_chars) {
+        match json.get().as_bytes().first() {
             _ if self.changes_nothing() => Ok(Cow::Borrowed(json)),
-            (Some(b'['), _) => {
+            Some(b'[') => {
                 let items: Vec<&RawValue> = serde_json::from_str(json.get())?;
                 let items = items.into_iter().map(|item| self.apply(item));
                 to_raw_value(&items.collect::<Result<Vec<_>, _>>()?).map(Cow::Owned)
             }
-            (Some(b'{'), _) => {
+            Some(b'{') => {
                 let members: IndexMap<String, &RawValue> = serde_json::from_str(json.get())?;
                 let mut kept = IndexMap::new();
                 for (key, value) in members {
                     match self.members.get(&key) {
                         Some(trim) => kept.insert(key, trim.apply(value)?),
+                        None if self.keeps_rest && self.is_untrusted => {
+                            // A key that is cleaned must not take the place of another.
+                            let (seen, value) = (visible(&key), self.of_the_rest().apply(value)?);
+                            let is_free = seen == key
+                                || !self.members.contains_key(&*seen) && !kept.contains_key(&*seen);
+                            is_free
+                                .then(|| kept.insert(seen.into_owned(), value))
+                                .flatten()
+                        }
                         None if self.keeps_rest => kept.insert(key, Cow::Borrowed(value)),
                         None => None,
                     };
                 }
                 to_raw_value(&kept).map(Cow::Owned)
             }
-            (Some(b'"'), _) if !self.keeps_rest && !is_like_an_id(json)? => {
+            Some(b'"') if !self.keeps_rest && !is_like_an_id(json)? => {
                 Ok(Cow::Borrowed(RawValue::NULL))
             }
-            (Some(b'"'), Some(most)) => {
-                match clip(&serde_json::from_str::<String>(json.get())?, most) {
-                    Cow::Owned(clipped) => to_raw_value(&clipped).map(Cow::Owned),
-                    Cow::Borrowed(_) => Ok(Cow::Borrowed(json)),
+            Some(b'"') if self.most_chars.is_some() || self.is_untrusted => {
+                let text: String = serde_json::from_str(json.get())?;
+                let seen = match self.is_untrusted {
+                    true => visible(&text),
+                    false => Cow::Borrowed(&*text),
+                };
+                match clip(&seen, self.most_chars.unwrap_or(usize::MAX)) {
+                    left if left == text => Ok(Cow::Borrowed(json)),
+                    // A cut can leave a joiner with nothing to join.
+                    left if self.is_untrusted => to_raw_value(&visible(&left)).map(Cow::Owned),
+                    left => to_raw_value(&left).map(Cow::Owned),
                 }
             }
             _ => Ok(Cow::Borrowed(json)),

@@ -3,6 +3,7 @@
 mod arguments;
 mod connect;
 mod cursor_file;
+mod exec;
 mod output;
 mod plan;
 
@@ -33,6 +34,7 @@ Examples:
   mcp-outpost listen order.created --arg minTotal=100 --arg currency=EUR
   mcp-outpost listen order.created --mode poll --count 1 --json
   mcp-outpost listen order.created --cursor-file orders.cursor
+  mcp-outpost listen order.created --cursor-file orders.cursor --exec ./handle-order
 
 Events go to stdout and status to stderr. Ctrl-C unsubscribes.
 Exit codes: 0 stopped, 1 the subscription failed or the server ended it, 2 wrong usage.";
@@ -71,6 +73,10 @@ pub struct Args {
     /// the file has none, and push and poll go before webhook
     #[arg(long, value_name = "FILE", requires = "name")]
     cursor_file: Option<PathBuf>,
+    /// Run this shell command for each event, one at a time, with the event's JSON on its standard input.
+    /// Until it exits with 0 it is tried again, up to ten times. Events come by push or poll
+    #[arg(long, value_name = "COMMAND", requires = "name", conflicts_with_all = ["bind", "json"])]
+    exec: Option<String>,
     /// The lifetime to ask for between a webhook's refreshes, such as 10m
     #[arg(long, value_name = "DURATION", requires = "name", value_parser = humantime::parse_duration)]
     ttl: Option<Duration>,
@@ -97,7 +103,7 @@ enum Dialect {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut stop = Box::pin(stop_requested()?);
-    let mut output = Output::new(args.json);
+    let mut output = Output::new(args.json, args.exec.clone());
     let file = args.cursor_file.as_deref().map(CursorFile::open);
     let mut file = file.transpose()?;
     let mut followers = tokio::select! {
@@ -108,10 +114,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         return Ok(());
     };
 
+    let mut dealt_with = args.cursor.clone();
     let outcome = loop {
         let outcome = tokio::select! {
             () = &mut stop => Ok(Ok(())),
-            outcome = print_events(&mut follower, &args, &mut output, file.as_mut()) => outcome,
+            outcome = print_events(&mut follower, &args, &mut output, file.as_mut(), &mut dealt_with) => outcome,
         };
         match (outcome, followers.next()) {
             // Once it has started, a change of mode could lose events unseen.
@@ -127,11 +134,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             (outcome, _) => break outcome,
         }
     };
-    // The cursor is past every event that was handed to us, printed or not.
-    if let Some(cursor) = follower
-        .cursor()
-        .filter(|_| file.is_none() && !output.is_behind())
-    {
+    // The follower's cursor is past every event that was handed to us, dealt with or not.
+    let resume_from = match output.is_behind() {
+        true => dealt_with.as_deref(),
+        false => follower.cursor(),
+    };
+    if let Some(cursor) = resume_from.filter(|_| file.is_none()) {
         status(format_args!(
             "To resume from here, pass --cursor {}",
             shell_word(cursor)
@@ -173,6 +181,7 @@ async fn prepare(
         cursor: saved.or_else(|| args.cursor.clone()),
         ttl: args.ttl,
         events_wanted: args.count,
+        one_at_a_time: args.exec.is_some(),
         ..Subscription::new(name, typed)
     };
     let mut followers = Vec::new();
@@ -199,20 +208,25 @@ async fn receiver(args: &Args) -> anyhow::Result<Receiver> {
     })
 }
 
-/// The outer error is the subscription's, and the inner one is stdout's or the cursor file's.
+/// The outer error is the subscription's, and the inner one is stdout's, the command's or the cursor file's.
+/// `dealt_with` is the cursor as of the last update that was.
 async fn print_events(
     follower: &mut Follower,
     args: &Args,
     output: &mut Output,
     mut file: Option<&mut CursorFile>,
+    dealt_with: &mut Option<String>,
 ) -> Result<anyhow::Result<()>, ClientError> {
     let mut printed = 0;
     while args.count.is_none_or(|count| printed < count.get()) {
         let update = follower.next().await?;
         let mut event_id = None;
         if let Update::Event(event) = &update {
-            if let failed @ Err(_) = output.event(event).await {
-                return Ok(ignore_closed_pipe(failed));
+            if let Err(error) = output.event(event).await {
+                return Ok(match error.downcast() {
+                    Ok(unwritten) => ignore_closed_pipe(Err(unwritten)),
+                    Err(error) => Err(with_way_past(error, follower, args)),
+                });
             }
             printed += 1;
             event_id = Some(event.event_id.as_str());
@@ -220,9 +234,29 @@ async fn print_events(
         if let Some(Err(error)) = file.as_mut().map(|file| file.save(follower, event_id)) {
             return Ok(Err(error));
         }
+        *dealt_with = follower.cursor().map(String::from);
         report(update, follower, args);
     }
     Ok(Ok(()))
+}
+
+fn with_way_past(error: anyhow::Error, follower: &Follower, args: &Args) -> anyhow::Error {
+    let (problem, cursor) = (printable(format!("{error:#}")), follower.cursor());
+    match (
+        cursor.filter(|_| error.is::<exec::KeptFailing>()),
+        &args.cursor_file,
+    ) {
+        (Some(cursor), None) => anyhow!(
+            "{problem}\nTo skip that event, pass --cursor {}",
+            shell_word(cursor)
+        ),
+        (Some(cursor), Some(file)) => anyhow!(
+            "{problem}\nTo skip that event, delete {} and pass --cursor {}",
+            printable(file.display()),
+            shell_word(cursor)
+        ),
+        (None, _) => anyhow!(problem),
+    }
 }
 
 fn report(update: Update, follower: &Follower, args: &Args) {

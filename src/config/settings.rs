@@ -14,6 +14,7 @@ use super::InternalSettings;
 use super::allowed::AllowedHost;
 use super::rotation::SecretFiles;
 use super::{AuthSettings, Secret, SourceName, SourceSettings, StoreUrl};
+use crate::catalog::Budget;
 use crate::protocol::Dialect;
 
 const MINUTE: Duration = Duration::from_mins(1);
@@ -145,6 +146,7 @@ pub struct SubscriptionSettings {
     #[default(20)]
     pub max_per_principal: usize,
     pub max_per_minute: Option<NonZeroU32>,
+    pub budget: Option<Budget>,
     #[default(1000)]
     pub max_anonymous: usize,
     #[default(5 * MINUTE)]

@@ -27,16 +27,18 @@ pub async fn read(
     let (mut arrivals, mut after, mut through) = (Vec::new(), after, until);
     for _ in 0..PAGES_PER_STEP {
         let limit = EVENTS_PER_STEP - arrivals.len();
-        let Some(page) = store
-            .read(Some(&derivation.source), after, until, limit)
+        let Some(mut page) = store
+            .read(derivation.source.only(), after, until, limit)
             .await?
         else {
             tracing::error!(
-                derivation.source,
+                %derivation.source,
                 "events were trimmed before they were derived from"
             );
             return Ok((arrivals, store.head().await?.floor));
         };
+        page.events
+            .retain(|event| derivation.source.includes(&event.name));
         let standings = standings_of(&page.events, retired, store).await?;
         let events = page.events.iter().zip(standings);
         let held =
@@ -62,7 +64,7 @@ pub async fn standings_of(
         let read = events
             .iter()
             .take_while(|one| one.position <= series.position);
-        let keys = Vec::from_iter(read.map(|event| key_of(event, &series.derivation.key)));
+        let keys = Vec::from_iter(read.map(|event| key_of(event, &series.derivation)));
         let distinct = BTreeSet::from_iter(keys.iter().copied());
         let windows: Vec<Window> = store.windows_at(series, distinct).await?;
         let windows = HashMap::<_, _>::from_iter(windows.iter().map(|one| (one.key, one)));
@@ -81,16 +83,17 @@ impl Source {
             position: event.position,
             at: event.accepted_at,
             bytes: event.bytes(),
+            happened: event.happened(),
         }
     }
 }
 
 fn arrival(event: &Event, standing: Standing, derivation: &Derivation) -> Arrival {
     Arrival {
-        key: key_of(event, &derivation.key),
+        key: key_of(event, derivation),
         source: Source::of(event),
         fingerprint: match &derivation.rule {
-            Rule::Changed(field) => fingerprint_of(field, &event.data),
+            Rule::Changed(field) => fingerprint_of(field, event, derivation),
             _ => 0,
         },
         was_given: standing == Standing::BeganQuietTime,

@@ -7,7 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::window::{Fold, Source};
 use crate::catalog::Trim;
-use crate::catalog::derived::{COUNT, EVENTS, WindowKey, key_of};
+use crate::catalog::derived::{COUNT, EVENTS, WindowKey, with_source_event};
 use crate::protocol::limits::envelope_bytes;
 use crate::protocol::{Event, json, limits};
 use crate::store::{DerivedEvent, Lineage, Order, Series, Span, Store, StoreError};
@@ -22,18 +22,18 @@ pub async fn events_of(
         .all_events_at(shown.map(|source| source.position).collect())
         .await?;
     for (key, fold) in &mut given {
-        let before = fold.newest.first().map_or(0, |oldest| oldest.position);
+        let through = fold.last();
         let is_erased = |source: &Source| {
             sources
                 .get(&source.position)
                 .is_some_and(|one| one.is_erased())
         };
-        fold.newest.retain(|source| !is_erased(source));
+        fold.retain_shown(|source| !is_erased(source));
         // A summary stands for its older events too, which must not go with the erased ones.
         if fold.newest.is_empty() && series.derivation.rule.summarizes() {
             let span = Span {
                 after: fold.first.position - 1,
-                through: before - 1,
+                through,
             };
             if let Some(event) = newest_kept(*key, span, series, store).await? {
                 fold.newest.push(Source::of(&event));
@@ -43,6 +43,13 @@ pub async fn events_of(
     }
     given.retain(|(_, fold)| !fold.newest.is_empty());
     let derivation = &series.derivation;
+    if derivation.source.are_several() {
+        for event in sources.values_mut().filter(|one| !one.is_erased()) {
+            let data = with_source_event(&event.name, &event.data);
+            Arc::make_mut(event).data =
+                data.map_err(|error| StoreError::Corrupt(error.to_string()))?;
+        }
+    }
     let key_fields = (derivation.rule.summarizes()).then(|| Trim::keeping(&derivation.key));
     let event_of = |(key, fold): (WindowKey, Fold)| {
         let shown = fold.newest.iter();
@@ -60,7 +67,7 @@ pub async fn events_of(
                 series: series.id,
                 key,
                 oldest: fold.first.position,
-                newest: newest.position,
+                newest: fold.last(),
                 events: fold.count,
             },
             newest_source: newest.clone(),
@@ -102,11 +109,10 @@ async fn newest_kept(
     store: &Store,
 ) -> Result<Option<Arc<Event>>, StoreError> {
     let (derivation, order) = (&series.derivation, Order::NewestFirst);
-    let is_wanted =
-        |event: &Arc<Event>| !event.is_erased() && key_of(event, &derivation.key) == key;
+    let is_wanted = |event: &Arc<Event>| derivation.files_under(key, event);
     while !span.is_empty() {
         let page = store
-            .kept_events(Some(&derivation.source), span, order)
+            .kept_events(derivation.source.only(), span, order)
             .await?;
         span = span.past(page.reached, order);
         if let Some(event) = page.events.into_iter().find(is_wanted) {

@@ -122,6 +122,10 @@ fn model_of_key<'a>(rule: &Rule, events: &'a [Arrival]) -> Vec<(i64, &'a [Arriva
                 given.push((at(first) + millis(length), &events[first..next]));
                 next
             }
+            Rule::Each => {
+                given.push((at(first), &events[first..=first]));
+                first + 1
+            }
             Rule::Cooldown(length) => {
                 given.push((at(first), &events[first..=first]));
                 first_from(first, &|index| at(index) >= at(first) + millis(length))
@@ -204,7 +208,7 @@ proptest! {
             match action {
                 Action::Publish { key, value } => log.push(Arrival {
                     key: WindowKey([key; 16]),
-                    source: Source { position: log.len() as Position + 1, at: Timestamp(now), bytes: 1 },
+                    source: Source { position: log.len() as Position + 1, at: Timestamp(now), bytes: 1, happened: now },
                     fingerprint: value,
                     was_given: false,
                 }),
@@ -219,4 +223,42 @@ proptest! {
         prop_assert_eq!(stored.given, model(&rule, &log, now));
         prop_assert!(stored.windows.is_empty());
     }
+}
+
+#[test]
+fn the_states_of_format_7_are_read() {
+    let machine = |rule| Machine {
+        rule,
+        retention: Duration::from_secs(1),
+    };
+    let window = |state| Window {
+        key: WindowKey([0; 16]),
+        due_at: Timestamp(100),
+        newest: 2,
+        oldest: Some(1),
+        state: serde_json::from_str(state).unwrap(),
+    };
+    let arrival = Arrival {
+        key: WindowKey([0; 16]),
+        source: Source {
+            position: 3,
+            at: Timestamp(9),
+            bytes: 1,
+            happened: 1000,
+        },
+        fingerprint: u64::MAX,
+        was_given: false,
+    };
+    let changed = Rule::Changed(crate::catalog::FieldPath::top_level("a"));
+    let remembering = window(r#"{"remembering":18446744073709551615}"#);
+    assert_eq!(machine(&changed).accept(Some(remembering), arrival).1, None);
+    let digest = Rule::Digest(Duration::from_secs(1));
+    let gathering =
+        window(r#"{"gathering":{"first":[1,5,1],"count":2,"newest":[[1,5,1],[2,6,1]]}}"#);
+    let (open, _) = machine(&digest).accept(Some(gathering), arrival);
+    let fold = open.unwrap().state.into_fold().unwrap();
+    assert_eq!(
+        Vec::from_iter(fold.newest.iter().map(|one| one.position)),
+        [3, 1, 2]
+    );
 }

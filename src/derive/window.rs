@@ -13,12 +13,17 @@ pub type Window = StoredWindow<State>;
 
 /// A source event, whose payload stays in the log.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "(Position, i64, usize)", into = "(Position, i64, usize)")]
+#[serde(from = "StoredSource", into = "StoredSource")]
 pub struct Source {
     pub position: Position,
     pub at: Timestamp,
     pub bytes: usize,
+    /// Its `timestamp` in microseconds, and no later than `at`.
+    pub happened: i64,
 }
+
+#[derive(Serialize, Deserialize)]
+struct StoredSource(Position, i64, usize, #[serde(default)] Option<i64>);
 
 /// A source event as a rule sees it.
 #[derive(Clone, Copy, Debug)]
@@ -40,8 +45,17 @@ pub enum State {
     Counting(Vec<Source>),
     /// `cooldown`, and `burst` after its summary.
     Quiet,
-    /// `changed`: the fingerprint of the last event.
-    Remembering(u64),
+    /// `changed`: of the newest event.
+    Remembering(Seen),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Seen {
+    /// Its fingerprint, and when it happened.
+    At(u64, i64),
+    /// As format 7 stored it.
+    Fingerprint(u64),
 }
 
 /// The events that one derived event stands for.
@@ -51,6 +65,9 @@ pub struct Fold {
     pub count: usize,
     /// Those whose payloads it shows, oldest first.
     pub newest: Vec<Source>,
+    /// The position of the last to come, where that is none of those.
+    #[serde(default)]
+    last: Position,
 }
 
 /// What a window has to do with an event of its key.
@@ -84,6 +101,7 @@ impl Machine<'_> {
         let alone = || (!arrival.was_given).then(|| Fold::of(source));
         let is_quiet = open.as_ref().is_some_and(|one| one.state == State::Quiet);
         match *self.rule {
+            Rule::Each => (None, alone()),
             Rule::Debounce { .. } | Rule::Digest(_) if arrival.was_given => (open, None),
             Rule::Debounce { quiet, max_wait } => {
                 let fold = gather(open, source, 1);
@@ -107,8 +125,18 @@ impl Machine<'_> {
                 }
             }
             Rule::Changed(_) => {
-                let state = State::Remembering(arrival.fingerprint);
-                let differs = open.is_none_or(|before| before.state != state);
+                let differs = match open.as_ref().map(|before| &before.state) {
+                    Some(&State::Remembering(Seen::At(_, happened)))
+                        if source.happened < happened =>
+                    {
+                        return (open, None);
+                    }
+                    Some(&State::Remembering(Seen::At(last, _) | Seen::Fingerprint(last))) => {
+                        last != arrival.fingerprint
+                    }
+                    _ => true,
+                };
+                let state = State::Remembering(Seen::At(arrival.fingerprint, source.happened));
                 let given = alone().filter(|_| differs);
                 (window(source.at + self.retention, state), given)
             }
@@ -120,10 +148,7 @@ fn gather(open: Option<Window>, source: Source, most_shown: usize) -> Fold {
     let Some(mut fold) = open.and_then(|open| open.state.into_fold()) else {
         return Fold::of(source);
     };
-    fold.count += 1;
-    fold.newest.push(source);
-    fold.newest
-        .drain(..fold.newest.len().saturating_sub(most_shown));
+    fold.add(source, most_shown);
     fold
 }
 
@@ -173,16 +198,41 @@ impl Fold {
             first: source,
             count: 1,
             newest: vec![source],
+            last: source.position,
         }
     }
 
     fn of_all(sources: &[Source]) -> Option<Self> {
-        let shown = sources.len().saturating_sub(PAYLOADS_IN_A_SUMMARY);
-        Some(Self {
-            first: *sources.first()?,
-            count: sources.len(),
-            newest: sources[shown..].to_vec(),
-        })
+        let (&first, others) = sources.split_first()?;
+        let mut fold = Self::of(first);
+        others
+            .iter()
+            .for_each(|&one| fold.add(one, PAYLOADS_IN_A_SUMMARY));
+        Some(fold)
+    }
+
+    /// Senders keep no order, so the newest are those that happened last. Of two alike, it is the later to come.
+    fn add(&mut self, source: Source, most_shown: usize) {
+        (self.count, self.last) = (self.count + 1, source.position);
+        let place = self
+            .newest
+            .partition_point(|one| one.happened <= source.happened);
+        self.newest.insert(place, source);
+        self.newest
+            .drain(..self.newest.len().saturating_sub(most_shown));
+    }
+
+    /// Keeps its span when `newest` loses the erased.
+    pub fn retain_shown(&mut self, stays: impl Fn(&Source) -> bool) {
+        self.last = self.last();
+        self.newest.retain(stays);
+    }
+
+    pub fn last(&self) -> Position {
+        self.newest
+            .iter()
+            .map(|one| one.position)
+            .fold(self.last, Ord::max)
     }
 
     /// Of the payloads that must be read to make its event.
@@ -191,18 +241,24 @@ impl Fold {
     }
 }
 
-impl From<(Position, i64, usize)> for Source {
-    fn from((position, at, bytes): (Position, i64, usize)) -> Self {
+impl From<StoredSource> for Source {
+    fn from(StoredSource(position, at, bytes, happened): StoredSource) -> Self {
         Self {
             position,
             at: Timestamp(at),
             bytes,
+            happened: happened.unwrap_or(at.saturating_mul(1000)),
         }
     }
 }
 
-impl From<Source> for (Position, i64, usize) {
+impl From<Source> for StoredSource {
     fn from(source: Source) -> Self {
-        (source.position, source.at.0, source.bytes)
+        Self(
+            source.position,
+            source.at.0,
+            source.bytes,
+            Some(source.happened),
+        )
     }
 }

@@ -52,7 +52,10 @@ impl Worker {
             return Ok(None);
         };
         if series.derivation != *derivation {
-            store.succeed(&series, derivation, catalog_revision).await?;
+            match derivation.keeps_windows_of(&series.derivation) {
+                true => store.amend(&series, derivation, catalog_revision).await?,
+                false => store.succeed(&series, derivation, catalog_revision).await?,
+            }
             return Ok(None);
         }
         all.retain(|one| one.stage == SeriesStage::Retired);

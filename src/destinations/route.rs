@@ -20,7 +20,11 @@ impl Route {
         let selection = (catalog.get(&row.name).ok())
             .filter(|event_type| event_type.offers(DeliveryMode::Webhook).is_ok())
             .and_then(|event_type| event_type.select(&row.identity, &row.arguments).ok())
-            .map(|selection| selection.hiding(row.hidden_through));
+            .map(|selection| selection.hiding(row.hidden_through))
+            .map(|selection| match selection.form.has_several_sources() {
+                true => selection.only_from(row.allowed_sources.clone()),
+                false => selection,
+            });
         let tests = (selection.as_ref()).map(|one| filter::payload_tests(one, room_for_tests(row)));
         Self {
             can_share: selection.as_ref().is_some_and(|one| !one.transforms()),

@@ -4,6 +4,7 @@ mod poll;
 mod reader;
 mod recent;
 mod search;
+mod skipping;
 mod slots;
 mod stream;
 mod watchers;
@@ -14,6 +15,7 @@ use serde_json::{Map, Value};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use poll::Polled;
+pub use recent::Recent;
 pub use search::newest_match;
 pub use slots::Slot;
 pub use stream::{EventStream, Step};
@@ -72,11 +74,7 @@ impl Feed {
         resume: Option<Resume>,
     ) -> Result<(Reader, Head), EventsError> {
         let Services {
-            store,
-            permissions,
-            catalog,
-            presence,
-            ..
+            store, permissions, ..
         } = &self.services;
         for _ in 0..MOST_ASKINGS {
             let head = store.head().await?;
@@ -94,13 +92,14 @@ impl Feed {
             Arc::make_mut(&mut reader.selection).hidden_through = hidden_through;
             let start = store.start(&head, resume, hidden_through).await?;
             (reader.cursor, reader.truncated) = (start.after, start.truncated);
-            if mode == DeliveryMode::Poll {
-                let claims = catalog.loaded().claims_of(&caller.identity);
-                presence.note_poll(self.visitor(caller, &reader), claims);
-            }
             return Ok((reader, head));
         }
         Err(EventsError::Unavailable("The permission check"))
+    }
+
+    fn note_poll(&self, caller: &Caller, reader: &Reader) {
+        let claims = self.services.catalog.loaded().claims_of(&caller.identity);
+        (self.services.presence).note_poll(self.visitor(caller, reader), claims);
     }
 
     fn visitor(&self, caller: &Caller, reader: &Reader) -> Visitor {
@@ -130,10 +129,10 @@ impl Feed {
             ..
         } = &self.services;
         let catalog = catalog.as_of(head).await?;
-        let event_type = catalog.get(name)?.clone();
-        event_type.offers(mode)?;
-        let arguments = Arguments::new(arguments)?;
         let Identified { identity, as_of } = permissions.identify(&caller.identity, head).await?;
+        let event_type = catalog.get_for(name, &identity)?.clone();
+        event_type.offers(mode)?;
+        let arguments = event_type.normalize(Arguments::new(arguments)?);
         let interest = Interest {
             identity,
             event_type,

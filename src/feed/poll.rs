@@ -44,6 +44,7 @@ impl Feed {
                 resume,
             )
             .await?;
+        self.note_poll(caller, &reader);
         let limits = one_read(max_events);
         let (events, _) = reader.read(&self.services.store, &head, limits).await?;
         (self.services.usage).count_events(&reader.interest.identity, &events);

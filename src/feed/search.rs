@@ -7,8 +7,8 @@ use crate::store::{Order, Span, Store, StoreError};
 
 pub const MIB: usize = 1024 * 1024;
 const EVENTS_PER_PAGE: usize = 250;
-/// About what surrounds an event's data in a result.
-const ENVELOPE_BYTES: usize = 100;
+/// An event in a result, without its four values.
+const ENVELOPE_BYTES: usize = r#"{"eventId":,"name":"","timestamp":"","data":},"#.len();
 
 #[derive(Clone, Copy, Default)]
 pub struct Amount {
@@ -93,8 +93,7 @@ pub async fn collect(
                     foreign.add(bytes);
                 }
                 Ok(released) => {
-                    let data = released.occurrence().data.as_json();
-                    result.add(data.len() + event.id.len() + ENVELOPE_BYTES);
+                    result.add(bytes_in_a_result(&released));
                     if result.exceeds(limits.result) && !events.is_empty() {
                         break 'log Stop::Full;
                     }
@@ -123,6 +122,17 @@ pub async fn newest_match(
 ) -> Result<Option<Released>, StoreError> {
     let mut found = collect(store, wanted, false, span, Order::NewestFirst, one_read(1)).await?;
     Ok(found.events.pop())
+}
+
+fn bytes_in_a_result(event: &Released) -> usize {
+    let one = event.occurrence();
+    // JSON writes a character that needs it with at most five more.
+    let escaped = one
+        .event_id
+        .matches(|letter| matches!(letter, '"' | '\\' | ..' '))
+        .count();
+    let id = one.event_id.len() + 2 + 5 * escaped;
+    id + one.name.len() + one.timestamp.len() + one.data.as_json().len() + ENVELOPE_BYTES
 }
 
 impl Amount {

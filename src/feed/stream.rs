@@ -9,10 +9,12 @@ use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::reader::Reader;
+use super::skipping::Skipping;
 use super::watchers::Watch;
 use super::{Feed, Slot};
 use crate::auth::{ANSWER_LASTS, Ask, Caller, Identified, Interest};
 use crate::catalog::{Released, Selection};
+use crate::clock::Timestamp;
 use crate::presence::Listed;
 use crate::protocol::{Cursor, DeliveryMode, EventsError, Resume, StreamParams};
 use crate::services::Services;
@@ -30,6 +32,7 @@ pub struct EventStream {
     caller: Caller,
     reader: Reader,
     watch: Watch,
+    skipping: Skipping,
     heartbeat: Duration,
     /// Kept between waits, since putting a timer off costs far less than setting a new one.
     alarm: Pin<Box<Sleep>>,
@@ -99,6 +102,7 @@ impl Feed {
                 .presence
                 .list_stream(visitor, stopping.clone()),
             watch: reader.watch(&self.watchers),
+            skipping: Skipping::new(&caller, &reader, &self.services),
             feed: self.clone(),
             heartbeat: suggested.clamp(SHORTEST_HEARTBEAT, LONGEST_HEARTBEAT),
             alarm: Box::pin(sleep(Duration::ZERO)),
@@ -147,7 +151,7 @@ impl EventStream {
                 Access::Renewed => continue,
                 Access::InDoubt => return Ok(Step::Closed),
             }
-            let events = self
+            let mut events = self
                 .reader
                 .read_watched(
                     &self.feed.services.store,
@@ -156,6 +160,7 @@ impl EventStream {
                     EVENTS_PER_STEP,
                 )
                 .await?;
+            (self.skipping).apply(&mut events, &mut self.reader, &self.feed.services);
             if !events.is_empty() {
                 (self.feed.services.usage).count_events(&self.reader.interest.identity, &events);
                 return Ok(Step::Events(events));
@@ -228,6 +233,11 @@ impl EventStream {
             .await?;
         self.catalog_revision = catalog.number;
         self.reader.reshaped_through = catalog.reshaped.through(&interest.event_type.name);
+        self.skipping = Skipping::new(&self.caller, &self.reader, services);
+        // The hook has yet to be asked about any new source, and that comes before the next event.
+        if selection.form.has_several_sources() {
+            self.reader.admitted_at = Timestamp::default();
+        }
         self.select(selection);
         Ok(true)
     }

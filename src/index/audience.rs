@@ -44,8 +44,7 @@ pub fn wanted_by<'a>(
     may_meet_outdated: impl Fn(&str) -> bool,
 ) -> Wanted<'a> {
     let (mut names, selections): (Vec<_>, Vec<_>) = selections.into_iter().unzip();
-    let is_filed =
-        |name, one: &Selection| one.form.derivation().is_none() || !may_meet_outdated(name);
+    let is_filed = |name, one: &Selection| !one.form.is_derived() || !may_meet_outdated(name);
     let each = names.iter().zip(selections);
     let each: Option<Vec<_>> = each
         .map(|(name, one)| Some(key_sets(name, one.filter(|one| is_filed(name, one))?)))

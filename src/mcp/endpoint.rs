@@ -14,7 +14,7 @@ use super::handler::Handler;
 use super::message::{Asker, Message};
 use super::reply::Refusal;
 use super::upstream::Upstream;
-use super::{origin, refusals, sign_in, tool, transport};
+use super::{origin, refusals, sign_in, tools, transport};
 use crate::auth::Authenticator;
 use crate::config::Settings;
 use crate::http::{self, Peer};
@@ -136,7 +136,7 @@ async fn serve(
     .await
     .map(Body::new);
     if lists_tools {
-        tool::with_security_schemes(response).await
+        tools::with_security_schemes(response).await
     } else {
         Ok(response)
     }

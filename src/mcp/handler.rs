@@ -1,4 +1,4 @@
-//! What `rmcp` calls: the handshakes and the tool.
+//! What `rmcp` calls: the handshakes and the tools.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 
 use super::message::Asker;
-use super::tool;
+use super::tools;
 use crate::feed::Feed;
 use crate::protocol::{EXTENSION, EventsError};
 use crate::services::Services;
@@ -66,8 +66,8 @@ impl ServerHandler for Handler {
             .map_err(internal)?;
         let caller = asker(&context)?.caller.identity;
         let identity = permissions.identify_now(&caller).await.map_err(internal)?;
-        let tool = tool::describe(&catalog, &settings.auth, &identity).map_err(internal)?;
-        Ok(ListToolsResult::with_all_items(vec![tool]))
+        let tools = tools::describe(&catalog, &settings.auth, &identity);
+        Ok(ListToolsResult::with_all_items(tools.map_err(internal)?))
     }
 
     async fn call_tool(
@@ -75,17 +75,11 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        if request.name != tool::NAME {
-            return Err(ErrorData::invalid_params(
-                format!("Unknown tool. The only one is {}", tool::NAME),
-                None,
-            ));
-        }
         let asker = asker(&context)?;
-        let call = tool::call(
-            &self.services,
-            &self.feed,
+        let call = tools::call(
+            (&self.services, &self.feed),
             &asker,
+            &request.name,
             request.arguments.unwrap_or_default().into(),
         );
         let result = context
@@ -93,6 +87,10 @@ impl ServerHandler for Handler {
             .run_until_cancelled(call)
             .await
             .ok_or_else(|| internal("cancelled"))?;
+        let result = result.ok_or_else(|| {
+            let known = tools::NAMES.join(" and ");
+            ErrorData::invalid_params(format!("Unknown tool. There are {known}"), None)
+        })?;
         Ok(result.map_err(internal)?.into())
     }
 }

@@ -1,12 +1,10 @@
 //! `events/list`.
 
-use std::sync::Arc;
-
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Serialize;
 
-use crate::catalog::{Catalog, Descriptor, EventType};
+use crate::catalog::{Catalog, Descriptor};
 use crate::protocol::{EventsError, Identity, ListParams, ids};
 
 const PAGE: usize = 100;
@@ -27,7 +25,8 @@ pub fn page<'a>(
     params: ListParams,
 ) -> Result<Page<'a>, EventsError> {
     let after = params.cursor.map(|cursor| name_in(&cursor)).transpose()?;
-    let mut rest = visible(catalog, identity)
+    let mut rest = catalog
+        .open_to(identity)
         .filter(|event_type| Some(&event_type.name) > after.as_ref())
         .map(|event_type| event_type.descriptor());
     let events: Vec<_> = rest.by_ref().take(PAGE).collect();
@@ -41,18 +40,10 @@ pub fn page<'a>(
 
 /// Changes when the caller's own list does.
 pub fn hash(catalog: &Catalog, identity: &Identity) -> String {
-    let each = visible(catalog, identity).map(|event_type| event_type.descriptor_hash());
+    let each = catalog
+        .open_to(identity)
+        .map(|event_type| event_type.descriptor_hash());
     ids::digest(16, &[each.collect::<String>().as_bytes()])
-}
-
-/// Only what the caller could receive.
-pub fn visible<'a>(
-    catalog: &'a Catalog,
-    identity: &'a Identity,
-) -> impl Iterator<Item = &'a Arc<EventType>> {
-    catalog
-        .types()
-        .filter(|event_type| event_type.check_open_to(identity).is_ok())
 }
 
 fn name_in(cursor: &str) -> Result<String, EventsError> {

@@ -13,7 +13,7 @@ mod refusals;
 mod reply;
 mod sign_in;
 mod sse;
-mod tool;
+mod tools;
 mod transport;
 mod upstream;
 

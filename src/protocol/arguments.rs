@@ -38,6 +38,23 @@ impl Arguments {
         self.0.iter()
     }
 
+    /// Where the argument is one value, it becomes a list of that.
+    pub fn make_list(&mut self, name: &str) {
+        if let Some(one) = self
+            .0
+            .get_mut(name)
+            .filter(|one| !one.is_array() && !one.is_null())
+        {
+            *one = Value::Array(vec![one.take()]);
+        }
+    }
+
+    pub fn only(&self, stays: impl Fn(&str) -> bool) -> Self {
+        let mut members = self.0.clone();
+        members.retain(|name, _| stays(name));
+        Self(members)
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::json!(self).to_string()
     }

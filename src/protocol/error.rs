@@ -25,6 +25,8 @@ pub enum EventsError {
     UnsafeEgress,
     #[error("NotFound")]
     NotFound { kind: String },
+    #[error("NotFound: no event type has this name{}", if nearest.is_empty() { String::new() } else { format!(". The nearest are {nearest}") })]
+    UnknownEvent { nearest: String },
     #[error("Forbidden")]
     Forbidden { reason: String },
     #[error("ResourceExhausted")]
@@ -118,6 +120,7 @@ impl EventsError {
                 json!({ "field": "delivery", "reason": "egress_not_filtered" }),
             ),
             Self::NotFound { kind } => (code(-32011, -32023), json!({ "kind": kind })),
+            Self::UnknownEvent { .. } => (code(-32011, -32023), json!({ "kind": "event" })),
             Self::Forbidden { reason } => (code(-32012, -32024), json!({ "reason": reason })),
             Self::LimitReached { limit, max: None } => {
                 (code(-32013, -32025), json!({ "limit": limit }))

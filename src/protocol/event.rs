@@ -5,7 +5,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Cursor, Fields, Position, RpcError};
-use crate::clock::Timestamp;
+use crate::clock::{Timestamp, parse_time};
 
 /// Random bytes stored with an event. The first eight are its cursor's tag; the rest never leave us.
 pub type Nonce = [u8; 24];
@@ -51,6 +51,12 @@ impl Event {
             tag,
             accepted_at: self.accepted_at,
         }
+    }
+
+    /// Its `timestamp` in microseconds. One that is later than its acceptance counts as that.
+    pub fn happened(&self) -> i64 {
+        let accepted = self.accepted_at.0.saturating_mul(1000);
+        parse_time(&self.timestamp).map_or(accepted, |time| time.timestamp_micros().min(accepted))
     }
 
     /// The size of the parts that a publisher can make large.

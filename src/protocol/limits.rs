@@ -12,6 +12,8 @@ pub const ENVELOPE_BYTES: usize = 256 * KIB;
 pub const MCP_REQUEST_BYTES: usize = 64 * KIB;
 /// A request for `server.upstream`, and its answer to a handshake.
 pub const PROXIED_REQUEST_BYTES: usize = 4 * 1024 * KIB;
+/// Clients cut the text of a longer result, and some keep its cursor.
+pub const TOOL_RESULT_BYTES: usize = 40_000;
 pub const ARGUMENTS_BYTES: usize = 4 * KIB;
 pub const CALLBACK_URL_CHARS: usize = 2048;
 pub const EVENT_ID_BYTES: usize = 256;

@@ -28,6 +28,7 @@ impl Refused {
                 "Outpost takes destinations on private addresses".into(),
             ),
             EventsError::NotFound { kind } => ("unknown_type", format!("there is no such {kind}")),
+            EventsError::UnknownEvent { .. } => ("unknown_type", "there is no such event".into()),
             EventsError::Forbidden { reason } => ("forbidden", reason.clone()),
             EventsError::LimitReached { limit, .. } => {
                 ("limit_reached", format!("it has as many {limit} as it may"))

@@ -52,12 +52,13 @@ pub async fn run(services: Services, destinations: Arc<Destinations>) {
     let store = &services.store;
     let claim = until_stored(|| store.claim_relay()).await;
     let behind = until_stored(|| store.lanes_behind()).await;
+    (services.budgets.of_webhooks).replace(until_stored(|| store.wake_ups()).await);
     let (signals, signalled) = mpsc::unbounded_channel();
     for lane in until_stored(|| receivers_back(store, &behind)).await {
         signals.send(Signal::ReceiverBack(lane)).ok();
     }
 
-    let routes = Arc::new(RoutingTable::new(store.clone(), services.catalog.clone()));
+    let routes = Arc::new(RoutingTable::new(&services));
     let sender = Arc::new(Sender::new(
         &services,
         routes.clone(),

@@ -7,9 +7,10 @@ use super::database::{Durability, Statement};
 use super::jobs::{insert_losses, insert_parked};
 use super::row::params;
 use super::transaction::Transaction;
-use super::{Behind, Lane, Loss, Parked, Result, Rewind, Store, Webhook, ledger};
+use super::{Behind, Lane, Loss, Parked, Result, Rewind, Store, WakeUp, Webhook, ledger, wake_ups};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
+use crate::protocol::ids::Life;
 
 /// The right to store checkpoints, until another relay claims it.
 #[derive(Clone, Debug)]
@@ -40,6 +41,7 @@ pub struct Records {
     pub webhooks: Vec<Webhook>,
     pub parked: Vec<Parked>,
     pub losses: Vec<Loss>,
+    pub wake_ups: Vec<(Life, WakeUp)>,
 }
 
 impl Checkpoint {
@@ -50,13 +52,14 @@ impl Checkpoint {
 
 impl Records {
     pub fn rows(&self) -> usize {
-        self.webhooks.len() + self.parked.len() + self.losses.len()
+        self.webhooks.len() + self.parked.len() + self.losses.len() + self.wake_ups.len()
     }
 
     pub(super) fn write(&self, transaction: &mut Transaction, now: Timestamp) {
         ledger::insert(transaction, &self.webhooks);
         insert_parked(transaction, &self.parked);
         insert_losses(transaction, &self.losses, now);
+        wake_ups::insert(transaction, &self.wake_ups);
     }
 }
 

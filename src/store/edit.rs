@@ -158,7 +158,7 @@ impl Edit {
             subscription_columns!(),
             ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, \
              ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, \
-             ?28, ?29, ?30, ?31, ?32, ?33, ?34)"
+             ?28, ?29, ?30, ?31, ?32, ?33, ?34, ?35)"
         );
         self.transaction
             .write_each("DELETE FROM subscriptions WHERE life = ?1", lives);

@@ -105,6 +105,7 @@ impl Edit {
             "DELETE FROM usage_by_hour WHERE caller IN (SELECT id FROM callers WHERE tenant = ?1)",
             "DELETE FROM callers WHERE tenant = ?1",
             "DELETE FROM replica_notes WHERE tenant = ?1",
+            "DELETE FROM wake_ups WHERE tenant = ?1",
             "DELETE FROM losses WHERE tenant = ?1",
             "DELETE FROM callbacks WHERE tenant = ?1",
             "DELETE FROM parked_publishes WHERE tenant = ?1",

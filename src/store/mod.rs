@@ -41,6 +41,7 @@ mod sweeps;
 mod tail;
 mod transaction;
 mod usage;
+mod wake_ups;
 mod watermark;
 
 use std::sync::Arc;
@@ -85,6 +86,7 @@ pub use status::RelayRecord;
 pub use subscription::{Replay, Rewind, Stage, Subscription, Termination};
 pub use sweeps::FailedSweeps;
 pub use usage::{Amount, USAGE_KEPT, UsageRow};
+pub use wake_ups::{BudgetKey, WakeUp};
 
 use crate::background::Background;
 use crate::clock::Clock;
@@ -108,6 +110,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/10_gate.sql"),
     include_str!("migrations/11_ledger.sql"),
     include_str!("migrations/12_customers.sql"),
+    include_str!("migrations/13_agents.sql"),
 ];
 
 /// The lease of the replica that relays and sweeps. Each released format has its own, so that an older

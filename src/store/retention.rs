@@ -48,6 +48,7 @@ impl Store {
         self.unindex_those_ended_before(cutoff).await?;
         self.forget_subscriptions_ended_before(cutoff).await?;
         self.trim_usage().await?;
+        self.trim_wake_ups().await?;
         self.trim_audit().await?;
         self.trim_notes().await?;
         self.trim_erased_tenants().await?;

@@ -5,6 +5,7 @@ use url::Url;
 
 use super::row::{Datum, FromRow, Json, Row, Word, corrupt, params};
 use super::{Lane, Result};
+use crate::catalog::AllowedSources;
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
 use crate::protocol::{Arguments, Dialect, Identity, Position, RpcError};
@@ -42,6 +43,8 @@ pub struct Subscription {
     pub floor_position: Position,
     /// A revocation hides the derived events whose oldest source is up to here. 0 for a type that is published.
     pub hidden_through: Position,
+    /// As of the newest refresh or recheck.
+    pub allowed_sources: AllowedSources,
     pub replay: Replay,
     /// Asks the relay to take its direct lane back to here. The relay clears it.
     pub rewind_to: Option<Position>,
@@ -233,6 +236,7 @@ impl Subscription {
             self.rewind_to,
             self.hidden_through,
             self.client.as_deref(),
+            self.allowed_sources.as_ref().map(Json),
         ]
     }
 }
@@ -242,7 +246,7 @@ macro_rules! subscription_columns {
         "life, id, tenant, principal, claims, application_claims, entrance, name, arguments, payload_hash, url, dialect, shares_through, \
          destination_id, stage, stage_at, created_at, verified_at, expires_at, start_position, floor_position, \
          secret_hash, filter_hash, end_reason, termination, revision, refreshed_at, secret_at, \
-         replay_salt, replay_through, replay_skips_through, rewind_to, hidden_through, client"
+         replay_salt, replay_through, replay_skips_through, rewind_to, hidden_through, client, allowed_sources"
     };
 }
 pub(super) use subscription_columns;
@@ -308,6 +312,7 @@ impl FromRow for Subscription {
             rewind_to: row.take()?,
             hidden_through: row.take()?,
             client: row.take()?,
+            allowed_sources: row.take::<Option<_>>()?.map(|Json(sources)| sources),
         })
     }
 }

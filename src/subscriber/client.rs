@@ -1,5 +1,6 @@
 //! The `events/*` methods, one call each.
 
+use std::num::NonZeroU64;
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -109,7 +110,8 @@ impl Client {
 
     pub async fn poll(&self, subscription: &Subscription) -> Result<Batch, ClientError> {
         let mut params = json!({"cursor": subscription.cursor});
-        if let Some(wanted) = subscription.events_wanted {
+        let only_one = subscription.one_at_a_time.then_some(NonZeroU64::MIN);
+        if let Some(wanted) = only_one.or(subscription.events_wanted) {
             params["maxEvents"] = json!(wanted.get().min(LARGEST_PAGE));
         }
         let reply = self.send("events/poll", subscription, params);

@@ -35,6 +35,8 @@ pub struct Subscription {
     pub ttl: Option<Duration>,
     /// How many more events will be read. A poll asks for no more, since its cursor is past its whole page.
     pub events_wanted: Option<NonZeroU64>,
+    /// Each event is to have a cursor of its own, also by poll.
+    pub one_at_a_time: bool,
 }
 
 impl Subscription {
@@ -45,6 +47,7 @@ impl Subscription {
             cursor: None,
             ttl: None,
             events_wanted: None,
+            one_at_a_time: false,
         }
     }
 }

@@ -193,6 +193,7 @@ impl Subscriptions {
             start_position: 0,
             floor_position: 0,
             hidden_through,
+            allowed_sources: request.allowed_sources.clone(),
             secret_hash: None,
             filter_hash: None,
             end_reason: None,

@@ -9,7 +9,7 @@ use futures_util::future::try_join_all;
 
 use super::Subscriptions;
 use crate::auth::{Ask, MOST_ASKINGS};
-use crate::catalog::Catalog;
+use crate::catalog::{AllowedSources, Catalog};
 use crate::clock::Timestamp;
 use crate::destinations::Route;
 use crate::protocol::{EventsError, Identity, ids};
@@ -26,7 +26,7 @@ pub struct Rechecked {
 struct Finding {
     asked_about: Subscription,
     identity: Arc<Identity>,
-    refusal: Option<EventsError>,
+    verdict: Result<AllowedSources, EventsError>,
 }
 
 impl Subscriptions {
@@ -67,7 +67,7 @@ impl Subscriptions {
             verdict => Ok(Finding {
                 asked_about: row,
                 identity,
-                refusal: verdict.err(),
+                verdict,
             }),
         }
     }
@@ -95,7 +95,11 @@ impl Subscriptions {
             if row == before {
                 continue;
             }
-            let selection = |row| Route::of(row, &catalog).selection.map(|one| one.conditions);
+            let selection = |row| {
+                Route::of(row, &catalog)
+                    .selection
+                    .map(|one| (one.conditions, one.allowed_sources))
+            };
             match (before.is_live(now), row.is_live(now)) {
                 (true, false) => rechecked.ended += 1,
                 (true, true) if selection(&row) != selection(&before) => rechecked.changed += 1,
@@ -120,11 +124,12 @@ impl Finding {
         let fitted = Route::of(&row, catalog).selection.is_some();
         let event_type = catalog.get(&row.name).ok().filter(|_| fitted);
         let excluded = event_type.and_then(|one| one.check_open_to(&self.identity).err());
-        if let Some(error) = excluded.as_ref().or(self.refusal.as_ref()) {
+        if let Some(error) = excluded.as_ref().or(self.verdict.as_ref().err()) {
             row.terminate("refused on a recheck", error.to_rpc(row.dialect), now);
             return row;
         }
         row.identity = (*self.identity).clone();
+        row.allowed_sources = self.verdict.clone().unwrap_or_default();
         if Route::of(&row, catalog).needs_new_filter(&row) {
             row.filter_hash = None;
         }

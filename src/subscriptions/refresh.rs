@@ -96,6 +96,7 @@ impl Subscriptions {
             row.expires_at = now + request.grant;
             row.refreshed_at = request.received_at;
             row.identity = (*request.interest.identity).clone();
+            row.allowed_sources.clone_from(&request.allowed_sources);
             row.client = request.client.clone().or(row.client);
         }
         if Route::of(&row, &catalog).needs_new_filter(&row) {

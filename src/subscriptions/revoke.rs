@@ -72,7 +72,7 @@ impl Subscriptions {
         self: &Arc<Self>,
         catalog: &Catalog,
     ) -> Result<(), StoreError> {
-        let is_source = |name: &String| catalog.derived().any(|(_, one)| one.source == *name);
+        let is_source = |name: &String| catalog.derived().any(|(_, one)| one.source.includes(name));
         for block in self.store.blocks().await? {
             if block.subscription.is_none() && block.selector.name.iter().any(is_source) {
                 let (edit, rows) =

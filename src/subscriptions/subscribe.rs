@@ -8,6 +8,7 @@ use url::Url;
 use super::Subscriptions;
 use crate::auth::{Ask, Caller, Interest, MOST_ASKINGS, UNSETTLED};
 use crate::callback::{self, Reach};
+use crate::catalog::AllowedSources;
 use crate::clock::Timestamp;
 use crate::config::SubscriptionSettings;
 use crate::destinations::Route;
@@ -26,6 +27,8 @@ pub(super) struct Request {
     pub id: String,
     pub tenant: String,
     pub interest: Interest,
+    /// Once it is admitted.
+    pub allowed_sources: AllowedSources,
     pub url: Url,
     pub secret: SigningSecret,
     pub dialect: Dialect,
@@ -57,9 +60,12 @@ impl Subscriptions {
         Err(EventsError::Unavailable(UNSETTLED))
     }
 
-    async fn carry_out(self: &Arc<Self>, request: Request) -> Result<SubscribeResult, EventsError> {
+    async fn carry_out(
+        self: &Arc<Self>,
+        mut request: Request,
+    ) -> Result<SubscribeResult, EventsError> {
         tracing::Span::current().record("subscription", &request.id);
-        self.admit(&request).await?;
+        request.allowed_sources = self.admit(&request).await?;
         let (verified_at, _one_challenge) = self.verify(&request).await?;
         let request = Arc::new(request);
         for _ in 0..ROUNDS {
@@ -117,7 +123,8 @@ impl Subscriptions {
         if let Some(block) = block.await?.filter(|one| !one.has_expired(received_at)) {
             return Err(block.error());
         }
-        let offered = (self.catalog.as_of(&head).await?.get(&name))
+        let identity = self.permissions.identify(identity, &head).await?.identity;
+        let offered = (self.catalog.as_of(&head).await?.get_for(&name, &identity))
             .and_then(|known| known.offers(DeliveryMode::Webhook).map(|()| known.clone()));
         if let (Err(_), Some(row)) = (&offered, &current) {
             self.check_understood(row)?;
@@ -129,10 +136,11 @@ impl Subscriptions {
         };
         Ok(Request {
             interest: Interest {
-                identity: self.permissions.identify(identity, &head).await?.identity,
+                arguments: event_type.normalize(arguments),
+                identity,
                 event_type,
-                arguments,
             },
+            allowed_sources: None,
             grant: grant(&self.settings.subscriptions, ttl_ms),
             head,
             received_at,
@@ -155,13 +163,11 @@ impl Subscriptions {
     }
 
     /// A refusal of a refresh also ends the subscription.
-    async fn admit(self: &Arc<Self>, request: &Request) -> Result<(), EventsError> {
-        let Err(error) = self
-            .permissions
-            .admit(&request.interest, &request.head, Ask::Afresh)
-            .await
-        else {
-            return Ok(());
+    async fn admit(self: &Arc<Self>, request: &Request) -> Result<AllowedSources, EventsError> {
+        let admitted = (self.permissions).admit(&request.interest, &request.head, Ask::Afresh);
+        let error = match admitted.await {
+            Ok(selection) => return Ok(selection.allowed_sources),
+            Err(error) => error,
         };
         let Some(row) = &request.found else {
             return Err(error);

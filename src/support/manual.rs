@@ -110,8 +110,8 @@ impl ManualSender {
             event_type: event_type.clone(),
             arguments: row.arguments.clone(),
         };
-        match permissions.admit(&interest, &head, Ask::Afresh).await {
-            Ok(_) => {}
+        let selection = match permissions.admit(&interest, &head, Ask::Afresh).await {
+            Ok(admitted) => selection.only_from(admitted.allowed_sources),
             Err(error @ EventsError::Unavailable(_)) => {
                 return Err(SupportError::Unavailable(error.to_string()));
             }
@@ -121,7 +121,7 @@ impl ManualSender {
                         .into(),
                 ));
             }
-        }
+        };
         let hidden_through = permissions.hidden_through(&interest, &head).await?;
         Ok(Target {
             selection: selection.hiding(hidden_through.max(row.hidden_through)),

@@ -32,6 +32,7 @@ pub async fn run(services: &Services, access_log: &AccessLog) -> Infallible {
         tokio::time::sleep(REPORT_INTERVAL).await;
         store_counts(services).await;
         access_log.write_due();
+        services.budgets.of_streams.trim(services.clock.now());
     }
 }
 

@@ -96,6 +96,9 @@ impl Trial {
             },
             Err(Obstacle::NotListed) => "their principals, which do not include this one".into(),
             Err(Obstacle::Revoked) => "a revocation, which hides them from this caller".into(),
+            Err(Obstacle::OfAnotherSource) => {
+                "auth.authorize_url, which does not allow their source".into()
+            }
             Err(Obstacle::Outdated | Obstacle::OfEarlierAudience) => {
                 "a change of this type's source, form or key".into()
             }

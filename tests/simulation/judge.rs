@@ -1,6 +1,7 @@
 //! What must hold at the end of a run. Leaks and request limits are judged as they happen, in `world`.
 
 use crate::audit::{Audit, Loss};
+use crate::limits;
 use crate::model::{DERIVED, PRINCIPALS};
 use crate::receivers::{Attempt, Subscriber};
 use crate::scenario::{HOUR, MINUTE, RETENTION, WINDOW};
@@ -13,15 +14,20 @@ pub struct Facts {
     pub wipes: Vec<i64>,
     /// How far the server's clock has stepped, in either direction.
     pub clock_steps: i64,
+    /// From when to when the time leapt.
+    pub leaps: Vec<(i64, i64)>,
+    /// A start, an erasure or a step of the clock can each leave a budget short of some wake-ups.
+    pub counts_lost: Vec<i64>,
     pub ever_revoked: [bool; PRINCIPALS],
 }
 
-type Finding = (usize, Option<u64>, String);
+pub type Finding = (usize, Option<u64>, String);
 
 pub fn judge(state: &mut State, audit: &Audit, facts: &Facts) {
     let found = (missing(state, audit, facts).or_else(|| repeated(state, facts)))
         .or_else(|| misrecorded(state, audit, facts))
-        .or_else(|| untold(state, audit));
+        .or_else(|| untold(state, audit))
+        .or_else(|| limits::exceeded(state, audit, facts));
     if let Some((party, event, what)) = found {
         state.fail(Some(party), event, what);
     }
@@ -30,11 +36,23 @@ pub fn judge(state: &mut State, audit: &Audit, facts: &Facts) {
 /// Everything owed arrives, or is a recorded loss that the manual allows.
 fn missing(state: &State, audit: &Audit, facts: &Facts) -> Option<Finding> {
     state.model.owed.keys().find_map(|&(party, n)| {
-        let Some(subscriber) = state.subscribers.get(party) else {
-            return Some((party, Some(n), "a reader never got it".into()));
-        };
-        let interest = state.model.interests[party];
+        let (interest, limits) = (
+            state.model.interests[party],
+            state.model.policy().catalog.limits,
+        );
         let event = &audit.events[&(interest.name.to_owned(), n)];
+        let may_be_over_budget = limits.may_be_over_budget(event, interest.only_red, audit);
+        let Some(subscriber) = state.subscribers.get(party) else {
+            // A poll skips nothing, and a stream is told when a run begins.
+            let told_at = state
+                .truncated_at
+                .get(&party)
+                .filter(|_| party > state.subscribers.len());
+            let is_skipped = told_at.is_some_and(|&at| {
+                may_be_over_budget || limits.may_be_too_old(event, at + facts.clock_steps)
+            });
+            return (!is_skipped).then(|| (party, Some(n), "a reader never got it".into()));
+        };
         let attempts = Vec::from_iter(subscriber.attempts_of(n));
         let is_its = |loss: &&Loss| {
             let is_shared = loss.life == 0
@@ -47,6 +65,8 @@ fn missing(state: &State, audit: &Audit, facts: &Facts) -> Option<Finding> {
             // One that keeps its cursor gets it all when it returns.
             "lapsed" => !subscriber.is_final || interest.name == DERIVED,
             "outdated" => interest.name == DERIVED && !facts.reloads.is_empty(),
+            "over_budget" => may_be_over_budget,
+            "too_old" => limits.may_be_too_old(event, loss.lost_at + facts.clock_steps),
             "rejected" => is_hopeless(&attempts, facts),
             _ => loss.lost_at + facts.clock_steps >= event.accepted_at + RETENTION,
         };
@@ -82,8 +102,8 @@ fn repeated(state: &State, facts: &Facts) -> Option<Finding> {
                     .iter()
                     .any(|time| (published_at..=later.at).contains(time))
             };
-            let has_changed_lane =
-                first.webhook_id[..3] != later.webhook_id[..3] && came_between(&state.wire.doubts);
+            let has_changed_lane = first.webhook_id[..3] != later.webhook_id[..3]
+                && (came_between(&state.wire.doubts) || came_between(&facts.wipes));
             let is_allowed = first.webhook_id == later.webhook_id
                 || came_between(&facts.reloads)
                 || came_between(&subscriber.replays)
@@ -147,7 +167,18 @@ fn untold(state: &State, audit: &Audit) -> Option<Finding> {
             .attempts
             .iter()
             .filter(|one| one.body["type"] == "gap");
-        let is_told = subscriber.told_at >= *after
+        // Skipped events have one gap for a run, which began after the last event that it was sent.
+        let after = match &*loss.cause {
+            "over_budget" | "too_old" => {
+                let sent = state
+                    .wake_ups
+                    .iter()
+                    .filter(|one| one.party == party && one.at < *after);
+                &sent.map(|one| one.at).max().unwrap_or(0)
+            }
+            _ => after,
+        };
+        let is_told = (subscriber.told_at > 0 && subscriber.told_at >= *after)
             || gaps.any(|one| one.at >= *after && one.status == Some(410));
         (!is_told).then(|| (party, None, format!("it was never told of {loss:?}")))
     })

@@ -5,6 +5,7 @@
 
 mod audit;
 mod judge;
+mod limits;
 mod model;
 mod receivers;
 mod scenario;
@@ -21,9 +22,10 @@ use parking_lot::Mutex;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The first few, three that reach rare situations, and from 307 on each that once found a fault.
+/// The first few, some that reach rare situations, and from 307 on each that once found a fault.
 const SEEDS: &[u64] = &[
-    0, 1, 2, 3, 4, 5, 6, 7, 18, 39, 60, 307, 856, 993, 1964, 2090, 4448, 5315,
+    0, 1, 2, 3, 4, 5, 6, 7, 18, 14, 39, 60, 61, 307, 856, 993, 1964, 2090, 4448, 5315, 6203, 6843,
+    9977,
 ];
 
 /// A batch of seeds proves little unless it reached each of these.
@@ -69,6 +71,9 @@ const SITUATIONS: &[&str] = &[
     "lost as unconfirmed",
     "lost as outdated",
     "lost as lapsed",
+    "lost as over_budget",
+    "lost as too_old",
+    "stream skipped events",
 ];
 
 fn run(seed: u64) -> trace::Trace {

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use crate::limits::Limits;
+
 pub const PRINCIPALS: usize = 3;
 pub const ORGS: [&str; 2] = ["acme", "globex"];
 /// The published type, and one that is derived from it.
@@ -16,6 +18,7 @@ pub struct Catalog {
     pub keeps_note: bool,
     pub omits_note: bool,
     pub is_digest: bool,
+    pub limits: Limits,
 }
 
 /// All that decides who may have what.
@@ -68,12 +71,13 @@ impl Catalog {
         let [kept, omitted] =
             [self.keeps_note, self.omits_note].map(|has| if has { ", 'note'" } else { "" });
         let rule = if self.is_digest { "digest" } else { "debounce" };
+        let limits = self.limits.toml();
         format!(
-            "[[events]]\nname = '{SOURCE}'\naudience = {audience}\nkeep = ['n', 'org', 'team', 'secret'{kept}]\n\
+            "[[events]]\nname = '{SOURCE}'\n{limits}audience = {audience}\nkeep = ['n', 'org', 'team', 'secret'{kept}]\n\
              arguments.redact = {{ omit = ['secret'{omitted}] }}\narguments.team = {{ field = 'team' }}\n\
              payload_schema = {{ type = 'object', properties = {{ n.type = 'number', org.type = 'string', \
              team.type = 'string', note.type = 'string', secret.type = 'string' }} }}\n\
-             [[events]]\nname = '{DERIVED}'\nfrom = '{SOURCE}'\nby = ['team']\n{rule} = '5m'\n"
+             [[events]]\nname = '{DERIVED}'\nfrom = '{SOURCE}'\nby = ['team']\n{rule} = '5m'\n{limits}"
         )
     }
 }

@@ -17,6 +17,7 @@ use rand::rngs::StdRng;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::limits::WakeUp;
 use crate::model::{Model, numbers};
 use crate::receivers::{Attempt, Subscriber};
 use crate::shares::{Share, Shares};
@@ -41,6 +42,9 @@ pub struct State {
     pub failure: Option<Failure>,
     pub server: Liveness,
     pub wire: Wire,
+    pub wake_ups: Vec<WakeUp>,
+    /// When a reader was last told that events were skipped, by the server's clock.
+    pub truncated_at: BTreeMap<usize, i64>,
 }
 
 pub struct Failure {
@@ -193,6 +197,13 @@ impl World {
                 .rfind(|one| body["event_id"] == one.webhook_id);
             let is_probe = retried.is_some_and(|one| subscriber.is_probed_with(&one.webhook_id));
             let data = retried.map_or(&body["data"], |one| &one.body)["data"].clone();
+            let is_new = |event: &u64| is_probe || subscriber.attempts_of(*event).next().is_none();
+            let woken = numbers(&data).pop().filter(is_new);
+            (state.wake_ups).extend(woken.map(|event| WakeUp {
+                party,
+                event,
+                at: now,
+            }));
             let is_ungranted = numbers(&data)
                 .pop()
                 .filter(|n| subscriber.outside_grants.contains(n));

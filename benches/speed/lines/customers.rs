@@ -22,7 +22,7 @@ pub async fn listing(scale: Scale, postgres: Option<String>) -> Rows {
     let many = scale.of(100_000);
     let mut sides = Vec::new();
     for count in [many / 10, many] {
-        let deployment = deploy(postgres.as_deref()).await?;
+        let deployment = Deployment::on_mock(postgres.as_deref()).await?;
         crowd::fill(&deployment, Orders::among(1), count).await?;
         let server = deployment.start().await?;
         until_claims_are_indexed(&deployment.database).await?;
@@ -58,7 +58,7 @@ pub async fn blocked_others(scale: Scale, postgres: Option<String>) -> Rows {
     let (selectors, polls) = (scale.of(3000), scale.of(8000));
     let mut sides = Vec::new();
     for count in [0, selectors] {
-        let deployment = deploy(postgres.as_deref()).await?;
+        let deployment = Deployment::on_mock(postgres.as_deref()).await?;
         let server = deployment.start().await?;
         shut_out_others(&server, count).await?;
         sides.push((deployment, server, Samples::default()));
@@ -81,13 +81,6 @@ pub async fn blocked_others(scale: Scale, postgres: Option<String>) -> Rows {
     let work = format!("CPU for an empty poll, {selectors} blocks and revocations of others");
     let row = Row::new(work, Figure(with_all, "µs")).against("with none", with_none);
     Ok(vec![row.target(Target::AtMost(1.5))])
-}
-
-async fn deploy(postgres: Option<&str>) -> anyhow::Result<Deployment> {
-    Deployment::new(
-        Database::create(postgres).await?,
-        Outpost::start(None).await?,
-    )
 }
 
 async fn until_claims_are_indexed(database: &Database) -> anyhow::Result<()> {

@@ -64,6 +64,10 @@ pub fn all(scale: Scale) -> Vec<Line> {
         lines.push(line(format!("webhooks/{store}"), measure));
         let measure = support::measure(scale, postgres.clone());
         lines.push(line(format!("support/{store}"), measure));
+        let measure = polls::measure(scale, postgres.clone());
+        lines.push(line(format!("polls/{store}"), measure));
+        let measure = push::measure(scale, postgres.clone());
+        lines.push(line(format!("push/{store}"), measure));
         let measure = customers::listing(scale, postgres.clone());
         lines.push(line(format!("customers/list/{store}"), measure));
         let measure = customers::blocked_others(scale, postgres.clone());
@@ -92,8 +96,6 @@ pub fn all(scale: Scale) -> Vec<Line> {
     }
     lines.extend([
         line("matching", matching::measure(scale)),
-        line("polls", polls::measure(scale)),
-        line("push", push::measure(scale)),
         line("footprint", footprint::measure(scale)),
         line("paused", paused::measure(scale)),
         line("log-size", log_size::measure(scale)),

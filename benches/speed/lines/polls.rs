@@ -13,8 +13,8 @@ use crate::rig::{ROUNDS, Samples, Scale};
 const CONNECTIONS: usize = 32;
 const PAGE: usize = 50;
 
-pub async fn measure(scale: Scale) -> Rows {
-    let deployment = Deployment::on_sqlite_and_mock().await?;
+pub async fn measure(scale: Scale, postgres: Option<String>) -> Rows {
+    let deployment = Deployment::on_mock(postgres.as_deref()).await?;
     let (ours, sdk) = (deployment.start().await?, Server::on_the_sdk().await?);
     // Ours gets more polls, so that both use enough CPU time to measure.
     let ours = per_cpu_second(&ours, [15_000, 4000].map(|polls| scale.of(polls))).await?;

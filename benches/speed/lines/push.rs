@@ -9,9 +9,9 @@ use crate::rig::{ROUNDS, Samples, Scale};
 
 const ORDERS: Orders = Orders::among(1);
 
-pub async fn measure(scale: Scale) -> Rows {
+pub async fn measure(scale: Scale, postgres: Option<String>) -> Rows {
     let streams = scale.of(1000);
-    let deployment = Deployment::on_sqlite_and_mock().await?;
+    let deployment = Deployment::on_mock(postgres.as_deref()).await?;
     let mut rows = Vec::new();
     let mut ours = Audience::of(deployment.start().await?, streams).await?;
     let mut sdk = Audience::of(Server::on_the_sdk().await?, streams).await?;

@@ -45,7 +45,14 @@ impl Deployment {
     }
 
     pub async fn on_sqlite_and_mock() -> anyhow::Result<Self> {
-        Self::new(Database::create(None).await?, Outpost::start(None).await?)
+        Self::on_mock(None).await
+    }
+
+    pub async fn on_mock(postgres: Option<&str>) -> anyhow::Result<Self> {
+        Self::new(
+            Database::create(postgres).await?,
+            Outpost::start(None).await?,
+        )
     }
 
     pub fn config_file(&self) -> PathBuf {

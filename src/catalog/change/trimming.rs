@@ -1,4 +1,4 @@
-//! What a change of `keep` or `clip` lets through.
+//! What a change of `keep`, `clip` or `untrusted` lets through.
 
 use crate::catalog::{Declaration, FieldPath};
 
@@ -27,6 +27,11 @@ pub(super) fn exposures(was: &Declared, is: &Declared) -> Vec<String> {
             Some(_) => {}
         }
     }
+    let is_lost = |path: &&FieldPath| {
+        keeps_any_of(is, path) && !is.untrusted.iter().any(|one| one.covers(path))
+    };
+    let lost = was.untrusted.iter().filter(is_lost);
+    exposures.extend(lost.map(|path| format!("{path} is no longer untrusted")));
     exposures
 }
 

@@ -3,19 +3,23 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Burst, Derivation, PAYLOADS_IN_A_SUMMARY, Rule};
+use super::{Burst, Derivation, PAYLOADS_IN_A_SUMMARY, Rule, SOURCE_EVENT};
 use crate::catalog::FieldPath;
 
 impl fmt::Display for Derivation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Derived from {}", self.source)?;
-        let fields = Vec::from_iter(self.key.iter().map(FieldPath::to_string));
+        let key = self.key.iter().filter(|_| self.rule != Rule::Each);
+        let fields = Vec::from_iter(key.map(FieldPath::to_string));
         match &fields[..] {
             [] => {}
             [one] => write!(f, ", for each {one}")?,
             [some @ .., last] => write!(f, ", for each {} and {last}", some.join(", "))?,
         }
         write!(f, ": {}.", self.rule)?;
+        if self.source.are_several() {
+            write!(f, " Its {SOURCE_EVENT} says which type it was.")?;
+        }
         if self.rule.summarizes() {
             write!(
                 f,
@@ -30,6 +34,7 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let time = |length: &Duration| humantime::format_duration(*length);
         match self {
+            Self::Each => f.write_str("every event"),
             Self::Debounce { quiet, max_wait } => write!(
                 f,
                 "the newest event once none has come for {}, or {} after the first",

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Derivation, Rule, deciding_fields, key_fields, summary};
+use super::union::Heritage;
+use super::{Derivation, Rule, Sources, deciding_fields, key_fields, sources, summary};
 use crate::catalog::{
     Catalog, Declaration, EventType, FieldPath, Kind, Mistake, PayloadCheck, Schema, Shape, resolve,
 };
-
-const NAMES_SUGGESTED: usize = 20;
+use crate::words::closest;
 
 type Declared = Declaration<Arc<Schema>>;
 
@@ -20,20 +20,27 @@ pub fn inherit(
     let Some((from, rule)) = declared.from.clone().zip(Rule::of(&declared)?) else {
         return Ok(declared);
     };
-    let source = source_named(&from, published, derived)?;
+    let sources = sources_named(&from, published, derived)?;
+    let (&[source, ..], in_source) = (&sources[..], |remedy| Mistake::new("from", remedy)) else {
+        return Ok(declared);
+    };
     check_nothing_is_redeclared(&declared)?;
-    let in_source = |remedy| Mistake::new("from", remedy);
-    let payload = source.payload.resolved().map_err(in_source)?;
+    let (from, heritage) = match from {
+        Sources::One(_) => (from, Heritage::of_one(source)),
+        Sources::Several(_) => (
+            Sources::Several(sources.iter().map(|one| one.name.clone()).collect()),
+            Heritage::of_several(source, &sources)?,
+        ),
+    };
+    declared.from = Some(from.clone());
+    let payload = heritage.payload.resolved().map_err(in_source)?;
     for field in &declared.by {
         check_scalar(field, &Shape::of(&payload)).map_err(|remedy| Mistake::new("by", remedy))?;
     }
 
     declared.audience = Some(source.audience.clone());
-    declared.delivery = declared.delivery.or(source.declaration.delivery.clone());
-    let own = std::mem::replace(
-        &mut declared.arguments,
-        source.declaration.arguments.clone(),
-    );
+    declared.delivery = declared.delivery.or(heritage.delivery);
+    let own = std::mem::replace(&mut declared.arguments, heritage.arguments.clone());
     if rule.summarizes() {
         summary::check_key("by", &declared.by)?;
         summary::check_key("from", &source.audience.fields())?;
@@ -53,24 +60,26 @@ pub fn inherit(
         }
     }
 
-    declared.payload_schema = Some(source.payload.clone());
+    declared.payload_schema = Some(heritage.payload);
     if let Rule::Changed(field) = &rule {
         check_changed(field, &key, &Shape::of(&payload))
             .map_err(|remedy| Mistake::new("changed", remedy))?;
     }
     if rule.summarizes() {
         for (name, argument) in &mut declared.arguments {
-            let is_own = !source.declaration.arguments.contains_key(name);
+            let is_own = !heritage.arguments.contains_key(name);
             if let Some(omitted) = &mut argument.omit {
                 *omitted = summary::omitted(omitted, &key, is_own)
                     .map_err(|mistake| mistake.in_argument(name))?;
             }
         }
-        let schema = summary::schema(&payload, &from, &key).and_then(|json| Schema::new(&json));
+        let schema =
+            summary::schema(&payload, &from.to_string(), &key).and_then(|json| Schema::new(&json));
         declared.payload_schema = Some(schema.map_err(in_source)?.into());
     }
     let derivation = Derivation {
         source: from,
+        by: Vec::new(),
         key,
         rule,
     };
@@ -81,10 +90,17 @@ pub fn inherit(
     Ok(declared)
 }
 
-/// `source` is as it was declared, since only its whole schema tells a field that is not kept from a misspelt one.
-pub fn drop_needless_omits(declared: &mut Declared, source: &Declared) -> Result<(), Mistake> {
-    let has_omit = declared.arguments.values().any(|one| one.omit.is_some());
-    let (true, Some(kept), Some(schema)) = (has_omit, &source.keep, &source.payload_schema) else {
+/// `published` are as they were declared, since only a whole schema tells a field that is not kept from a misspelt one.
+pub fn drop_needless_omits(declared: &mut Declared, published: &[Declared]) -> Result<(), Mistake> {
+    let from = declared.from.clone();
+    let from = from.filter(|_| declared.arguments.values().any(|one| one.omit.is_some()));
+    let is_source = |one: &&Declared| from.as_ref().is_some_and(|from| from.select(&one.name));
+    let sources = Vec::from_iter(published.iter().filter(is_source));
+    let Some(kept) = sources
+        .iter()
+        .map(|one| one.keep.clone())
+        .collect::<Option<Vec<_>>>()
+    else {
         return Ok(());
     };
     let summarizes = Rule::of(declared)?.is_some_and(|rule| rule.summarizes());
@@ -92,27 +108,39 @@ pub fn drop_needless_omits(declared: &mut Declared, source: &Declared) -> Result
         true => summary::in_source(field),
         false => Some(field.clone()),
     };
-    let whole = (schema.resolved()).map_err(|remedy| Mistake::new("from", remedy))?;
-    resolve::drop_unkept_omits(declared, kept, &Shape::of(&whole), in_source)
+    let (kept, mut outcome) = (kept.concat(), Ok(()));
+    for schema in sources.iter().filter_map(|one| one.payload_schema.as_ref()) {
+        let whole = (schema.resolved()).map_err(|remedy| Mistake::new("from", remedy))?;
+        outcome = resolve::drop_unkept_omits(declared, &kept, &Shape::of(&whole), in_source);
+        if outcome.is_ok() {
+            break;
+        }
+    }
+    outcome
 }
 
-fn source_named<'a>(
-    name: &str,
+/// At least one, in order of name.
+fn sources_named<'a>(
+    from: &Sources,
     published: &'a Catalog,
     derived: &[String],
-) -> Result<&'a EventType, Mistake> {
-    published.get(name).map(AsRef::as_ref).map_err(|_| {
-        let problem = match derived.iter().any(|one| one == name) {
-            true => format!("{name:?} is derived itself, and so cannot be a source"),
-            false => format!("there is no event type {name:?}"),
-        };
-        let names = published.types().take(NAMES_SUGGESTED);
-        let remedy = match Vec::from_iter(names.map(|one| &*one.name)).join(", ") {
-            names if names.is_empty() => "declare a type that is published, and name that".into(),
-            names => format!("use one of: {names}"),
-        };
-        Mistake::new("from", format!("{problem}; {remedy}"))
-    })
+) -> Result<Vec<&'a EventType>, Mistake> {
+    let names = || published.types().map(|one| &*one.name);
+    let mut patterns = from.names().iter();
+    let Some(name) = patterns.find(|pattern| !names().any(|name| sources::selects(pattern, name)))
+    else {
+        let selected = published.types().filter(|one| from.select(&one.name));
+        return Ok(selected.map(AsRef::as_ref).collect());
+    };
+    let problem = match derived.contains(name) {
+        true => format!("{name:?} is derived itself, and so cannot be a source"),
+        false => format!("there is no event type {name:?}"),
+    };
+    let remedy = match closest(name, names()) {
+        names if names.is_empty() => "declare a type that is published, and name that".into(),
+        names => format!("use one of: {names}"),
+    };
+    Err(Mistake::new("from", format!("{problem}; {remedy}")))
 }
 
 fn check_nothing_is_redeclared(declared: &Declared) -> Result<(), Mistake> {
@@ -121,6 +149,7 @@ fn check_nothing_is_redeclared(declared: &Declared) -> Result<(), Mistake> {
         ("payload_schema", declared.payload_schema.is_some()),
         ("keep", declared.keep.is_some()),
         ("clip", !declared.clip.is_empty()),
+        ("untrusted", !declared.untrusted.is_empty()),
         (
             "payload_check",
             declared.payload_check != PayloadCheck::default(),

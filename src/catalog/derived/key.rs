@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::Derivation;
+use super::{Derivation, SOURCE_EVENT};
 use crate::catalog::{Decimal, FieldPath};
 use crate::protocol::Event;
 
@@ -14,7 +14,8 @@ use crate::protocol::Event;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WindowKey(pub [u8; 16]);
 
-pub fn key_of(event: &Event, fields: &[FieldPath]) -> WindowKey {
+pub fn key_of(event: &Event, derivation: &Derivation) -> WindowKey {
+    let fields = &derivation.key;
     if event.erased_at.is_some()
         && let Some(stored) = event.window_keys.get(&name_of(fields))
     {
@@ -23,7 +24,11 @@ pub fn key_of(event: &Event, fields: &[FieldPath]) -> WindowKey {
     let mut hash = Sha256::new();
     hash.update(serde_json::json!(event.principals).to_string());
     for field in fields {
-        hash.update(values_at(field, &event.data));
+        let values = values_of(field, event, derivation);
+        if matches!(&*values, "[]" | "[null]") && derivation.by.contains(field) {
+            hash.update(event.nonce);
+        }
+        hash.update(values);
     }
     let digest = hash.finalize();
     WindowKey(std::array::from_fn(|index| digest[index]))
@@ -34,9 +39,16 @@ pub fn keys_after_erasure<'a>(
     event: &Event,
     derivations: impl Iterator<Item = &'a Derivation>,
 ) -> BTreeMap<String, [u8; 16]> {
-    let own = derivations.filter(|one| one.source == event.name);
-    let keys = own.map(|one| (name_of(&one.key), key_of(event, &one.key).after_erasure().0));
+    let own = derivations.filter(|one| one.source.includes(&event.name));
+    let keys = own.map(|one| (name_of(&one.key), key_of(event, one).after_erasure().0));
     keys.collect()
+}
+
+impl Derivation {
+    /// Whether the event is of a source, is not erased, and has this key.
+    pub fn files_under(&self, key: WindowKey, event: &Event) -> bool {
+        self.source.includes(&event.name) && !event.is_erased() && key_of(event, self) == key
+    }
 }
 
 impl WindowKey {
@@ -52,9 +64,16 @@ fn name_of(fields: &[FieldPath]) -> String {
 }
 
 /// Equal for payloads that agree in this field.
-pub fn fingerprint_of(field: &FieldPath, payload: &RawValue) -> u64 {
-    let hash = Sha256::digest(values_at(field, payload));
+pub fn fingerprint_of(field: &FieldPath, event: &Event, derivation: &Derivation) -> u64 {
+    let hash = Sha256::digest(values_of(field, event, derivation));
     hash.first_chunk().copied().map_or(0, u64::from_be_bytes)
+}
+
+fn values_of(field: &FieldPath, event: &Event, derivation: &Derivation) -> String {
+    match field.steps() {
+        [only] if only == SOURCE_EVENT && derivation.source.are_several() => event.name.clone(),
+        _ => values_at(field, &event.data),
+    }
 }
 
 /// A path through an array has several, and a missing field none.

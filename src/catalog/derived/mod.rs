@@ -4,13 +4,16 @@ mod describe;
 mod inherit;
 mod key;
 mod rule;
+mod sources;
 mod summary;
+mod union;
 
 use serde::{Deserialize, Serialize};
 
 pub(super) use inherit::{drop_needless_omits, inherit};
 pub use key::{WindowKey, fingerprint_of, key_of, keys_after_erasure};
 pub use rule::Rule;
+pub use sources::{SOURCE_EVENT, Sources, source_event_field, with_source_event};
 pub use summary::{COUNT, EVENTS, PAYLOADS_IN_A_SUMMARY};
 
 use super::FieldPath;
@@ -20,9 +23,12 @@ use super::declaration::{ArgumentDeclaration, Declaration, Mistake};
 /// All that decides which events a derived type has. The store keeps it beside the state that it led to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Derivation {
-    pub source: String,
+    pub source: Sources,
     /// Fields of the source. Events are folded only if they agree in these, and in their principals.
     pub key: Vec<FieldPath>,
+    /// Those of the key that say what an event is about. One that lacks any is folded with no other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by: Vec<FieldPath>,
     pub rule: Rule,
 }
 
@@ -33,7 +39,23 @@ impl Derivation {
             return Ok(None);
         };
         let key = key_fields(declared, &rule, declared.arguments.values());
-        Ok(Some(Self { source, key, rule }))
+        let by = Vec::from_iter(key.iter().filter(|one| declared.by.contains(one)).cloned());
+        Ok(Some(Self {
+            source,
+            key,
+            by,
+            rule,
+        }))
+    }
+
+    /// Whether the windows that `older` left open suit it as they are.
+    pub fn keeps_windows_of(&self, older: &Self) -> bool {
+        (&self.key, &self.rule) == (&older.key, &older.rule)
+            && older
+                .source
+                .names()
+                .iter()
+                .all(|name| self.source.includes(name))
     }
 }
 
@@ -65,6 +87,8 @@ fn key_fields<'a, Payload>(
     let mut key = declared.by.clone();
     key.extend(declared.audience.iter().flat_map(|one| one.fields()));
     key.extend(deciding_in_source(rule, arguments));
+    let has_several = declared.from.as_ref().is_some_and(Sources::are_several);
+    key.extend((has_several && rule.summarizes()).then(source_event_field));
     // So that another order in the file is no change.
     key.sort_by(|one, other| one.steps().cmp(other.steps()));
     key.dedup();
@@ -75,11 +99,7 @@ fn key_fields<'a, Payload>(
 fn deciding_fields<'a>(
     arguments: impl Iterator<Item = &'a ArgumentDeclaration>,
 ) -> impl Iterator<Item = &'a FieldPath> {
-    let has_default = |one: &ArgumentDeclaration| {
-        let schema = one.schema.as_ref();
-        schema.is_some_and(|schema| schema.contains_key("default"))
-    };
     arguments
-        .filter(move |one| one.required || has_default(one))
+        .filter(|one| one.is_always_given())
         .flat_map(ArgumentDeclaration::tested)
 }

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Sources;
 use crate::catalog::declaration::Burst;
 use crate::catalog::{Declaration, FieldPath, Mistake};
 
@@ -15,7 +16,12 @@ const BURST_COUNTS: RangeInclusive<usize> = 2..=1000;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Rule {
-    Debounce { quiet: Duration, max_wait: Duration },
+    /// Of several sources, with no other rule.
+    Each,
+    Debounce {
+        quiet: Duration,
+        max_wait: Duration,
+    },
     Cooldown(Duration),
     Changed(FieldPath),
     Digest(Duration),
@@ -46,6 +52,7 @@ impl Rule {
         match (&declared.from, given.next(), given.next()) {
             (None, None, _) if declared.by.is_empty() => Ok(None),
             (None, rule, _) => Err(Mistake::new(rule.map_or("by", |one| one.key()), needs_from)),
+            (Some(Sources::Several(_)), None, _) if declared.by.is_empty() => Ok(Some(Self::Each)),
             (Some(_), None, _) => Err(Mistake::new(
                 "from",
                 format!("a derived type needs a rule; add one of {CHOICES}"),
@@ -81,13 +88,14 @@ impl Rule {
                 Err(Mistake::new("burst.count", remedy))
             }
             Self::Burst(Burst { within, .. }) => check_length("burst.within", within),
-            Self::Changed(_) => Ok(()),
+            Self::Changed(_) | Self::Each => Ok(()),
         }
     }
 
     /// The key that declares it.
     pub fn key(&self) -> &'static str {
         match self {
+            Self::Each => "from",
             Self::Debounce { .. } => "debounce",
             Self::Cooldown(_) => "cooldown",
             Self::Changed(_) => "changed",
@@ -107,7 +115,7 @@ impl Rule {
             Self::Debounce { max_wait, .. } => *max_wait,
             Self::Cooldown(length) | Self::Digest(length) => *length,
             Self::Burst(Burst { within, .. }) => within.saturating_mul(2),
-            Self::Changed(_) => Duration::ZERO,
+            Self::Changed(_) | Self::Each => Duration::ZERO,
         }
     }
 }

@@ -5,9 +5,9 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::Rule;
-use crate::catalog::claim;
+use crate::catalog::{Scalar, claim};
 
-const FORMS: &str = r#"write { field = "accountId", claim = "org_id" }, { claim = "roles", has = "admin" }, { all = [...] } or { any = [...] }"#;
+const FORMS: &str = r#"write { field = "accountId", claim = "org_id" }, { claim = "roles", has = "admin" }, { field = "visibility", value = "public" }, { all = [...] } or { any = [...] }"#;
 
 impl Rule {
     pub(in crate::catalog) fn parse(json: &Value) -> Result<Self, String> {
@@ -30,6 +30,12 @@ impl Rule {
                     field => shares(field),
                 }
             }
+            (["field", "value"], _) => Ok(Self::Is {
+                field: json["field"].as_str().ok_or_else(unknown)?.to_owned().try_into()?,
+                value: claim::value(&json["value"]).and(Scalar::new(&json["value"])).ok_or_else(|| {
+                    format!("value takes one string, number or boolean, and not {}; join several with any", json["value"])
+                })?,
+            }),
             (["claim", "has"], Some(claim))
                 if claim::value(&json["has"]).is_some() || json["has"] == "" =>
             {
@@ -51,6 +57,7 @@ impl Rule {
         match self {
             Self::Shares { field, claim } => json!({ "field": field, "claim": claim }),
             Self::Has { claim, value } => json!({ "claim": claim, "has": value }),
+            Self::Is { field, value } => json!({ "field": field, "value": value }),
             Self::All(rules) => json!({ "all": each(rules) }),
             Self::Any(rules) => json!({ "any": each(rules) }),
         }
@@ -74,6 +81,7 @@ impl fmt::Display for Rule {
         let (rules, word) = match self {
             Self::Shares { field, claim } => return write!(f, "{claim} has the event's {field}"),
             Self::Has { claim, value } => return write!(f, "{claim} has {value}"),
+            Self::Is { field, value } => return write!(f, "event's {field} is {}", json!(value)),
             Self::All(rules) => (rules, " and "),
             Self::Any(rules) => (rules, " or "),
         };

@@ -17,9 +17,14 @@ pub const LEGEND: &str = r#"
 #                "undecided" admits only the developer, and the server refuses it beside any other sign-in.
 # description    Agents choose by it, so say when the event happens.
 # keep, clip     Agents get only the kept fields, with long text cut. Add any other field of the schema.
+# untrusted      Text that strangers write. It loses its invisible characters, and agents are told not to obey it.
 # payload_check  With "warn", a payload that does not fit the schema is accepted, and listed at /v1/refusals.
 # arguments      What a subscriber can filter by. match is one of eq (the default), in, gt, gte, lt, lte, prefix,
 #                suffix, includes, glob and contains.
+#
+# A type can also limit what wakes an agent. What is skipped can still be polled.
+# budget = { events = 100, per = "1h" }
+# max_age = "15m"
 "#;
 
 pub struct Draft {
@@ -40,6 +45,7 @@ impl Draft {
         let Outline {
             keep,
             clip,
+            untrusted,
             secrets,
             opaque,
             arguments,
@@ -72,6 +78,12 @@ impl Draft {
                     .map(|path| format!("{} = {CLIP_CHARS}", quoted(path))),
             );
             lines.push(format!("clip = {{ {} }}", limits.join(", ")));
+        }
+        if !untrusted.is_empty() {
+            lines.push(format!(
+                "untrusted = [{}]",
+                Vec::from_iter(untrusted.iter().map(quoted)).join(", ")
+            ));
         }
         lines.extend(arguments.iter().flat_map(argument_lines));
         lines.join("\n") + "\n"

@@ -18,6 +18,7 @@ pub struct Outline {
     /// Always written, so that a field which the application gains later stays out until someone adds it.
     pub keep: Vec<FieldPath>,
     pub clip: Vec<FieldPath>,
+    pub untrusted: Vec<FieldPath>,
     pub secrets: Vec<FieldPath>,
     /// Kept only as far as their `id`, since nothing says what else they hold.
     pub opaque: Vec<FieldPath>,
@@ -65,6 +66,13 @@ impl Outline {
                 one.role == Role::Text && !is_bounded && one.field.shape.values().is_none();
             (is_prose || one.field.longest_seen() > CLIP_CHARS) && !needed.contains(&one.field.path)
         };
+        let is_written = |one: &&Candidate| {
+            matches!(one.role, Role::Title | Role::Text)
+                && one.field.shape.values().is_none()
+                && !one.field.is_opaque()
+                && !one.field.path.overlaps_any(&needed)
+        };
+        let untrusted = candidates.iter().filter(is_written);
         let opaque = candidates.iter().filter(|one| one.field.is_opaque());
         let mut keep = Vec::from_iter(candidates.iter().filter_map(kept_path));
         for field in audience.fields() {
@@ -74,6 +82,7 @@ impl Outline {
         }
         Self {
             keep,
+            untrusted: untrusted.map(|one| one.field.path.clone()).collect(),
             opaque: opaque.map(|one| one.field.path.clone()).collect(),
             clip: candidates
                 .iter()

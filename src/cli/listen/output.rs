@@ -7,18 +7,20 @@ use std::{
 
 use tokio::sync::oneshot;
 
-use super::arguments;
+use super::{arguments, exec};
 use crate::cli::terminal::{printable, status};
 use crate::subscriber::{Event, EventType};
 
 pub struct Output {
     json: bool,
+    /// It gets the events in place of stdout.
+    command: Option<String>,
     behind: bool,
     lines: mpsc::Sender<(String, oneshot::Sender<io::Result<()>>)>,
 }
 
 impl Output {
-    pub fn new(json: bool) -> Self {
+    pub fn new(json: bool, command: Option<String>) -> Self {
         let (lines, queued) = mpsc::channel::<(String, oneshot::Sender<_>)>();
         // The runtime waits for its own threads at exit, so a stalled reader would defeat Ctrl-C.
         std::thread::spawn(move || {
@@ -29,19 +31,23 @@ impl Output {
         });
         Self {
             json,
+            command,
             behind: false,
             lines,
         }
     }
 
-    pub async fn event(&mut self, event: &Event) -> io::Result<()> {
+    pub async fn event(&mut self, event: &Event) -> anyhow::Result<()> {
         self.behind = true;
-        self.line(event_line(event, self.json)?).await?;
+        match &self.command {
+            Some(command) => exec::run(command, &event.event_id, &event_line(event, true)?).await?,
+            None => self.line(event_line(event, self.json)?).await?,
+        }
         self.behind = false;
         Ok(())
     }
 
-    /// Whether the last event's write failed or was cut short.
+    /// Whether the last event's write or command failed or was cut short.
     pub fn is_behind(&self) -> bool {
         self.behind
     }

@@ -26,6 +26,16 @@ pub fn modes(args: &Args, event_type: &EventType) -> Result<Vec<Mode>, String> {
     let reachable = is_loopback(&args.url) || args.callback_url.is_some();
     let mut modes = wanted.to_vec();
     modes.retain(|mode| event_type.offers(*mode));
+    if args.exec.is_some() {
+        modes.retain(|mode| *mode != Mode::Webhook);
+        return match modes[..] {
+            [] => Err(format!(
+                "--exec reads by push or poll, and {name} comes by {}",
+                delivery.join(", ")
+            )),
+            _ => Ok(modes),
+        };
+    }
     // A webhook's cursor lags, and a kill leaves its subscription behind.
     let avoids_webhook = !reachable || args.cursor_file.is_some();
     match modes[..] {

@@ -1,6 +1,7 @@
 //! The `get_events` tool: a poll that looks back when it has no cursor, can wait, and says what it left out.
 
 mod before;
+mod hint;
 mod params;
 mod result;
 
@@ -38,6 +39,7 @@ impl Feed {
         params: RecentParams,
     ) -> Result<Recent, EventsError> {
         let mut call = params.check()?;
+        let without_cursor = matches!(call.window, Window::Newest).then(|| call.clone());
         let mut wait = call.wait;
         if let Some(expires_at) = caller.expires_at {
             wait = wait.min(expires_at.since(self.services.clock.now()));
@@ -48,13 +50,22 @@ impl Feed {
         loop {
             // Opened afresh after each wait, so that a revocation or a reload meanwhile counts.
             let mut look = Box::pin(self.look(caller, &call)).await?;
+            self.note_poll(caller, &look.reader);
             truncated |= look.reader.truncated;
             // One that stopped early must say so, and not seem to have waited in vain.
             if !may_wait || !look.events.is_empty() || look.stop == Stop::Early {
                 look.reader.truncated = truncated;
                 (self.services.usage).count_events(&look.reader.interest.identity, &look.events);
                 let next_poll_ms = millis(self.services.settings.limits.poll_interval);
-                return Ok(Recent { look, next_poll_ms });
+                let hint = match without_cursor.filter(|_| look.events.is_empty()) {
+                    Some(call) => Box::pin(self.hint(caller, call, &look)).await,
+                    None => None,
+                };
+                return Ok(Recent {
+                    look,
+                    hint,
+                    next_poll_ms,
+                });
             }
             let kept = watch
                 .take()

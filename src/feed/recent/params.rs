@@ -10,13 +10,13 @@ use crate::clock::{Timestamp, parse_time};
 use crate::feed::poll::max_events;
 use crate::feed::search::MIB;
 use crate::feed::search::{Amount, Limits};
-use crate::protocol::{Cursor, EventsError, empty_as_none, lenient_count, lenient_number};
+use crate::protocol::{Cursor, EventsError, empty_as_none, lenient_count, lenient_number, limits};
 
 const DEFAULT_EVENTS: usize = 20;
 /// About 8,000 tokens.
 const DEFAULT_BYTES: usize = 32 * 1024;
-/// With `maxEvents`. A result holds its events twice, as text and as structure.
-const MOST_BYTES: usize = MIB / 2;
+/// With `maxEvents`. The rest is for the note and the cursors.
+const MOST_BYTES: usize = limits::TOOL_RESULT_BYTES - 1000;
 /// Under the minute after which clients and proxies give up on a request.
 const LONGEST_WAIT_SECONDS: f64 = 50.0;
 
@@ -38,6 +38,7 @@ pub struct RecentParams {
     wait_seconds: Option<f64>,
 }
 
+#[derive(Clone)]
 pub struct Call {
     pub name: String,
     pub arguments: Option<Map<String, Value>>,

@@ -13,6 +13,7 @@ const SOME_ARE_GONE: &str = "Some events of the time that you asked about are no
 /// A page of events, which the result borrows from.
 pub struct Recent {
     pub(super) look: Look,
+    pub(super) hint: Option<String>,
     pub(super) next_poll_ms: i64,
 }
 
@@ -56,7 +57,7 @@ impl Recent {
         };
         let sentences = reader.truncated.then_some(SOME_ARE_GONE).into_iter();
         RecentResult {
-            note: Vec::from_iter(sentences.chain(left_out)).join(" "),
+            note: Vec::from_iter(sentences.chain(left_out).chain(self.hint.as_deref())).join(" "),
             stopped_early: matches!(stop, Stop::Early | Stop::Trimmed),
             before: *before,
             page: PollResult {

@@ -1,6 +1,6 @@
 //! `server.upstream`: standing in front of an existing MCP server.
 //!
-//! `events/*` go on to our own endpoint, with our sign-in, and so does `get_events` where it is offered.
+//! `events/*` go on to our own endpoint, with our sign-in, and so do our tools where they are offered.
 //! Everything else is the upstream's to answer or refuse.
 
 mod handshake;
@@ -33,7 +33,6 @@ use self::handshake::Discovered;
 use self::link::{Link, Unreachable};
 use super::reply::Refusal;
 use super::sign_in::METADATA_PATH;
-use super::tool;
 use crate::http;
 use crate::protocol::{json, limits};
 use crate::services::Services;
@@ -122,7 +121,10 @@ impl Upstream {
     }
 
     fn is_our_tool(&self, call: &Heading) -> bool {
-        self.offers_tool() && call.param("name").is_some_and(|name| name == tool::NAME)
+        self.offers_tool()
+            && call
+                .param("name")
+                .is_some_and(|name| super::tools::NAMES.contains(&&*name))
     }
 
     fn deadline(&self) -> Instant {

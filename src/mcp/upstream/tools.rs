@@ -1,4 +1,4 @@
-//! `server.upstream_get_events`: the upstream's `tools/list`, with our tool in place of any of its name.
+//! `server.upstream_get_events`: the upstream's `tools/list`, with our tools in place of any of their names.
 
 use axum::body::Body;
 use axum::http::StatusCode;
@@ -15,7 +15,7 @@ use tokio::time::timeout_at;
 use super::link::{Unreachable, is_from_a_gateway};
 use super::{Heading, Upstream, answer, rewrite};
 use crate::catalog::Catalog;
-use crate::mcp::{tool, transport};
+use crate::mcp::{tools as ours, transport};
 use crate::protocol::{Identity, RpcError};
 
 /// Its members stay text, since a parsed schema would have its numbers respelled.
@@ -24,7 +24,7 @@ type RawObject = IndexMap<String, Box<RawValue>>;
 /// Our own endpoint's answer to a caller whom it knows.
 struct OurList {
     response: Response,
-    tool: Box<RawValue>,
+    tools: Vec<Box<RawValue>>,
 }
 
 /// What one page of the upstream's list is to become.
@@ -32,7 +32,7 @@ struct PageEdit {
     id: Value,
     is_first: bool,
     is_modern: bool,
-    tool: Option<Box<RawValue>>,
+    tools: Vec<Box<RawValue>>,
 }
 
 #[derive(Serialize)]
@@ -43,7 +43,7 @@ struct Page<'a> {
 }
 
 impl Upstream {
-    /// Our tool goes on the first page, which is the only one that some clients read.
+    /// Our tools go on the first page, which is the only one that some clients read.
     pub(super) async fn list_tools(
         &self,
         parts: Parts,
@@ -68,18 +68,18 @@ impl Upstream {
             Ok(response) => is_from_a_gateway(response.status()),
             Err(cause) => matches!(cause, Unreachable::Down | Unreachable::Silent),
         };
-        let tool = match our_list {
+        let tools = match our_list {
             // A 2025-era list has no `ttlMs`, so that client would go on without the upstream's tools.
             Some(Ok(list)) if is_down && is_modern => return Ok(list.response),
-            Some(Ok(list)) => Some(list.tool),
-            Some(Err(StatusCode::FORBIDDEN)) => self.tool_without_event_types(),
-            _ => None,
+            Some(Ok(list)) => list.tools,
+            Some(Err(StatusCode::FORBIDDEN)) => self.tools_without_event_types(),
+            _ => Vec::new(),
         };
         let edit = PageEdit {
             id: heading.id.clone(),
             is_first,
             is_modern,
-            tool,
+            tools,
         };
         let edit = move |message: &[u8]| edit.apply(message);
         self.in_time(rewrite::messages(theirs?, edit, self.deadline()))
@@ -87,24 +87,28 @@ impl Upstream {
     }
 
     /// For a token that lacks our scopes. ChatGPT asks for them only once a tool declares them.
-    fn tool_without_event_types(&self) -> Option<Box<RawValue>> {
+    fn tools_without_event_types(&self) -> Vec<Box<RawValue>> {
         let auth = &self.services.settings.auth;
-        let tool = tool::describe(&Catalog::default(), auth, &Identity::default()).ok()?;
-        let mut tool = json!(tool);
-        tool::repeat_security_schemes(&mut tool);
-        to_raw_value(&tool).ok()
+        let tools = ours::describe(&Catalog::default(), auth, &Identity::default());
+        let written = |mut tool: Value| {
+            ours::repeat_security_schemes(&mut tool);
+            to_raw_value(&tool).ok()
+        };
+        (tools.into_iter().flatten())
+            .filter_map(|tool| written(json!(tool)))
+            .collect()
     }
 }
 
 impl OurList {
-    /// The error is the status of an answer that has no tool.
+    /// The error is the status of an answer that has no tools.
     async fn ask(ours: Next, parts: Parts, body: Bytes) -> Result<Self, StatusCode> {
         let (head, body) = answer(ours, parts, body.into()).await.into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await;
         let body = body.map_err(|_| head.status)?;
-        let tool = result(&body).and_then(|result| tools(&result)?.pop());
+        let tools = result(&body).and_then(|result| tools(&result));
         Ok(Self {
-            tool: tool.ok_or(head.status)?,
+            tools: tools.ok_or(head.status)?,
             response: Response::from_parts(head, body.into()),
         })
     }
@@ -120,13 +124,13 @@ impl PageEdit {
         };
         let mut tools = tools(&result)?;
         tools.retain(|theirs| !has_our_name(theirs));
-        tools.extend(self.tool.clone());
+        tools.extend(self.tools.clone());
         result.insert("tools".into(), to_raw_value(&tools).ok()?);
 
         if self.is_modern {
             // The list now depends on the caller, and all pages of one list have one scope.
             result.insert("cacheScope".into(), to_raw_value("private").ok()?);
-            // Our tool changes with the catalog, and the upstream's `list_changed` will not say so.
+            // Our tools change with the catalog, and the upstream's `list_changed` will not say so.
             if self.is_first {
                 result.insert("ttlMs".into(), to_raw_value(&0).ok()?);
             }
@@ -179,5 +183,5 @@ fn has_our_name(tool: &RawValue) -> bool {
     struct Named {
         name: String,
     }
-    serde_json::from_str(tool.get()).is_ok_and(|Named { name }| name == tool::NAME)
+    serde_json::from_str(tool.get()).is_ok_and(|Named { name }| ours::NAMES.contains(&&*name))
 }

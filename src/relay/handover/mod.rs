@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 pub use health::Health;
 pub use outcome::Outcome;
-pub use plan::{Leftovers, Outgoing, Plan, Repair, plan};
+pub use plan::{Leftovers, Occasion, Outgoing, Plan, Repair, plan};
 
 use super::routing::{Recipient, RoutingTable};
 use crate::catalog::Occurrence;
@@ -65,7 +65,12 @@ impl Sender {
     }
 
     /// For a job, which waits for its own repairs and its own permit.
-    pub async fn prepare(&self, lane: &Lane, position: Position) -> Result<Prepared, StepError> {
+    pub async fn prepare(
+        &self,
+        lane: &Lane,
+        position: Position,
+        occasion: Occasion,
+    ) -> Result<Prepared, StepError> {
         let mut permit = None;
         for _ in 0..=MAX_REPAIRS {
             // After the job was read, so that a subscription which the table lacks has truly ended.
@@ -73,7 +78,7 @@ impl Sender {
             let Some(event) = self.store.event_at(position).await? else {
                 return Ok(Prepared::Nobody(Leftovers::default()));
             };
-            match plan(&self.routes, lane, &event, self.clock.now()) {
+            match plan(&self.routes, lane, &event, occasion, self.clock.now()) {
                 Plan::Wait(reason) => return Ok(Prepared::Blocked(reason, head)),
                 // Only the scheduler knows how far the shared lane has sent, but it is not past the head.
                 Plan::Repair(repair) => self.repair(lane.tenant(), repair, None).await?,

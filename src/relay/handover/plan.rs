@@ -9,7 +9,7 @@ use crate::protocol::ids::{self, Life};
 use crate::protocol::{Event, Position};
 use crate::relay::handover::Outcome;
 use crate::relay::routing::{Recipient, RoutingTable};
-use crate::store::{Lane, Loss, LossCause, Parked, Reason, Records, Subscription};
+use crate::store::{Lane, Loss, LossCause, Parked, Reason, Records, Subscription, WakeUp};
 
 pub enum Plan {
     /// Nothing can be sent in this direct lane for now.
@@ -49,9 +49,28 @@ pub struct Leftovers {
     /// They left the shared lane after this event, and cannot take it there. Each is owed a copy.
     left_out: Vec<Life>,
     pub losses: Vec<Loss>,
+    /// Of those whom it does name.
+    wake_ups: Vec<(Life, WakeUp)>,
 }
 
-pub fn plan(routes: &RoutingTable, lane: &Lane, event: &Arc<Event>, now: Timestamp) -> Plan {
+/// Why an event is to be handed over, which says which of its limits count.
+#[derive(Clone, Copy)]
+pub enum Occasion {
+    /// The first time: its age and the budget.
+    Turn,
+    /// Within its retries: neither.
+    Retry,
+    /// It was missed, or never attempted: its age.
+    Recovery,
+}
+
+pub fn plan(
+    routes: &RoutingTable,
+    lane: &Lane,
+    event: &Arc<Event>,
+    occasion: Occasion,
+    now: Timestamp,
+) -> Plan {
     // Read first, so that it is never newer than the recipients.
     let catalog_revision = routes.catalog_revision();
     let mut owed = routes.recipients_of(lane);
@@ -66,7 +85,7 @@ pub fn plan(routes: &RoutingTable, lane: &Lane, event: &Arc<Event>, now: Timesta
     let lapsed = owed.extract_if(.., |one| one.has_lapsed);
     let mut leftovers = Leftovers {
         losses: lapsed.map(|one| lose(&one, LossCause::Lapsed)).collect(),
-        left_out: Vec::new(),
+        ..Leftovers::default()
     };
     if let Lane::Shared { .. } = lane {
         let left_out =
@@ -78,7 +97,7 @@ pub fn plan(routes: &RoutingTable, lane: &Lane, event: &Arc<Event>, now: Timesta
             .left_out
             .extend(left_out.iter().map(|one| one.life));
     }
-    let Some((first, others)) = owed.split_first() else {
+    let Some(first) = owed.first() else {
         return Plan::Go(None, leftovers);
     };
     if let Some(reason) = first.blocked_by() {
@@ -89,6 +108,25 @@ pub fn plan(routes: &RoutingTable, lane: &Lane, event: &Arc<Event>, now: Timesta
         leftovers
             .losses
             .extend(owed.iter().map(|one| lose(one, LossCause::Outdated)));
+        return Plan::Go(None, leftovers);
+    };
+    owed.retain(|one| {
+        let admitted = match (&one.limits, occasion) {
+            (None, _) | (_, Occasion::Retry) => Ok(None),
+            (Some(limits), Occasion::Recovery) => {
+                limits.check_age(event.cursor(), now).map(|()| None)
+            }
+            (Some(limits), Occasion::Turn) => {
+                limits.admit(event.cursor(), &routes.budgets.of_webhooks, now)
+            }
+        };
+        let counted =
+            admitted.map(|wake_up| leftovers.wake_ups.extend(wake_up.map(|it| (one.life, it))));
+        counted
+            .map_err(|cause| leftovers.losses.push(lose(one, cause)))
+            .is_ok()
+    });
+    let Some((first, others)) = owed.split_first() else {
         return Plan::Go(None, leftovers);
     };
     if let Some(lives) = lives_where(&owed, |one| one.needs_new_filter) {
@@ -156,6 +194,7 @@ impl Leftovers {
             parked: left_out.chain(unmatched).map(copy).collect(),
             webhooks: receipt.webhooks,
             losses: self.losses,
+            wake_ups: self.wake_ups,
         }
     }
 }

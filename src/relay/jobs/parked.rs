@@ -13,7 +13,7 @@ use crate::destinations::StepError;
 use crate::driver::Receipt;
 use crate::metrics::Metrics;
 use crate::relay::Signal;
-use crate::relay::handover::{Leftovers, Outcome, Prepared, Repair, Sender};
+use crate::relay::handover::{Leftovers, Occasion, Outcome, Prepared, Repair, Sender};
 use crate::services::Services;
 use crate::store::{LossCause, Parked, Records, Store, StoreError};
 
@@ -60,7 +60,8 @@ impl ParkedJobs {
 
     async fn try_again(&self, parked: &Parked) -> Result<(), StoreError> {
         let Parked { lane, position, .. } = parked;
-        let (outcome, leftovers) = match self.sender.prepare(lane, *position).await {
+        let (outcome, leftovers) = match self.sender.prepare(lane, *position, Occasion::Turn).await
+        {
             Ok(Prepared::Blocked(..)) if self.has_expired(parked) => {
                 return self.give_up(parked).await;
             }

@@ -16,7 +16,7 @@ use crate::destinations::StepError;
 use crate::driver::Driver;
 use crate::outpost::{Outpost, OutpostError, Permit, Priority};
 use crate::protocol::ids;
-use crate::relay::handover::{Outcome, Outgoing, Prepared, Repair, Sender};
+use crate::relay::handover::{Occasion, Outcome, Outgoing, Prepared, Repair, Sender};
 use crate::relay::ledger::{Input, Ledger};
 use crate::relay::routing::{Recipient, RoutingTable};
 use crate::services::Services;
@@ -90,7 +90,11 @@ impl RetryJobs {
         };
         let (tenant, life) = (addressee.tenant, addressee.life);
         let lane = Lane::Direct { tenant, life };
-        let (outgoing, permit) = match self.sender.prepare(&lane, webhook.key.position).await? {
+        let (outgoing, permit) = match self
+            .sender
+            .prepare(&lane, webhook.key.position, self.occasion_of(webhook))
+            .await?
+        {
             Prepared::Ready(outgoing, _, permit) => (outgoing, permit),
             Prepared::Blocked(..) => return self.record(webhook, Input::Blocked).await,
             Prepared::Nobody(leftovers) => {
@@ -182,7 +186,11 @@ impl RetryJobs {
             webhook.repeats > 0 && self.clock.now() < self.ledger.rules.repeat_at(webhook);
         let input = match self
             .sender
-            .prepare(&outgoing.first.direct_lane(), webhook.key.position)
+            .prepare(
+                &outgoing.first.direct_lane(),
+                webhook.key.position,
+                self.occasion_of(webhook),
+            )
             .await?
         {
             Prepared::Blocked(..) => Input::Blocked,
@@ -296,6 +304,13 @@ impl RetryJobs {
         self.routes
             .get(webhook.key.life)
             .filter(|one| one.stage.is_open())
+    }
+
+    fn occasion_of(&self, webhook: &Webhook) -> Occasion {
+        match self.ledger.rules.is_timely_retry(webhook, self.clock.now()) {
+            true => Occasion::Retry,
+            false => Occasion::Recovery,
+        }
     }
 
     fn postponed(&self, webhook: &Webhook) -> Input {

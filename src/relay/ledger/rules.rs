@@ -131,6 +131,11 @@ impl Rules {
             + (doubled(ID_REMEMBERED_FOR, row.repeats) - ID_REMEMBERED_FOR)
     }
 
+    /// One that an outage has put off past its window is as late as a missed one.
+    pub fn is_timely_retry(&self, row: &Webhook, now: Timestamp) -> bool {
+        row.step() == Some(Step::Retry) && row.failed_at.is_some_and(|at| now < at + self.window)
+    }
+
     pub fn next_lookup(&self, earliest: Timestamp) -> Timestamp {
         earliest.round_up(self.lookup_interval)
     }

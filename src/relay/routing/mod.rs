@@ -10,11 +10,13 @@ use parking_lot::{Mutex, RwLock};
 
 pub use recipient::Recipient;
 
-use crate::catalog::Outdated;
+use crate::catalog::{Budget, Outdated};
 use crate::live_catalog::{LiveCatalog, Revision};
 use crate::protocol::ids::Life;
 use crate::protocol::{Event, Position};
+use crate::services::Services;
 use crate::store::{Head, Lane, Rewind, Stage, Store, StoreError, Subscription};
+use crate::waking::Budgets;
 use index::Index;
 
 const ROWS_PER_READ: usize = 1000;
@@ -22,6 +24,8 @@ const ROWS_PER_READ: usize = 1000;
 pub struct RoutingTable {
     store: Store,
     catalog: LiveCatalog,
+    usual_budget: Option<Budget>,
+    pub budgets: Arc<Budgets>,
     snapshot: RwLock<Snapshot>,
     syncing: tokio::sync::Mutex<()>,
     /// The tenants whose destinations were seen, in this term, to take only the publishes that name them.
@@ -41,10 +45,12 @@ struct Snapshot {
 }
 
 impl RoutingTable {
-    pub fn new(store: Store, catalog: LiveCatalog) -> Self {
+    pub fn new(services: &Services) -> Self {
         Self {
-            store,
-            catalog,
+            store: services.store.clone(),
+            catalog: services.catalog.clone(),
+            usual_budget: services.settings.subscriptions.budget,
+            budgets: services.budgets.clone(),
             snapshot: RwLock::default(),
             syncing: tokio::sync::Mutex::default(),
             audited: Mutex::default(),
@@ -107,7 +113,8 @@ impl RoutingTable {
             let is_last_read = rows.len() < ROWS_PER_READ;
             revision = rows.last().map_or(revision, |row| row.revision);
             let mut snapshot = snapshot.write();
-            rows.into_iter().for_each(|row| snapshot.apply(row));
+            rows.into_iter()
+                .for_each(|row| snapshot.apply(row, self.usual_budget));
             // Only now, since a row that changed again has moved to a later read.
             if is_last_read {
                 snapshot.revision = revision.max(head.revision);
@@ -207,7 +214,7 @@ impl RoutingTable {
 }
 
 impl Snapshot {
-    fn apply(&mut self, row: Subscription) {
+    fn apply(&mut self, row: Subscription, usual_budget: Option<Budget>) {
         let (life, salt) = (row.life, row.replay.salt);
         self.rewinds
             .extend(row.rewind_to.map(|to| Rewind { life, to, salt }));
@@ -218,6 +225,7 @@ impl Snapshot {
             }
             self.lapsed.insert(life);
         }
-        self.index.insert(Recipient::new(row, &self.catalog));
+        self.index
+            .insert(Recipient::new(row, &self.catalog, usual_budget));
     }
 }

@@ -2,12 +2,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::catalog::{Catalog, Released, Selection};
+use crate::catalog::{Budget, Catalog, Released, Selection};
 use crate::clock::Timestamp;
 use crate::destinations::Route;
 use crate::protocol::ids::{self, Life};
 use crate::protocol::{Cursor, Dialect, Event, Position};
 use crate::store::{Lane, Reason, Replay, Stage, Subscription};
+use crate::waking::WakeLimits;
 
 /// What the relay keeps in memory of a subscription.
 pub struct Recipient {
@@ -26,21 +27,30 @@ pub struct Recipient {
     pub selection: Option<Selection>,
     pub can_share: bool,
     pub needs_new_filter: bool,
+    pub limits: Option<Box<WakeLimits>>,
     /// The last one read, and when. A changed row is a new recipient, which starts without one.
     pub watermark: Mutex<Option<(Cursor, Timestamp)>>,
     replay: Replay,
 }
 
 impl Recipient {
-    pub fn new(row: Subscription, catalog: &Catalog) -> Self {
-        let route = Route::of(&row, catalog);
+    pub fn new(row: Subscription, catalog: &Catalog, usual_budget: Option<Budget>) -> Self {
+        let (route, tenant) = (Route::of(&row, catalog), Arc::<str>::from(&*row.tenant));
+        let limits = |event_type| {
+            WakeLimits::of(event_type, usual_budget, || tenant.clone(), &row.arguments)
+        };
         Self {
+            limits: catalog
+                .get(&row.name)
+                .ok()
+                .map(AsRef::as_ref)
+                .and_then(limits),
             needs_new_filter: route.needs_new_filter(&row),
             has_lapsed: row.has_lapsed(),
             selection: route.selection,
             can_share: route.can_share,
             life: row.life,
-            tenant: row.tenant.into(),
+            tenant,
             name: row.name.into(),
             destination_id: row.destination_id.into(),
             dialect: row.dialect,

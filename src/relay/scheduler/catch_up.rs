@@ -155,6 +155,7 @@ fn overtaken(lane: &Lane, first: Position, last: Position, events: usize) -> Los
     Loss {
         lane: lane.clone(),
         cause: LossCause::Overtaken,
+        is_told: false,
         first,
         last,
         events,

@@ -63,6 +63,7 @@ impl Checkpoints {
     /// For an event that `lane` is done with.
     pub fn add_records(&mut self, lane: &Lane, records: Records) {
         self.records.webhooks.extend(records.webhooks);
+        self.records.wake_ups.extend(records.wake_ups);
         self.copies
             .extend(records.parked.into_iter().map(|copy| (lane.clone(), copy)));
         records
@@ -72,7 +73,9 @@ impl Checkpoints {
     }
 
     pub fn add_loss(&mut self, loss: Loss) {
-        if !matches!(loss.cause, LossCause::Overtaken | LossCause::Lapsed) {
+        if !(loss.cause.is_a_skip()
+            || matches!(loss.cause, LossCause::Overtaken | LossCause::Lapsed))
+        {
             return self.records.losses.push(loss);
         }
         match self
@@ -83,6 +86,7 @@ impl Checkpoints {
             Some(run) => {
                 (run.first, run.last) = (run.first.min(loss.first), run.last.max(loss.last));
                 run.events += loss.events;
+                run.is_told &= loss.is_told;
             }
             None => self
                 .records

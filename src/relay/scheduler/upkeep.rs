@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::dispatch::WINDOW;
 use crate::clock::{Clock, Timestamp};
 use crate::outpost::Outpost;
@@ -20,6 +22,7 @@ const LARGE_SHARE: (usize, Duration) = (WINDOW / 8, Duration::from_secs(1));
 const SLOW_SHARE: (usize, Duration) = (16, Duration::from_secs(5));
 /// So that a lane which is always overtaken skips ahead in few steps, each with a record and a `gap`.
 const SKIPS_PER_RETENTION: u32 = 1000;
+const BUDGETS_TRIMMED_EVERY: Duration = Duration::from_mins(1);
 
 pub struct Upkeep {
     store: Store,
@@ -31,6 +34,7 @@ pub struct Upkeep {
     /// As of the last tick.
     last_success_at: Timestamp,
     skipped_at: Timestamp,
+    budgets_trimmed: Instant,
 }
 
 impl Upkeep {
@@ -42,6 +46,7 @@ impl Upkeep {
             retention: services.settings.store.retention,
             last_success_at: sender.health.last_success_at(),
             skipped_at: Timestamp::default(),
+            budgets_trimmed: Instant::now(),
             routes,
             sender,
         }
@@ -54,6 +59,11 @@ impl Upkeep {
         let last_success_at = self.sender.health.last_success_at();
         let earlier = std::mem::replace(&mut self.last_success_at, last_success_at);
         lanes.discount_outage(earlier, last_success_at, self.retention);
+        if self.budgets_trimmed.elapsed() >= BUDGETS_TRIMMED_EVERY {
+            let before = self.store.all_turns_taken_before().await?;
+            self.routes.budgets.of_webhooks.trim(before);
+            self.budgets_trimmed = Instant::now();
+        }
         self.skip_expired(lanes, head, now).await
     }
 

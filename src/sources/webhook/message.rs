@@ -3,21 +3,18 @@
 use std::borrow::Cow;
 
 use axum::http::HeaderMap;
-use chrono::{DateTime, SecondsFormat};
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 use super::signature::Verified;
 use crate::catalog::FieldPath;
-use crate::clock::Timestamp;
+use crate::clock::{Timestamp, parse_unix_time};
 use crate::config::{Part, Placeholder, Template, WebhookSettings};
 use crate::ingest::{Cause, Offered, Refusal, check_depth, envelope};
 use crate::protocol::json;
 use crate::store::Origin;
 use crate::text;
 
-/// As seconds this would be after the year 5000, and as milliseconds it is in 1973.
-const LEAST_MILLISECONDS: f64 = 1e11;
 /// Several lists in one template multiply.
 const MOST_VALUES: usize = 10_000;
 
@@ -95,7 +92,8 @@ impl Content {
 impl Request<'_> {
     fn content(&self, source: &WebhookSettings) -> Result<Content, Refusal> {
         let timestamp = source.timestamp.as_ref().and_then(|time| self.one(time));
-        let timestamp = timestamp.map(|text| unix_time(&text).unwrap_or(text));
+        let timestamp =
+            timestamp.map(|text| parse_unix_time(&text).map_or(text, |time| time.to_rfc3339()));
         // Where the request names nobody, the event is for nobody, and never for everybody.
         let principals = source.principals.as_ref().map(|template| {
             let all = self.all(template).ok_or_else(|| {
@@ -193,17 +191,6 @@ fn scalar(json: &RawValue) -> Option<String> {
     let text = json.get();
     let is_bare = !text.starts_with(['"', '{', '[', 'n']);
     json::identifier(text).or_else(|| is_bare.then(|| text.into()))
-}
-
-/// Seconds or milliseconds since 1970, as RFC 3339.
-fn unix_time(text: &str) -> Option<String> {
-    let number = text.parse::<f64>().ok().filter(|one| one.is_finite())?;
-    let millis = match number < LEAST_MILLISECONDS {
-        true => number * 1000.0,
-        false => number,
-    };
-    let time = DateTime::from_timestamp_millis(millis.round() as i64)?;
-    Some(time.to_rfc3339_opts(SecondsFormat::AutoSi, true))
 }
 
 fn lacks(pointer: &str, template: &Template) -> Refusal {

@@ -13,8 +13,10 @@ impl Edit {
     pub(in crate::store) fn rekey_windows(&mut self, all: &[Series], events: &[Event]) {
         for series in all {
             let derivation = &series.derivation;
-            let own = events.iter().filter(|one| one.name == derivation.source);
-            let keys = BTreeSet::from_iter(own.map(|one| key_of(one, &derivation.key)));
+            let own = events
+                .iter()
+                .filter(|one| derivation.source.includes(&one.name));
+            let keys = BTreeSet::from_iter(own.map(|one| key_of(one, derivation)));
             if keys.is_empty() {
                 continue;
             }

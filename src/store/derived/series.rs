@@ -94,6 +94,23 @@ impl Store {
         edit.commit().await
     }
 
+    /// Has it go on under a derivation that its windows suit, unless another catalog is in force.
+    pub async fn amend(
+        &self,
+        series: &Series,
+        derivation: &Derivation,
+        catalog_revision: i64,
+    ) -> Result<()> {
+        let mut edit = self.edit().await?;
+        if edit.head.catalog_revision != catalog_revision {
+            return Ok(());
+        }
+        let amend = "UPDATE series SET derivation = ?2 WHERE id = ?1";
+        edit.transaction
+            .write(amend, params![series.id, Json(derivation)]);
+        edit.commit().await
+    }
+
     pub async fn drop_series(&self, retired: &[Series]) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         let ids = retired.iter().map(|one| params![one.id]);
@@ -110,13 +127,13 @@ impl Edit {
     }
 
     /// Starts the catalog's new derived types at the head, and drops those that it lacks.
-    /// One with another source is a new one.
+    /// One with another single source is a new one.
     pub async fn follow_derived_types(&mut self, catalog: &Catalog) -> Result<()> {
         let sql = select_series!("WHERE stage = 'current'");
         let mut current: Vec<Series> = self.transaction.all(sql, params![]).await?;
         let has_gone = |series: &mut Series| {
             let source = catalog.get(&series.name).ok().and_then(|one| one.source());
-            source != Some(&*series.derivation.source)
+            !source.is_some_and(|source| source.can_follow(&series.derivation.source))
         };
         let gone = current.extract_if(.., has_gone);
         self.transaction.write_each(

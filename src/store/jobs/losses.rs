@@ -18,6 +18,8 @@ pub struct Loss {
     pub last: Position,
     pub events: usize,
     pub cause: LossCause,
+    /// It goes on with a run of skipped events, and so is owed no `gap` of its own.
+    pub is_told: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,6 +40,9 @@ pub enum LossCause {
     Lapsed,
     /// A derived event that the catalog in force lets nobody have.
     Outdated,
+    OverBudget,
+    /// It was past its type's `max_age`.
+    TooOld,
 }
 
 impl Loss {
@@ -47,6 +52,7 @@ impl Loss {
             first: position,
             last: position,
             events: 1,
+            is_told: false,
             cause,
         }
     }
@@ -69,7 +75,7 @@ impl Loss {
 
 impl LossCause {
     /// All but a lapse, which is the subscriber's own doing and has a metric of its own.
-    pub const GIVEN_UP: [Self; 7] = [
+    pub const GIVEN_UP: [Self; 9] = [
         Self::Parked,
         Self::Discarded,
         Self::Overtaken,
@@ -77,7 +83,14 @@ impl LossCause {
         Self::Missed,
         Self::Unconfirmed,
         Self::Outdated,
+        Self::OverBudget,
+        Self::TooOld,
     ];
+
+    /// Whether it was left out so as not to wake the agent.
+    pub fn is_a_skip(self) -> bool {
+        matches!(self, Self::OverBudget | Self::TooOld)
+    }
 
     pub fn label(self) -> &'static str {
         match self {
@@ -89,6 +102,8 @@ impl LossCause {
             Self::Unconfirmed => "unconfirmed",
             Self::Lapsed => "lapsed",
             Self::Outdated => "outdated",
+            Self::OverBudget => "over_budget",
+            Self::TooOld => "too_old",
         }
     }
 
@@ -101,6 +116,8 @@ impl LossCause {
             Self::Missed => "its delivery failed, and could not be tried any longer",
             Self::Unconfirmed => "Outpost took it, and logged no attempt within store.retention",
             Self::Lapsed => "the subscription lapsed before it arrived",
+            Self::OverBudget => "its subscription had used up its budget",
+            Self::TooOld => "it was older than its type's max_age",
             Self::Outdated => {
                 "it was derived under a source, form or key that its type no longer has"
             }
@@ -146,7 +163,7 @@ pub fn insert(transaction: &mut Transaction, losses: &[Loss], now: Timestamp) {
     for loss in losses {
         let values = params![loss.first, loss.last, loss.events, Word(loss.cause), now];
         transaction.write(sql, loss.lane.columns(values));
-        if let Lane::Direct { life, .. } = loss.lane {
+        if let (&Lane::Direct { life, .. }, false) = (&loss.lane, loss.is_told) {
             gaps::owe(transaction, life, now);
         }
     }
@@ -160,6 +177,7 @@ impl FromRow for Loss {
             last: row.take()?,
             events: row.take()?,
             cause: row.take_word()?,
+            is_told: true,
         })
     }
 }

@@ -98,7 +98,7 @@ impl SelectorIndex {
         name: TypeName<'a>,
         arguments: &'a Arguments,
     ) -> impl Iterator<Item = Key<'a>> {
-        let names = [Some(name.own), name.source].into_iter().flatten();
+        let names = name.with_sources();
         let keys = (self.keys_of_caller(identity))
             .chain(keys_of_arguments(arguments).flatten())
             .chain(names.map(Some).chain([None]).map(Key::Name));
@@ -193,7 +193,7 @@ mod tests {
                 index.insert(Arc::new(Revocation { number, position: number * 3 % 8, selector, ..Revocation::default() }));
             }
             let identity = Identity { principal: caller.principal.map(Into::into), claims: caller.claims, ..Identity::default() };
-            let name = TypeName { own: "a", source: caller.name.as_deref() };
+            let name = TypeName { own: "a", sources: caller.name.as_slice() };
             let expected = selectors.iter().rposition(|one| one.selects(&identity, name, &caller.arguments));
             let found = index.newest(&identity, name, &caller.arguments);
             prop_assert_eq!(found.map(|one| one.number as usize), expected);

@@ -31,7 +31,7 @@ impl Selector {
             let given = arguments.get(name);
             given.is_some_and(|given| given == selected || members(given).iter().any(is_selected))
         };
-        let is_named = |selected| selected == name.own || Some(selected) == name.source;
+        let is_named = |selected| name.with_sources().any(|one| one == selected);
         self.name.as_deref().is_none_or(is_named)
             && self.selects_caller(identity)
             && self.arguments.iter().all(has_argument)

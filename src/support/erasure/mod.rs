@@ -174,7 +174,7 @@ impl Eraser {
             through: store.head().await?.newest.position,
         };
         let mut series = store.all_series().await?;
-        series.retain(|one| name.is_none_or(|name| name == one.derivation.source));
+        series.retain(|one| name.is_none_or(|name| one.derivation.source.includes(name)));
         for derived in HashSet::<_>::from_iter(series.iter().map(|one| one.name.as_str())) {
             self.erase_in(subject, Some(derived), since_then, erased, None)
                 .await?;
@@ -279,6 +279,7 @@ impl Eraser {
     fn forget(&self, tenant: &str) {
         self.services.presence.forget(tenant);
         self.services.refusals.forget(tenant);
+        self.services.budgets.forget(tenant);
         self.services.permissions.forget(tenant);
         self.authenticator.forget(tenant);
     }

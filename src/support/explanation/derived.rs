@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::catalog::derived::{Burst, Derivation, Rule, key_of};
+use crate::catalog::derived::{self, Burst, Derivation, Rule, SOURCE_EVENT, key_of};
 use crate::clock::Timestamp;
 use crate::derive::{Trace, trace};
 use crate::protocol::Event;
@@ -45,7 +46,7 @@ pub enum DerivedOutcome {
 /// The events that a derived event stands for.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Sources {
-    /// Their type.
+    /// Their type. Of several sources it is the newest event's, and the ids are only of that type.
     pub name: String,
     pub count: usize,
     /// Null once retention has taken that event.
@@ -64,10 +65,22 @@ pub async fn fates_of(
     let (catalog, mut fates) = (services.catalog.latest().await?, Vec::new());
     for (name, derivation) in catalog.derived() {
         // An erasure takes the key that an event could be traced by, also where it only takes a principal.
-        if derivation.source == event.name && event.erased_at.is_none() {
+        if derivation.source.includes(&event.name) && event.erased_at.is_none() {
             let trace = trace(event, name, &services.store).await?;
-            let now = services.clock.now();
-            fates.push(fate(event, name, &derivation.rule, trace, now));
+            let is_by_changed = matches!(
+                (&trace, &derivation.rule),
+                (Trace::HeldBack, Rule::Changed(_))
+            );
+            let mut fate = fate(event, name, &derivation.rule, trace, services.clock.now());
+            if is_by_changed
+                && let Some(newer) = newer_before(event, derivation, &services.store).await?
+            {
+                fate.detail = format!(
+                    "it was passed over, since {} came before it with a later timestamp",
+                    newer.id
+                );
+            }
+            fates.push(fate);
         }
     }
     Ok(fates)
@@ -90,7 +103,7 @@ fn fate(event: &Event, name: &str, rule: &Rule, trace: Trace, now: Timestamp) ->
             id: Some(derived.id.clone()),
             ..fate(
                 DerivedOutcome::WentInto,
-                went_into(event, &derived, lineage),
+                went_into(event, &derived, lineage, rule.summarizes()),
             )
         },
         (Trace::BeganLater, _) => fate(
@@ -114,12 +127,21 @@ fn fate(event: &Event, name: &str, rule: &Rule, trace: Trace, now: Timestamp) ->
     }
 }
 
-fn went_into(event: &Event, derived: &Event, lineage: Lineage) -> String {
+fn went_into(event: &Event, derived: &Event, lineage: Lineage, is_summary: bool) -> String {
     let Event { name, id, .. } = derived;
     match lineage.events {
         1 => format!("it went out as {name} {id}"),
-        count if lineage.newest == event.position => {
+        count if derived.id == event.id => {
             format!("it is the newest of {count} events that became {name} {id}")
+        }
+        count
+            if derived.oldest_source < Some(event.position)
+                && event.happened() < derived.happened()
+                && !is_summary =>
+        {
+            format!(
+                "it is one of {count} events that became {name} {id}, and was passed over for one that came before it with a later timestamp"
+            )
         }
         count => format!("it is one of {count} events that became {name} {id}"),
     }
@@ -140,6 +162,7 @@ fn held_back(rule: &Rule) -> String {
             time(*within)
         ),
         Rule::Debounce { .. } | Rule::Digest(_) => EARLIER_RULE.into(),
+        Rule::Each => "its type became a source after the event".into(),
     }
 }
 
@@ -151,22 +174,32 @@ pub async fn sources_of(event: &Event, store: &Store) -> Result<Option<Sources>,
     let Some(series) = all.into_iter().find(|one| one.id == lineage.series) else {
         return Ok(None);
     };
+    let name = match &series.derivation.source {
+        derived::Sources::One(name) => name,
+        derived::Sources::Several(_) => {
+            (event.field(SOURCE_EVENT).and_then(Value::as_str)).unwrap_or_default()
+        }
+    };
     let id_at = async |position| {
-        let source = store.event_at(position).await?;
+        let source = store
+            .event_at(position)
+            .await?
+            .filter(|one| one.name == name);
         Ok::<_, StoreError>(source.map(|source| source.id.clone()))
     };
     Ok(Some(Sources {
         count: lineage.events,
         oldest_id: id_at(lineage.oldest).await?,
         newest_id: id_at(lineage.newest).await?,
-        ids: ids_of(lineage, &series.derivation, store).await?,
+        ids: ids_of(lineage, name, &series.derivation, store).await?,
         detail: series.derivation.to_string(),
-        name: series.derivation.source,
+        name: name.to_owned(),
     }))
 }
 
 async fn ids_of(
     lineage: Lineage,
+    name: &str,
     derivation: &Derivation,
     store: &Store,
 ) -> Result<Vec<String>, StoreError> {
@@ -176,13 +209,9 @@ async fn ids_of(
         through: lineage.newest,
     };
     while !rest.is_empty() && searched < EVENTS_SEARCHED && ids.len() < SOURCES_LISTED {
-        let page = store
-            .kept_events(Some(&derivation.source), rest, order)
-            .await?;
+        let page = store.kept_events(Some(name), rest, order).await?;
         (rest, searched) = (rest.past(page.reached, order), searched + page.events.len());
-        let is_source = |event: &&Arc<Event>| {
-            !event.is_erased() && key_of(event, &derivation.key) == lineage.key
-        };
+        let is_source = |event: &&Arc<Event>| derivation.files_under(lineage.key, event);
         ids.extend(
             page.events
                 .iter()
@@ -192,4 +221,36 @@ async fn ids_of(
     }
     ids.truncate(SOURCES_LISTED);
     Ok(ids)
+}
+
+/// An event of its key that came before it, and happened after it.
+async fn newer_before(
+    event: &Event,
+    derivation: &Derivation,
+    store: &Store,
+) -> Result<Option<Arc<Event>>, StoreError> {
+    let (key, happened, order) = (
+        key_of(event, derivation),
+        event.happened(),
+        Order::NewestFirst,
+    );
+    let (mut rest, mut searched) = (
+        Span {
+            after: 0,
+            through: event.position - 1,
+        },
+        0,
+    );
+    while !rest.is_empty() && searched < EVENTS_SEARCHED {
+        let page = store
+            .kept_events(derivation.source.only(), rest, order)
+            .await?;
+        (rest, searched) = (rest.past(page.reached, order), searched + page.events.len());
+        let is_newer =
+            |one: &Arc<Event>| one.happened() > happened && derivation.files_under(key, one);
+        if let Some(newer) = page.events.into_iter().find(is_newer) {
+            return Ok(Some(newer));
+        }
+    }
+    Ok(None)
 }

@@ -230,6 +230,10 @@ pub fn obstacle_in_words(obstacle: &Obstacle<'_>, event: &Event) -> Verdict {
             Outcome::NotInAudience,
             "it is from before a revocation, or stands for an event that is".into(),
         ),
+        Obstacle::OfAnotherSource => (
+            Outcome::NotInAudience,
+            "auth.authorize_url had not allowed its source when it was last asked".into(),
+        ),
         Obstacle::Fails(condition) => {
             let (origin, found) = (&condition.origin, found(condition, event));
             let outcome = match origin {

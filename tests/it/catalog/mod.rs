@@ -5,4 +5,5 @@ mod audience_rules;
 mod changes;
 mod filters;
 mod importing;
+mod matching;
 mod modes;

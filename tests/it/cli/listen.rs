@@ -1,4 +1,5 @@
 mod cursor_file;
+mod exec;
 
 use std::process::Stdio;
 

@@ -3,8 +3,10 @@
 mod declaring;
 mod explaining;
 mod lasting;
+mod ordering;
 mod permissions;
 mod rules;
+mod several;
 
 use crate::harness::*;
 

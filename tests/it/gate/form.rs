@@ -44,7 +44,10 @@ fn only_an_event_of_another_form_is_reshaped_and_it_forgets_the_fields_that_it_h
         "d",
         &data,
         old_stamp,
-        then.get("d").unwrap().form.derivation(),
+        then.get("d")
+            .unwrap()
+            .form
+            .derivation_of(serde_json::value::RawValue::NULL),
     );
     assert_eq!(summary.field("events"), data.get("events"));
     let reshaped = today.reshape(&summary).unwrap().unwrap();

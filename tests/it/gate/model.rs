@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+pub const BOTH: &str = "*";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Audience {
     Authenticated,
@@ -26,6 +28,7 @@ pub struct Source {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Derived {
+    /// A name, or `BOTH`.
     pub source: &'static str,
     pub is_digest: bool,
     pub minutes: u32,
@@ -43,11 +46,15 @@ pub struct Caller {
     pub principal: String,
     pub claims: Value,
     pub arguments: Value,
+    /// Whether the hook lets it have what is derived from `b`.
+    pub may_have_b: bool,
 }
 
 #[derive(Clone, Debug)]
 struct Stored {
     name: &'static str,
+    /// The type that its payload, or the newest one that it holds, was published as.
+    published_as: &'static str,
     /// That of its payload, or of the newest one that it holds.
     n: u64,
     oldest: u64,
@@ -96,6 +103,7 @@ impl Model {
         );
         self.log.push(Stored {
             name,
+            published_as: name,
             n,
             oldest: n,
             principals,
@@ -105,7 +113,7 @@ impl Model {
         if self
             .catalog
             .derived
-            .is_some_and(|derived| derived.source == name)
+            .is_some_and(|derived| [name, BOTH].contains(&derived.source))
         {
             self.waiting.push(n);
         }
@@ -120,7 +128,8 @@ impl Model {
         for n in std::mem::take(&mut self.waiting) {
             let event = self.log.iter().find(|one| one.n == n).unwrap();
             let values = Vec::from_iter(key.iter().map(|field| &event.payloads[0][field]));
-            let window = windows.entry(json!([event.principals, values]).to_string());
+            let source = derived.is_digest.then_some(event.published_as);
+            let window = windows.entry(json!([event.principals, values, source]).to_string());
             window.or_default().push(event.clone());
         }
         for mut held in windows.into_values() {
@@ -162,7 +171,12 @@ impl Model {
     /// The payloads by their events' numbers. `None` for a caller who is refused.
     pub fn allowed(&self, name: &str, caller: &Caller) -> Option<BTreeMap<u64, Value>> {
         let derived = self.catalog.derived.filter(|_| name == "d");
-        let source = &self.catalog.sources[derived.map_or(name, |derived| derived.source)];
+        let source = self
+            .catalog
+            .source(derived.map_or(name, |derived| derived.source));
+        if derived.is_some_and(|derived| derived.source == "b") && !caller.may_have_b {
+            return None;
+        }
         let claims = source
             .audience_fields()
             .into_iter()
@@ -181,20 +195,33 @@ impl Model {
         let events = self.log.iter().filter(may_be_for_caller);
         Some(
             events
-                .filter_map(|event| Some((event.n, self.seen(event, source, caller)?)))
+                .filter_map(|event| Some((event.n, self.seen(event, caller)?)))
                 .collect(),
         )
     }
 
-    fn seen(&self, event: &Stored, source: &Source, caller: &Caller) -> Option<Value> {
-        let newest = source.trimmed(event.payloads.last()?);
+    fn seen(&self, event: &Stored, caller: &Caller) -> Option<Value> {
+        let source = self.catalog.source(event.published_as);
+        let is_of_both = event
+            .derived_by
+            .as_ref()
+            .is_some_and(|(then, _)| then.source == BOTH);
+        let named = |mut payload: Value| {
+            if is_of_both {
+                payload["sourceEvent"] = event.published_as.into();
+            }
+            payload
+        };
+        let newest = named(source.trimmed(event.payloads.last()?));
         let Some((then, key)) = &event.derived_by else {
             return source
                 .selects(&newest, caller)
                 .then(|| source.redacted(newest, caller));
         };
         let today = self.catalog.derived?;
-        if (then.source, then.is_digest) != (today.source, today.is_digest) {
+        if (then.source, then.is_digest) != (today.source, today.is_digest)
+            || (event.published_as == "b" && !caller.may_have_b)
+        {
             return None;
         }
         if !today.is_digest {
@@ -218,16 +245,39 @@ impl Model {
         summary["count"] = event.payloads.len().into();
         summary["events"] = shown
             .iter()
-            .map(|one| source.redacted(source.trimmed(one), caller))
+            .map(|one| source.redacted(named(source.trimmed(one)), caller))
             .collect();
-        Some(summary)
+        Some(named(summary))
     }
 
     fn key_of(&self, derived: Derived) -> Vec<&'static str> {
-        let mut key = self.catalog.sources[derived.source].permission_fields();
+        let mut key = self.catalog.source(derived.source).permission_fields();
         key.extend(derived.by_team.then_some("team"));
         key.dedup();
         key
+    }
+}
+
+impl Catalog {
+    /// Two sources of one type differ only in what they keep and clip.
+    pub fn source(&self, name: &str) -> &Source {
+        &self.sources[if name == BOTH { "a" } else { name }]
+    }
+
+    pub fn make_sources_agree(&mut self) {
+        if self.derived.is_some_and(|derived| derived.source == BOTH) {
+            let Source {
+                keep, note_chars, ..
+            } = self.sources["b"].clone();
+            self.sources.insert(
+                "b",
+                Source {
+                    keep,
+                    note_chars,
+                    ..self.sources["a"].clone()
+                },
+            );
+        }
     }
 }
 

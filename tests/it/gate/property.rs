@@ -8,19 +8,23 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use super::model::{Audience, Caller, Catalog, Derived, Model, Source};
+use super::model::{Audience, BOTH, Caller, Catalog, Derived, Model, Source};
 use super::*;
 
 const STEPS: usize = 40;
 const USERS: [&str; 3] = ["ann", "ben", "cy"];
 /// Every publish that lists principals lists this one too, until it is erased.
 const GHOST: &str = "ghost";
+/// The hook refuses this user what is derived from `b`, and that one any call without `redact`.
+const WITHOUT_B: &str = "cy";
+const WITHOUT_HINTS: &str = "ben";
 
 type Payloads = BTreeMap<u64, Value>;
 
 struct Run {
     app: TestApp,
     issuer: Issuer,
+    _hook: Hook,
     model: Model,
     rng: StdRng,
     start: Value,
@@ -70,7 +74,7 @@ fn change(catalog: &mut Catalog, rng: &mut StdRng) {
         .sources
         .get_mut(pick(rng, &["a", "a", "b"]))
         .unwrap();
-    match rng.random_range(0..12) {
+    match rng.random_range(0..13) {
         0 | 1 => {
             use Audience::*;
             source.audience = pick(rng, &[Authenticated, Listed, Org, Org, OrgAndTeam]);
@@ -84,7 +88,7 @@ fn change(catalog: &mut Catalog, rng: &mut StdRng) {
         4 => source.note_chars = pick(rng, &[None, Some(4), Some(9)]),
         5 | 6 => source.omit = some_of(rng, &["note", "secret", "meta.token"]),
         7 => source.only_red = pick(rng, &[None, Some(false), Some(true)]),
-        8 => derived.source = pick(rng, &["a", "b"]),
+        8 | 12 => derived.source = pick(rng, &["a", "b", BOTH, BOTH]),
         9 => derived.is_digest = !derived.is_digest,
         10 => derived.by_team = !derived.by_team,
         _ => derived.minutes = pick(rng, &[20, 30]),
@@ -97,6 +101,7 @@ fn change(catalog: &mut Catalog, rng: &mut StdRng) {
         source.note_chars = None;
     }
     catalog.derived = rng.random_bool(0.95).then_some(derived);
+    catalog.make_sources_agree();
 }
 
 fn to_toml(model: &Catalog) -> String {
@@ -117,6 +122,7 @@ fn to_toml(model: &Catalog) -> String {
                 .note_chars
                 .map(|most| format!("clip = {{ note = {most} }}")),
         );
+        lines.push("arguments.n = { field = 'n' }".into());
         lines.push(format!("arguments.redact = {{ omit = {:?} }}", source.omit));
         let default = source
             .only_red
@@ -175,10 +181,24 @@ impl Run {
             derived: None,
         };
         (0..3).for_each(|_| change(&mut catalog, &mut rng));
-        let issuer = Issuer::start().await;
+        if seed % 2 == 1 {
+            catalog
+                .derived
+                .iter_mut()
+                .for_each(|derived| derived.source = BOTH);
+            catalog.make_sources_agree();
+        }
+        let (issuer, hook) = (Issuer::start().await, Hook::start().await);
+        hook.decide(|asked| {
+            let is = |user| asked["principal"].as_str().unwrap().contains(user);
+            let is_refused = (is(WITHOUT_B) && asked["from"] == "b")
+                || (is(WITHOUT_HINTS) && asked["arguments"]["redact"].is_null());
+            (200, json!({ "allow": !is_refused }))
+        });
         let app = builder(&to_toml(&catalog))
             .mock()
             .trusting(&issuer)
+            .set("auth.authorize_url", &hook.url)
             .start()
             .await;
         Self {
@@ -189,6 +209,7 @@ impl Run {
             compared: 0,
             app,
             issuer,
+            _hook: hook,
             rng,
         }
     }
@@ -306,6 +327,7 @@ impl Run {
         let principal = self.app.principal(user);
         (
             Caller {
+                may_have_b: user != WITHOUT_B,
                 principal,
                 claims,
                 arguments,
@@ -332,6 +354,15 @@ impl Run {
             agent.poll(params).await.error(-32024);
             return;
         };
+        if way > 8
+            && !self
+                .model
+                .catalog
+                .derived
+                .is_some_and(|one| name == "d" && one.is_digest)
+        {
+            return self.compare_a_hint(name, caller, &agent).await;
+        }
         let (way, got) = match way {
             0 => (
                 "a stream",
@@ -351,6 +382,45 @@ impl Run {
             ),
         };
         self.compare(&format!("{way} of {name}"), &caller, &got, &allowed);
+    }
+
+    /// It counts what the caller could read without its optional arguments, and shows values of only those.
+    async fn compare_a_hint(&mut self, name: &str, mut caller: Caller, agent: &Agent) {
+        caller.arguments["n"] = (-1).into();
+        let found = agent
+            .get_events(json!({ "name": name, "arguments": caller.arguments }))
+            .await;
+        let note = found["note"].as_str().unwrap_or_default();
+        let catalog = &self.model.catalog;
+        let source = catalog.source(
+            catalog
+                .derived
+                .filter(|_| name == "d")
+                .map_or(name, |one| one.source),
+        );
+        caller.arguments =
+            json!({ "onlyRed": source.only_red.and(caller.arguments["onlyRed"].as_bool()) });
+        let allowed = self.model.allowed(name, &caller).unwrap();
+        let of_n = note
+            .split("The argument `")
+            .filter(|part| !part.starts_with("onlyRed"));
+        let numbers = of_n.flat_map(|part| part.split(|letter: char| !letter.is_ascii_digit()));
+        let numbers = Vec::from_iter(numbers.filter_map(|digits| digits.parse::<u64>().ok()));
+        let is_right = match &numbers[..] {
+            _ if caller.principal.contains(WITHOUT_HINTS) => note.is_empty(),
+            [] => allowed.is_empty() && note.contains("no recent events"),
+            [count, shown @ ..] => {
+                *count == allowed.len() as u64
+                    && shown.len() == allowed.len().min(5)
+                    && shown.iter().all(|n| allowed.contains_key(n))
+            }
+        };
+        assert!(
+            is_right,
+            "{}\n{caller:?} was told of {name}: {note}\nallowed {allowed:?}",
+            self.story.join("\n")
+        );
+        self.compared += numbers.len();
     }
 
     /// Then asks for a resend and a test, which must agree with it.
@@ -422,6 +492,7 @@ impl Run {
         let source = catalog.sources.get_mut("a").unwrap();
         source.omit = some_of(&mut self.rng, &["note", "secret", "meta.token"]);
         source.only_red = pick(&mut self.rng, &[None, Some(true)]);
+        catalog.make_sources_agree();
         self.story
             .push(format!("loaded while deliveries were missed: {catalog:?}"));
         self.app.reload_with(&to_toml(&catalog)).await.expect(200);

@@ -76,6 +76,7 @@ fn subscription(id: &str, clock: &Clock) -> Subscription {
         start_position: 0,
         floor_position: 0,
         hidden_through: 0,
+        allowed_sources: None,
         client: None,
         secret_hash: None,
         filter_hash: Some("hash".into()),
@@ -325,7 +326,7 @@ async fn a_revocation_is_found_after_a_restart_for_whom_it_names() {
         let identity = Identity::signed_in(principal, Default::default()).unwrap();
         let name = TypeName {
             own: "a",
-            source: None,
+            sources: &[],
         };
         fixture.store.consult(&head, move |known| {
             known

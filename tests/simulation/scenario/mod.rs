@@ -17,6 +17,7 @@ use rand::{Rng, SeedableRng};
 
 use crate::audit::{Audit, Entry};
 use crate::judge::{Facts, judge};
+use crate::limits::Limits;
 use crate::model::{Catalog, DERIVED, Interest, Model, ORGS, PRINCIPALS, Policy, SOURCE, numbers};
 use crate::receivers::{Mood, Subscriber};
 use crate::server::{OUTPOST_KEY, Server};
@@ -81,6 +82,7 @@ impl Run {
             keeps_note: true,
             omits_note: false,
             is_digest: rng.random(),
+            limits: Limits::of(seed),
         };
         let org_of = [(); PRINCIPALS].map(|()| *ORGS.choose(&mut rng).unwrap());
         let interest = |party: usize| Interest {
@@ -116,6 +118,8 @@ impl Run {
             failure: None,
             server: Default::default(),
             wire: Default::default(),
+            wake_ups: Vec::new(),
+            truncated_at: Default::default(),
         };
         state.wire.limit = rng.random_ratio(1, 5).then_some(240);
         let settings = settings(&mut rng, state.wire.limit);
@@ -271,6 +275,7 @@ impl Run {
             self.server.clock.advance(by);
             "clock set forward"
         };
+        self.facts.counts_lost.push(self.world.elapsed());
         self.facts.clock_steps += by.as_millis() as i64;
         self.world.reach(situation);
         self.world
@@ -283,12 +288,18 @@ impl Run {
         let (mut left, mut leap) = (time, first_leap);
         while left > 0 {
             leap = leap.min(left).min(LONGEST_LEAP);
-            tokio::time::advance(Duration::from_millis(leap as u64)).await;
+            self.leap(leap).await;
             (left, leap) = (left - leap, leap * 8);
             self.server.core().sweeper.wake();
             self.work(AFTER_A_LEAP).await;
             self.refresh_those_due().await;
         }
+    }
+
+    async fn leap(&mut self, millis: i64) {
+        let start = self.world.elapsed();
+        self.facts.leaps.push((start, start + millis));
+        tokio::time::advance(Duration::from_millis(millis as u64)).await;
     }
 
     async fn work(&mut self, time: Duration) {
@@ -301,6 +312,7 @@ impl Run {
     async fn recover(&mut self) {
         if self.server.has_crashed() {
             self.readers.close_stream();
+            self.facts.counts_lost.push(self.world.elapsed());
             self.server.start().await;
         } else if let Some(failure) = self.server.core().failure().now_or_never() {
             self.world
@@ -374,7 +386,7 @@ impl Run {
                     self.subscribe(party).await;
                 }
             }
-            tokio::time::advance(Duration::from_millis(leap as u64)).await;
+            self.leap(leap).await;
             self.server.core().sweeper.wake();
             self.work(AFTER_A_LEAP * 3).await;
             leap = (leap * 2).min(2 * HOUR);

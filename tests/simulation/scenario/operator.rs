@@ -145,6 +145,7 @@ impl Run {
     }
 
     pub(super) async fn erase_principal(&mut self, principal: usize) {
+        self.facts.counts_lost.push(self.world.elapsed());
         self.shut_out(principal, "/v1/erasures").await;
         self.world.reach("erased principal");
     }

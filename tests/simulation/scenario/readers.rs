@@ -8,8 +8,11 @@ use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{AFTER_A_LEAP, RETENTION, Run};
+use crate::limits::{Limits, WakeUp};
 use crate::model::numbers;
-use crate::world::World;
+use crate::world::{EPOCH, World};
+
+const STREAMED: &str = "stream gave events";
 
 pub struct Readers {
     poller: Arc<Reader>,
@@ -66,6 +69,12 @@ impl Reader {
             return;
         }
         if message["truncated"] == true {
+            state
+                .truncated_at
+                .insert(self.party, EPOCH + world.elapsed());
+            if situation == STREAMED && state.model.policy().catalog.limits != Limits::default() {
+                state.trace.reach("stream skipped events");
+            }
             let published = state.model.events.clone();
             (state.model)
                 .forgive(|to, n| to == self.party && published[&n].published_at + RETENTION <= now);
@@ -76,6 +85,11 @@ impl Reader {
                 .trace
                 .add(world.elapsed(), Some(self.party), n, situation.into());
             state.trace.reach(situation);
+            let (party, at) = (self.party, world.elapsed());
+            let woken =
+                n.filter(|_| situation == STREAMED)
+                    .map(|event| WakeUp { party, event, at });
+            state.wake_ups.extend(woken);
             state.check_may_have(self.party, &event["data"]);
             state
                 .model
@@ -144,7 +158,7 @@ impl Run {
                 {
                     let params = serde_json::from_str::<Value>(line).unwrap()["params"].take();
                     let events = Vec::from_iter(params.get("eventId").map(|_| params.clone()));
-                    reader.receive(&world, &params, &events, latest, "stream gave events");
+                    reader.receive(&world, &params, &events, latest, STREAMED);
                 }
             }
         })));

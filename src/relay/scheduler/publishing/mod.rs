@@ -3,7 +3,7 @@
 mod reports;
 mod tasks;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +17,9 @@ use crate::clock::Timestamp;
 use crate::driver::Receipt;
 use crate::outpost::{OutpostError, Permit, Priority};
 use crate::protocol::ids::Life;
-use crate::relay::handover::{KEEPS_CHANGING, MAX_REPAIRS, Outgoing, Plan, Repair, Sender, plan};
+use crate::relay::handover::{
+    KEEPS_CHANGING, MAX_REPAIRS, Occasion, Outgoing, Plan, Repair, Sender, plan,
+};
 use crate::relay::lanes::{Entry, Lanes, Throttle, Work};
 use crate::relay::routing::RoutingTable;
 use crate::relay::unless_panicked;
@@ -33,6 +35,8 @@ pub struct Publishing {
     sender: Arc<Sender>,
     throttle: Throttle,
     parked_in_a_row: HashMap<Lane, usize>,
+    /// The lanes whose last event was skipped.
+    skipping: HashSet<Lane>,
     tidied: Instant,
     /// Each takes up one of the `outpost.concurrency` places.
     tasks: JoinSet<Report>,
@@ -49,6 +53,7 @@ impl Publishing {
         Self {
             throttle: Throttle::new(services.settings.subscriptions.max_per_minute),
             parked_in_a_row: HashMap::new(),
+            skipping: HashSet::new(),
             tidied: Instant::now(),
             tasks: JoinSet::new(),
             reports: Vec::new(),
@@ -88,8 +93,9 @@ impl Publishing {
         if self.tidied.elapsed() >= TIDY_INTERVAL {
             self.tidied = Instant::now();
             self.throttle.forget_idle(self.services.clock.now());
-            self.parked_in_a_row
-                .retain(|lane, _| !self.routes.recipients_of(lane).is_empty());
+            let is_in_use = |lane: &Lane| !self.routes.recipients_of(lane).is_empty();
+            self.parked_in_a_row.retain(|lane, _| is_in_use(lane));
+            self.skipping.retain(is_in_use);
         }
     }
 
@@ -135,19 +141,29 @@ impl Publishing {
         mut entry: Entry,
     ) {
         let now = self.services.clock.now();
-        let (outgoing, leftovers) = match plan(&self.routes, &lane, &entry.event, now) {
-            Plan::Wait(reason) => return pause(lanes, &lane, entry, reason, None, now),
-            Plan::Repair(_) if entry.repairs == MAX_REPAIRS => {
-                return self.park(lanes, checkpoints, &lane, entry, KEEPS_CHANGING.into());
-            }
-            Plan::Repair(repair) => return self.spawn_repair(lanes, lane, Some(entry), repair),
-            Plan::Go(Some(outgoing), leftovers) => (outgoing, leftovers),
-            Plan::Go(None, leftovers) => {
-                let records = leftovers.settle(&lane, entry.position(), Receipt::default(), now);
-                checkpoints.add_records(&lane, records);
-                return lanes.finish(&lane, &entry);
-            }
-        };
+        let (outgoing, leftovers) =
+            match plan(&self.routes, &lane, &entry.event, Occasion::Turn, now) {
+                Plan::Wait(reason) => return pause(lanes, &lane, entry, reason, None, now),
+                Plan::Repair(_) if entry.repairs == MAX_REPAIRS => {
+                    return self.park(lanes, checkpoints, &lane, entry, KEEPS_CHANGING.into());
+                }
+                Plan::Repair(repair) => return self.spawn_repair(lanes, lane, Some(entry), repair),
+                Plan::Go(Some(outgoing), leftovers) => (outgoing, leftovers),
+                Plan::Go(None, mut leftovers) => {
+                    for skip in leftovers
+                        .losses
+                        .iter_mut()
+                        .filter(|one| one.cause.is_a_skip())
+                    {
+                        skip.is_told = !self.skipping.insert(skip.lane.clone());
+                    }
+                    let records =
+                        leftovers.settle(&lane, entry.position(), Receipt::default(), now);
+                    checkpoints.add_records(&lane, records);
+                    return lanes.finish(&lane, &entry);
+                }
+            };
+        self.skipping.remove(&lane);
         if !entry.is_counted {
             match (self.throttled(&lane, &outgoing, now), &lane) {
                 (None, _) => outgoing
