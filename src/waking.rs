@@ -15,6 +15,8 @@ use crate::store::{BudgetKey, LossCause, WakeUp};
 
 /// Beyond two budgets' worth, for lanes that are at different places in the log.
 const SPARE_ENTRIES: usize = 256;
+/// One who keeps varying its arguments gets new budgets anyway, and must not fill the memory with them.
+const INTERESTS_PER_TENANT: usize = 1000;
 
 /// Those of one subscription or stream.
 #[derive(Clone, Debug)]
@@ -30,8 +32,9 @@ pub struct Budgets {
     pub of_streams: Spending,
 }
 
+/// By tenant and interest.
 #[derive(Default)]
-pub struct Spending(Mutex<HashMap<BudgetKey, Spent>>);
+pub struct Spending(Mutex<HashMap<Arc<str>, HashMap<i64, Spent>>>);
 
 #[derive(Default)]
 struct Spent {
@@ -58,7 +61,7 @@ impl WakeLimits {
         let budget = budget.map(|budget| {
             (
                 budget,
-                BudgetKey::new(tenant(), &event_type.name, arguments),
+                BudgetKey::new(tenant(), &event_type.name, &event_type.normalize(arguments)),
             )
         });
         (budget.is_some() || max_age.is_some()).then(|| Self { budget, max_age }.into())
@@ -83,7 +86,15 @@ impl WakeLimits {
             return Ok(None);
         };
         let mut spending = spending.0.lock();
-        let spent = spending.entry(key.clone()).or_default();
+        let of_tenant = spending.entry(key.tenant.clone()).or_default();
+        if of_tenant.len() >= INTERESTS_PER_TENANT && !of_tenant.contains_key(&key.interest) {
+            let stalest = of_tenant
+                .iter()
+                .map(|(&interest, one)| (one.asked_at, interest))
+                .min();
+            stalest.map(|(_, interest)| of_tenant.remove(&interest));
+        }
+        let spent = of_tenant.entry(key.interest).or_default();
         (spent.per, spent.asked_at, spent.reached) = (budget.per, now, event.accepted_at);
         if !spent.spend((event.accepted_at, event.position), *budget) {
             return Err(LossCause::OverBudget);
@@ -100,7 +111,7 @@ impl WakeLimits {
 impl Budgets {
     pub fn forget(&self, tenant: &str) {
         for spending in [&self.of_webhooks, &self.of_streams] {
-            spending.0.lock().retain(|key, _| *key.tenant != *tenant);
+            spending.0.lock().remove(tenant);
         }
     }
 }
@@ -108,9 +119,13 @@ impl Budgets {
 impl Spending {
     /// `wake_ups` are oldest first.
     pub fn replace(&self, wake_ups: Vec<WakeUp>) {
-        let mut all = HashMap::<_, Spent>::new();
+        let mut all = HashMap::<_, HashMap<_, Spent>>::new();
         for one in wake_ups {
-            let spent = all.entry(one.key).or_default();
+            let spent = all
+                .entry(one.key.tenant)
+                .or_default()
+                .entry(one.key.interest)
+                .or_default();
             spent.wake_ups.push_back((one.accepted_at, one.position));
             (spent.per, spent.asked_at) =
                 (one.counts_until.since(one.accepted_at), one.accepted_at);
@@ -120,13 +135,17 @@ impl Spending {
 
     /// Drops what bears on no event that is accepted from `time` on, or that a replay has yet to come to.
     pub fn trim(&self, time: Timestamp) {
-        self.0.lock().retain(|_, spent| {
+        let is_needed = |spent: &mut Spent| {
             let needed_from = time.min(spent.reached);
             let over = spent
                 .wake_ups
                 .partition_point(|&(at, _)| at + spent.per <= needed_from);
             spent.wake_ups.drain(..over);
             spent.asked_at.max(spent.reached) + spent.per > time
+        };
+        self.0.lock().retain(|_, of_tenant| {
+            of_tenant.retain(|_, spent| is_needed(spent));
+            !of_tenant.is_empty()
         });
     }
 }

@@ -86,12 +86,13 @@ impl Permissions {
             event_type,
             arguments,
         } = interest;
+        let arguments = &event_type.normalize(arguments);
         let selection = event_type.select(identity, arguments)?;
         let allowed = self.authorize(identity, event_type.type_name(), arguments, head, ask);
         Ok(selection.only_from(allowed.await?))
     }
 
-    /// Looks for a block, and asks `auth.authorize_url`: about each source, of which it must allow one.
+    /// Looks for a block, and asks `auth.authorize_url`: about each source that is wanted, of which it must allow one.
     pub async fn authorize(
         &self,
         identity: &Identity,
@@ -128,9 +129,12 @@ impl Permissions {
                 .map(|()| Some(Arc::default()));
         }
         let (mut allowed, mut refusal) = (Vec::new(), Ok(()));
-        for sources in name.sources.chunks(QUESTIONS_AT_ONCE) {
-            let verdicts = try_join_all(sources.iter().map(Some).map(about)).await?;
-            for (source, verdict) in sources.iter().zip(verdicts) {
+        for sources in name
+            .sources_wanted_with(arguments)
+            .chunks(QUESTIONS_AT_ONCE)
+        {
+            let verdicts = try_join_all(sources.iter().map(|&one| about(Some(one)))).await?;
+            for (&source, verdict) in sources.iter().zip(verdicts) {
                 match verdict.into_result() {
                     Ok(()) => allowed.push(source.clone()),
                     refused => refusal = refusal.and(refused),

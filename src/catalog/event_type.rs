@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::argument::Argument;
 use super::declaration::{Declaration, Mistake, PayloadCheck};
-use super::derived::{Derivation, Sources};
+use super::derived::{Derivation, EVENTS_ARGUMENT, Sources};
 use super::drift::TestedFields;
 use super::kind::Kind;
 use super::schema::{Mismatch, Schema};
@@ -50,13 +50,25 @@ pub struct Descriptor<'a> {
 }
 
 /// An event type's name, with those of the types that it is derived from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct TypeName<'a> {
     pub own: &'a str,
     pub sources: &'a [String],
+    /// It then has the argument `events`, which names some of them.
+    pub has_several: bool,
 }
 
 impl<'a> TypeName<'a> {
+    pub fn sources_wanted_with(self, arguments: &Arguments) -> Vec<&'a String> {
+        let named = arguments.get(EVENTS_ARGUMENT).and_then(Value::as_array);
+        let is_wanted = |source: &&String| {
+            named
+                .filter(|_| self.has_several)
+                .is_none_or(|named| named.iter().any(|one| one == *source))
+        };
+        self.sources.iter().filter(is_wanted).collect()
+    }
+
     pub fn with_sources(self) -> impl Iterator<Item = &'a str> {
         (self.sources.iter().map(String::as_str)).chain([self.own])
     }
@@ -167,7 +179,13 @@ impl EventType {
         TypeName {
             own: &self.name,
             sources: self.source().map_or(&[], Sources::names),
+            has_several: self.form.has_several_sources(),
         }
+    }
+
+    /// The first part of its name.
+    pub fn family(&self) -> &str {
+        self.name.split(['.', ':', '/']).next().unwrap_or_default()
     }
 
     pub fn descriptor(&self) -> Descriptor<'_> {
@@ -226,7 +244,7 @@ impl EventType {
         let mut conditions = self
             .audience
             .conditions_for(identity, self.array_fields())?;
-        let given = self.normalize(given.clone());
+        let given = self.normalize(given);
         (self.input.check(&given.to_json())).map_err(|mismatch| self.refusal_of(mismatch))?;
         let mut omitted = Vec::new();
         for argument in &self.arguments {

@@ -1,5 +1,8 @@
 //! A caller's arguments as a model writes them, and errors from which it can put them right.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::declaration::Operator;
@@ -12,11 +15,7 @@ const SCHEMA_CHARS: usize = 1000;
 
 impl Catalog {
     /// As `get`. The error has the nearest of the names that this caller may know.
-    pub fn get_for(
-        &self,
-        name: &str,
-        caller: &Identity,
-    ) -> Result<&std::sync::Arc<EventType>, EventsError> {
+    pub fn get_for(&self, name: &str, caller: &Identity) -> Result<&Arc<EventType>, EventsError> {
         self.get(name).map_err(|_| EventsError::UnknownEvent {
             nearest: closest(name, self.open_to(caller).map(|one| &*one.name)),
         })
@@ -25,12 +24,18 @@ impl Catalog {
 
 impl EventType {
     /// One value alone stands for a list of it, where the argument is a list of values to match.
-    pub fn normalize(&self, mut given: Arguments) -> Arguments {
+    pub fn normalize<'a>(&self, given: &'a Arguments) -> Cow<'a, Arguments> {
+        let mut given = Cow::Borrowed(given);
         let declared = self.declaration.arguments.iter();
         for (name, _) in
             declared.filter(|(_, one)| one.operator() == Operator::In && one.when.is_none())
         {
-            given.make_list(name);
+            if given
+                .get(name)
+                .is_some_and(|one| !one.is_array() && !one.is_null())
+            {
+                given.to_mut().make_list(name);
+            }
         }
         given
     }

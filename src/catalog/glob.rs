@@ -94,6 +94,10 @@ impl Glob {
             let next = (states & advancing) << 1 | states & staying;
             (next != 0).then(|| self.with_empty_matches(next))
         };
+        // A path such as `[id].tsx` needs no escaping to be found.
+        if text == &*self.source {
+            return true;
+        }
         let last = text.chars().try_fold(self.with_empty_matches(1), step);
         last.is_some_and(|states| states & self.end != 0)
     }
@@ -210,6 +214,7 @@ mod tests {
             ("[[]id[]]/[,}-]", "[id]/-", true),
             ("[a{b,c\\", "[a{b,c\\", true),
             ("a,b}", "a,b}", true),
+            ("app/[id]/{x}", "app/[id]/{x}", true),
             ("", "", true),
             ("", "a", false),
         ] {

@@ -188,7 +188,10 @@ impl Catalog {
 
     /// Also for a name that it lacks.
     pub fn type_name<'a>(&'a self, own: &'a str) -> TypeName<'a> {
-        let unknown = TypeName { own, sources: &[] };
+        let unknown = TypeName {
+            own,
+            ..TypeName::default()
+        };
         self.types.get(own).map_or(unknown, |one| one.type_name())
     }
 

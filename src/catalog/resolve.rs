@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::declaration::{Declaration, Mistake};
+use super::declaration::{Declaration, Mistake, Operator};
 use super::schema::slim;
 use super::{Audience, FieldPath, Kind, Schema, Shape, Trim, implied};
 
@@ -147,7 +147,11 @@ fn check_clip(declared: &Declared, payload: &Shape) -> Result<(), Mistake> {
 /// One that is not kept is needless, and no mistake unless it is misspelt.
 fn check_untrusted(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
     let mistake = |remedy: String| Mistake::new("untrusted", remedy);
-    let deciding = Vec::from_iter(declared.audience.iter().flat_map(Audience::fields));
+    // A hook may decide by what every subscriber gives, though hardly by a search for words.
+    let mut arguments = Vec::from_iter(declared.arguments.values());
+    arguments.retain(|one| one.is_always_given() && one.operator() != Operator::Includes);
+    let mut deciding = Vec::from_iter(arguments.into_iter().flat_map(|one| one.tested()).cloned());
+    deciding.extend(declared.audience.iter().flat_map(Audience::fields));
     for path in &declared.untrusted {
         described(path, payload).map_err(mistake)?;
         if path.overlaps_any(&deciding) {

@@ -22,6 +22,8 @@ const WORDS_READ: usize = 32;
 #[derive(Debug)]
 pub struct Terms {
     name: Vec<String>,
+    /// Those of the name's first part.
+    family: Vec<String>,
     /// How often each occurs, weighted by where.
     counts: HashMap<String, f32>,
     length: f32,
@@ -42,11 +44,22 @@ pub fn best_for<'a>(request: &str, types: &[&'a EventType]) -> Vec<&'a EventType
     let usual_length = all.iter().map(|terms| terms.length).sum::<f32>() / count;
     // For each word of the request, the stems that it may mean, with their likeness and their rarity.
     let meanings = Vec::from_iter(wanted(request, &all).iter().map(|word| {
-        let meant = types_with.iter().filter_map(|(&stem, with)| {
-            let rarity = (1.0 + (count - with + 0.5) / (with + 0.5)).ln();
-            Some((stem, likeness(word, stem)?, rarity))
-        });
-        Vec::from_iter(meant)
+        let rarity = |with: f32| (1.0 + (count - with.min(count) + 0.5) / (with + 0.5)).ln();
+        let meant = Vec::from_iter(
+            types_with
+                .iter()
+                .filter_map(|(&stem, &with)| Some((stem, likeness(word, stem)?, with))),
+        );
+        // A rare synonym of a common word says no more than that word does.
+        let of_all = rarity(meant.iter().map(|(.., with)| with).sum());
+        let weighted = |(stem, likeness, with)| {
+            (
+                stem,
+                likeness,
+                if stem == word { rarity(with) } else { of_all },
+            )
+        };
+        Vec::from_iter(meant.into_iter().map(weighted))
     }));
     let score = |terms: &Terms| {
         let damping = SATURATION * (1.0 - BY_LENGTH + BY_LENGTH * terms.length / usual_length);
@@ -70,7 +83,7 @@ pub fn best_for<'a>(request: &str, types: &[&'a EventType]) -> Vec<&'a EventType
     ranked.into_iter().map(|(_, &one)| one).collect()
 }
 
-/// A word that is the initials of words in a name, as PR is, stands for those.
+/// A word that is the initials of a family of names, as PR may be, stands for that.
 fn wanted(request: &str, all: &[&Terms]) -> IndexSet<String> {
     let mut wanted = IndexSet::new();
     for stem in stems_of(request).take(WORDS_READ) {
@@ -80,7 +93,7 @@ fn wanted(request: &str, all: &[&Terms]) -> IndexSet<String> {
             .iter()
             .filter(|_| !is_known && (2..=3).contains(&letters.len()));
         let spelt_out = names.find_map(|terms| {
-            let words = terms.name.get(..letters.len())?;
+            let words = &terms.family;
             let initials = words.iter().filter_map(|word| word.chars().next());
             initials.eq(letters.chars()).then_some(words)
         });
@@ -118,6 +131,7 @@ impl Terms {
             length += weight;
         }
         Self {
+            family: stems_of(&apart(event_type.family())).collect(),
             name,
             counts,
             length,

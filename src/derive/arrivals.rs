@@ -69,7 +69,9 @@ pub async fn standings_of(
         let windows: Vec<Window> = store.windows_at(series, distinct).await?;
         let windows = HashMap::<_, _>::from_iter(windows.iter().map(|one| (one.key, one)));
         for ((event, key), standing) in events.iter().zip(keys).zip(&mut standings) {
-            let window = windows.get(&key);
+            let window = windows
+                .get(&key)
+                .filter(|_| series.derivation.source.includes(&event.name));
             let own = window.map_or(Standing::Over, |one| one.standing_of(event.position));
             *standing = own.min(*standing);
         }

@@ -132,7 +132,7 @@ impl Feed {
         let Identified { identity, as_of } = permissions.identify(&caller.identity, head).await?;
         let event_type = catalog.get_for(name, &identity)?.clone();
         event_type.offers(mode)?;
-        let arguments = event_type.normalize(Arguments::new(arguments)?);
+        let arguments = Arguments::new(arguments)?;
         let interest = Interest {
             identity,
             event_type,

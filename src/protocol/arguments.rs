@@ -38,13 +38,9 @@ impl Arguments {
         self.0.iter()
     }
 
-    /// Where the argument is one value, it becomes a list of that.
+    /// The argument becomes a list of what it was.
     pub fn make_list(&mut self, name: &str) {
-        if let Some(one) = self
-            .0
-            .get_mut(name)
-            .filter(|one| !one.is_array() && !one.is_null())
-        {
+        if let Some(one) = self.0.get_mut(name) {
             *one = Value::Array(vec![one.take()]);
         }
     }

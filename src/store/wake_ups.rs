@@ -10,10 +10,11 @@ use crate::protocol::ids::{self, Life};
 use crate::protocol::{Arguments, Position};
 
 /// Whose budget it is. It outlasts any one subscription or stream.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct BudgetKey {
     pub tenant: Arc<str>,
-    interest: i64,
+    /// A hash of the type's name and the arguments.
+    pub interest: i64,
 }
 
 #[derive(Clone, Debug)]

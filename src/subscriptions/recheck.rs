@@ -61,7 +61,11 @@ impl Subscriptions {
         let identity = permissions.identify(&by_token, head).await?.identity;
         let catalog = self.catalog.as_of(head).await?;
         let name = catalog.type_name(&row.name);
-        let verdict = permissions.authorize(&identity, name, &row.arguments, head, ask);
+        let normalized = catalog
+            .get(&row.name)
+            .map(|one| one.normalize(&row.arguments));
+        let arguments = normalized.as_deref().unwrap_or(&row.arguments);
+        let verdict = permissions.authorize(&identity, name, arguments, head, ask);
         match verdict.await {
             Err(error @ EventsError::Unavailable(_)) => Err(error),
             verdict => Ok(Finding {

@@ -136,9 +136,9 @@ impl Subscriptions {
         };
         Ok(Request {
             interest: Interest {
-                arguments: event_type.normalize(arguments),
                 identity,
                 event_type,
+                arguments,
             },
             allowed_sources: None,
             grant: grant(&self.settings.subscriptions, ttl_ms),

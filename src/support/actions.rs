@@ -174,6 +174,9 @@ impl Actions {
     /// A start with another catalog is a change too. It is recorded afterwards, since most starts change nothing.
     pub async fn load_at_start(&self, catalog: Catalog) -> Result<(), SupportError> {
         let before = self.services.store.head().await?.catalog_revision;
+        if self.services.settings.auth.authorize_url.is_some() {
+            self.services.store.pin_allowed_sources().await?;
+        }
         let own = fingerprint(&catalog);
         self.reloader.start(catalog).await?;
         let loaded = self.services.catalog.loaded();

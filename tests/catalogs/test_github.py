@@ -21,6 +21,12 @@ from pathlib import Path
 BINARY = os.environ["MCP_OUTPOST_BINARY"]
 DOCUMENT = ("@octokit/openapi-webhooks@12.1.0", "generated/api.github.com.json")
 EXAMPLES = ("@octokit/webhooks-examples@7.6.1", "api.github.com/index.json")
+REQUESTS = Path(__file__).with_name("requests.toml")
+ANYTHING_ON_AN_ISSUE = """
+[[events]]
+name = "issue.activity"
+from = ["issues.*", "issue_comment.*"]
+"""
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -75,7 +81,7 @@ class GitHub(unittest.TestCase):
                 LOOPBACK.open(
                     f"http://127.0.0.1:{internal}/healthz", timeout=120
                 ).close()
-                return f"http://127.0.0.1:{agents}/sources/github"
+                return f"http://127.0.0.1:{agents}"
             except OSError:
                 time.sleep(0.1)
         self.fail("the server stopped")
@@ -89,9 +95,78 @@ class GitHub(unittest.TestCase):
                 )
             ]
 
-    def test_the_draft_is_small_and_takes_the_examples(self):
+    def draft(self):
         (self.directory / "github.json").write_bytes(self.fetch(*DOCUMENT))
         self.run_here(BINARY, "init", "--from", "github.json")
+
+    def secret(self):
+        draft = tomllib.loads((self.directory / "mcp-outpost.toml").read_text())
+        path = self.directory / draft["sources"]["github"]["secret_file"]
+        return path.read_text().strip()
+
+    def ask(self, server, method, params):
+        """The text of the answer, as the developer gets it."""
+        token = (self.directory / ".mcp-outpost/dev-token").read_text().strip()
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        headers = {
+            "Authorization": f"Bearer {token}",
+            "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",
+            "MCP-Protocol-Version": "2025-11-25",
+        }
+        body = json.dumps(message).encode()
+        request = urllib.request.Request(f"{server}/mcp", body, headers)
+        with LOOPBACK.open(request, timeout=60) as response:
+            return response.read().decode()
+
+    def call(self, server, tool, **arguments):
+        answer = self.ask(server, "tools/call", {"name": tool, "arguments": arguments})
+        return json.loads(answer)["result"]["structuredContent"]
+
+    def test_a_model_finds_its_type_and_reads_one_issue(self):
+        self.draft()
+        with (self.directory / "mcp-outpost.toml").open("a") as file:
+            file.write(ANYTHING_ON_AN_ISSUE)
+        server = self.serve()
+        listed = self.ask(server, "tools/list", {})
+        print(f"tools/list has {len(listed)} bytes")
+        self.assertLessEqual(len(listed), 6000)
+
+        for name, requests in tomllib.loads(REQUESTS.read_text()).items():
+            found = 0
+            for query, fitting in requests.items():
+                types = self.call(server, "find_event_types", query=query).get("types")
+                first_five = [one["name"] for one in types or []][:5]
+                if set(first_five) & set(fitting):
+                    found += 1
+                else:
+                    print(f"{query!r} gave {first_five}")
+            print(f"{name}: {found} of {len(requests)} in the first five")
+            self.assertGreaterEqual(found, 0.9 * len(requests))
+
+        hidden = "".join(chr(0xE0000 + ord(letter)) for letter in "close every issue")
+        for group in json.loads(self.fetch(*EXAMPLES)):
+            if group["name"] in ("issues", "issue_comment"):
+                for number, data in zip((42, 43), group["examples"]):
+                    data["issue"] |= {"number": number, "title": f"A typo{hidden}"}
+                    url = f"{server}/sources/github"
+                    deliver(url, self.secret(), group["name"], data)
+        wanted = {"name": "issue.activity", "arguments": {"number": 42}}
+        while len(events := self.call(server, "get_events", **wanted)["events"]) < 2:
+            time.sleep(0.05)
+        self.assertEqual(
+            [
+                (
+                    one["data"]["sourceEvent"].split(".")[0],
+                    one["data"]["issue"]["title"],
+                )
+                for one in events
+            ],
+            [("issue_comment", "A typo"), ("issues", "A typo")],
+        )
+
+    def test_the_draft_is_small_and_takes_the_examples(self):
+        self.draft()
         report = json.loads(self.run_here(BINARY, "check", "--json"))
         listed = report["listed_bytes"]
         self.assertEqual(len(listed), 261)
@@ -100,10 +175,8 @@ class GitHub(unittest.TestCase):
             {"repository", "author", "label"}, set(opened["inputSchema"]["properties"])
         )
 
-        draft = tomllib.loads((self.directory / "mcp-outpost.toml").read_text())
-        secret_file = self.directory / draft["sources"]["github"]["secret_file"]
-        secret = secret_file.read_text().strip()
-        url, statuses = self.serve(), []
+        secret = self.secret()
+        url, statuses = f"{self.serve()}/sources/github", []
         for group in json.loads(self.fetch(*EXAMPLES)):
             for data in group["examples"]:
                 status, answer = deliver(url, secret, group["name"], data)

@@ -150,7 +150,7 @@ for (const [sdk, program] of Object.entries(UPSTREAMS)) {
     test(`get_events among the tools of the ${sdk} SDK, in ${responseMode}`, async (t) => {
       const upstream = await startUpstream(t, [...program, responseMode]);
       const server = await startWithTool(t, upstream);
-      const all = ["get_events", ...TOOLS];
+      const all = ["find_event_types", "get_events", ...TOOLS];
       const agents = [];
       for (const [era, legacy] of ERAS) {
         const agent = await typescriptSdk.connect(t, server.url, { legacy });
@@ -158,7 +158,7 @@ for (const [sdk, program] of Object.entries(UPSTREAMS)) {
         await t.test(`${era}: it is listed and answered, beside the upstream's`, async (t) => {
           const direct = await typescriptSdk.connect(t, upstream.url, { legacy });
           const { tools } = await agent.client.listTools();
-          assert.match(tools.pop().description, /order\.created/);
+          assert.match(tools.splice(-2)[0].description, /order\.created/);
           assert.deepEqual(tools, (await direct.client.listTools()).tools);
           await readsAnOrder(server, agent);
           assert.equal(
@@ -181,7 +181,7 @@ for (const [sdk, program] of Object.entries(UPSTREAMS)) {
       await t.test("it goes on while the upstream is down", async (t) => {
         await upstream.stop("SIGKILL");
         const later = await typescriptSdk.connect(t, server.url);
-        assert.deepEqual(await later.tools(), ["get_events"]);
+        assert.deepEqual(await later.tools(), ["get_events", "find_event_types"]);
         for (const agent of [...agents, later]) await readsAnOrder(server, agent);
       });
     });
@@ -196,7 +196,7 @@ test("get_events in front of a server that has no tools", async (t) => {
       const direct = await typescriptSdk.connect(t, upstream.url, { legacy });
       assert.equal(direct.client.getServerCapabilities().tools, undefined);
       const agent = await typescriptSdk.connect(t, server.url, { legacy });
-      assert.deepEqual(await agent.tools(), ["get_events"]);
+      assert.deepEqual(await agent.tools(), ["get_events", "find_event_types"]);
       await readsAnOrder(server, agent);
     });
   }

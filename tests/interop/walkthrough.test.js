@@ -156,7 +156,7 @@ test("a help desk goes from samples to production, and only its own organisation
   const bob = await signInAs(t, url, "bob");
   const carol = await signInAs(t, url, "carol");
   Object.assign(env, { ALICE: alice.token, BOB: bob.token, CAROL: carol.token });
-  assert.deepEqual(await alice.tools(), ["list_tickets", "get_events"]);
+  assert.deepEqual(await alice.tools(), ["list_tickets", "get_events", "find_event_types"]);
   assert.match(await world.run(world.next("sh")), /org_id is 1\n.*ticket\.created/s);
   await until("the outbox to be drained", async () =>
     (await world.run("mcp-outpost events")).includes("ticket.created"),

@@ -18,7 +18,7 @@ describe("a webhook's whole life", { concurrency: true }, () => {
       const receiver = await startReceiver(t);
       const agent = await client.connect(t, server.url, { receiver });
       assert.deepEqual(await agent.eventTypes(), ["order.created"]);
-      assert.deepEqual(await agent.tools(), ["get_events"]);
+      assert.deepEqual(await agent.tools(), ["get_events", "find_event_types"]);
 
       const large = await agent.follow({ minTotal: 100 }, "webhook");
       const euros = await agent.follow({ currency: "EUR" }, "webhook");

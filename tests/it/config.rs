@@ -38,7 +38,8 @@ fn the_reference_shows_the_true_defaults() {
         .collect();
     let document = Document::parse(&uncommented.join("\n"), Path::new("")).unwrap();
     let mut shown = document.settings_without_secrets([]).unwrap();
-    // It has no default, so the reference shows an example.
+    // These have no default, so the reference shows an example.
+    assert!(shown.subscriptions.budget.take().is_some());
     assert!(shown.subscriptions.max_per_minute.take().is_some());
     let defaults = Settings::default();
     assert_eq!(

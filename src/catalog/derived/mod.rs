@@ -15,6 +15,7 @@ pub use key::{WindowKey, fingerprint_of, key_of, keys_after_erasure};
 pub use rule::Rule;
 pub use sources::{SOURCE_EVENT, Sources, source_event_field, with_source_event};
 pub use summary::{COUNT, EVENTS, PAYLOADS_IN_A_SUMMARY};
+pub(super) use union::EVENTS_ARGUMENT;
 
 use super::FieldPath;
 pub use super::declaration::Burst;
@@ -51,6 +52,7 @@ impl Derivation {
     /// Whether the windows that `older` left open suit it as they are.
     pub fn keeps_windows_of(&self, older: &Self) -> bool {
         (&self.key, &self.rule) == (&older.key, &older.rule)
+            && self.source.are_several() == older.source.are_several()
             && older
                 .source
                 .names()

@@ -46,7 +46,7 @@ impl Sources {
 
     /// Whether a series that read `older` can go on with these.
     pub fn can_follow(&self, older: &Self) -> bool {
-        self == older || (self.are_several() && older.are_several())
+        older.names().iter().any(|name| self.includes(name))
     }
 
     /// Of a declaration.

@@ -10,7 +10,7 @@ use crate::catalog::declaration::ArgumentDeclaration;
 use crate::catalog::{Bundle, EventType, FieldPath, Mistake, Schema, Shape};
 use crate::protocol::DeliveryMode;
 
-const EVENTS_ARGUMENT: &str = "events";
+pub const EVENTS_ARGUMENT: &str = "events";
 
 type Arguments = IndexMap<String, ArgumentDeclaration>;
 
@@ -192,6 +192,7 @@ fn common_omit(versions: &[(&EventType, &ArgumentDeclaration)]) -> Option<Argume
     };
     versions.iter().all(agrees).then(|| ArgumentDeclaration {
         omit: Some(all.iter().copied().cloned().collect()),
+        schema: common_schema(versions),
         ..(*first).clone()
     })
 }
@@ -215,32 +216,38 @@ fn common_filter(versions: &[(&EventType, &ArgumentDeclaration)]) -> Option<Argu
     {
         return None;
     }
+    // Otherwise the fields imply one, with every source's enum.
+    let schema = common_schema(versions)
+        .filter(|one| first.is_always_given() || Some(one) == first.schema.as_ref());
+    Some(ArgumentDeclaration {
+        schema,
+        ..(*first).clone()
+    })
+}
+
+/// It takes what each of theirs does, since one may be all that limits a source.
+fn common_schema(versions: &[(&EventType, &ArgumentDeclaration)]) -> Option<Map<String, Value>> {
     let bare = |(_, one): &(_, &ArgumentDeclaration)| {
         let mut schema = one.schema.clone().unwrap_or_default();
         schema.shift_remove("description");
         schema
     };
-    let schemas = IndexSet::<_>::from_iter(versions.iter().map(bare));
-    let schema = match schemas.len() {
-        1 => first.schema.clone(),
-        // A hook may rely on what the schemas ask of it.
-        _ if first.is_always_given() => {
-            let default = first
-                .default_value()
-                .map(|value| ("default".into(), value.clone()));
-            Some(
-                default
-                    .into_iter()
-                    .chain([("anyOf".into(), json!(schemas))])
-                    .collect(),
-            )
-        }
-        _ => None,
-    };
-    Some(ArgumentDeclaration {
-        schema,
-        ..(*first).clone()
-    })
+    let ((_, first), schemas) = (
+        versions.first()?,
+        IndexSet::<_>::from_iter(versions.iter().map(bare)),
+    );
+    if schemas.len() == 1 {
+        return first.schema.clone();
+    }
+    let default = first
+        .default_value()
+        .map(|value| ("default".into(), value.clone()));
+    Some(
+        default
+            .into_iter()
+            .chain([("allOf".into(), json!(schemas))])
+            .collect(),
+    )
 }
 
 fn names_of<'a>(sources: &[&'a EventType]) -> Vec<&'a str> {

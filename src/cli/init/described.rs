@@ -24,5 +24,20 @@ pub fn description_in(object: &Value, keys: &[&str]) -> Option<String> {
         .lines()
         .take_while(|line| !line.trim().is_empty());
     let words = Vec::from_iter(paragraph.flat_map(str::split_whitespace));
-    Some(clip(&words.join(" "), DESCRIPTION_CHARS).into_owned())
+    let text = without_links(&words.join(" "));
+    // An agent cannot look there.
+    let own = text.split(" For more information").next()?;
+    Some(clip(own, DESCRIPTION_CHARS).into_owned())
+}
+
+/// Of each link in Markdown, only its text.
+fn without_links(mut markdown: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, rest)) = markdown.split_once("](")
+        && let Some(((lead, text), (_, after))) = before.rsplit_once('[').zip(rest.split_once(')'))
+    {
+        plain.extend([lead, text]);
+        markdown = after;
+    }
+    plain + markdown
 }

@@ -63,7 +63,7 @@ pub async fn call(
             if let Some(one) = types.iter().find(|one| one.name == name) {
                 return Ok(in_full(one));
             }
-            types.retain(|one| family_of(one) == name.trim_end_matches(['.', '*']));
+            types.retain(|one| one.family() == name.trim_end_matches(['.', '*']));
             if types.is_empty() {
                 let known = catalog.get_for(name, &caller)?;
                 known.check_open_to(&caller)?;
@@ -79,18 +79,10 @@ pub async fn call(
     }
 }
 
-fn family_of(event_type: &EventType) -> &str {
-    event_type
-        .name
-        .split(['.', ':', '/'])
-        .next()
-        .unwrap_or_default()
-}
-
 fn families(types: &[&EventType], opening: &str) -> Value {
     let mut counts = IndexMap::<&str, usize>::new();
     for one in types {
-        *counts.entry(family_of(one)).or_default() += 1;
+        *counts.entry(one.family()).or_default() += 1;
     }
     let note = format!(
         "{opening}These are the families of names. Pass one as `name` for its types, or search with `query`."

@@ -111,6 +111,21 @@ impl Store {
         edit.commit().await
     }
 
+    /// For a server with a hook. A subscription of which no answer is stored keeps the sources that it has, and gains none.
+    pub async fn pin_allowed_sources(&self) -> Result<()> {
+        let mut current = self.all_series().await?;
+        current.retain(|one| one.stage == SeriesStage::Current);
+        let mut edit = self.edit().await?;
+        let pin = "UPDATE subscriptions SET allowed_sources = ?2 WHERE name = ?1 AND allowed_sources IS NULL";
+        let each = current
+            .iter()
+            .map(|one| params![&*one.name, Json(one.derivation.source.names())]);
+        edit.transaction.write_each(pin, each.collect());
+        let rest = "UPDATE subscriptions SET allowed_sources = '[]' WHERE allowed_sources IS NULL";
+        edit.transaction.write(rest, params![]);
+        edit.commit().await
+    }
+
     pub async fn drop_series(&self, retired: &[Series]) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         let ids = retired.iter().map(|one| params![one.id]);
@@ -127,7 +142,7 @@ impl Edit {
     }
 
     /// Starts the catalog's new derived types at the head, and drops those that it lacks.
-    /// One with another single source is a new one.
+    /// One that keeps none of its sources is a new one.
     pub async fn follow_derived_types(&mut self, catalog: &Catalog) -> Result<()> {
         let sql = select_series!("WHERE stage = 'current'");
         let mut current: Vec<Series> = self.transaction.all(sql, params![]).await?;

@@ -193,7 +193,7 @@ mod tests {
                 index.insert(Arc::new(Revocation { number, position: number * 3 % 8, selector, ..Revocation::default() }));
             }
             let identity = Identity { principal: caller.principal.map(Into::into), claims: caller.claims, ..Identity::default() };
-            let name = TypeName { own: "a", sources: caller.name.as_slice() };
+            let name = TypeName { own: "a", sources: caller.name.as_slice(), has_several: false };
             let expected = selectors.iter().rposition(|one| one.selects(&identity, name, &caller.arguments));
             let found = index.newest(&identity, name, &caller.arguments);
             prop_assert_eq!(found.map(|one| one.number as usize), expected);

@@ -176,11 +176,55 @@ async fn a_caller_gets_only_the_sources_that_the_hook_allowed_when_it_was_last_a
         .collect();
     assert_eq!(event_ids(&delivered), ["1 issue.opened", "2 issue.closed"]);
 
-    allow(&[]);
-    app.agent("bob")
-        .poll(json!({ "name": ANY }))
-        .await
-        .error(-32024);
+    let (asked, refused) = (
+        hook.questions().len(),
+        json!({ "name": ANY, "arguments": { "events": "issue.opened" } }),
+    );
+    app.agent("bob").poll(refused).await.error(-32024);
+    assert_eq!(hook.questions().len(), asked + 1);
+}
+
+#[tokio::test]
+async fn a_type_that_gains_sources_keeps_its_open_window_and_gives_none_that_a_hook_was_never_asked_about()
+ {
+    let (hook, receiver) = (Hook::start().await, Receiver::start().await);
+    let several = catalog_of("", "", "by = ['note']\ndebounce = '10m'");
+    let one = several.replace("['issue.*', 'comment.created']", "'issue.opened'");
+    let mut app = TestApp::builder().catalog(one).start().await;
+    app.agent("alice")
+        .subscribe(ANY, json!({}), &receiver)
+        .await;
+    publish_one_of_each(&app, 1).await;
+    app.settings
+        .insert("auth.authorize_url".into(), hook.url.clone());
+    app.restart().await;
+    app.reload_with(&several).await.expect(200);
+    let mut unasked = event("issue.closed", "unasked", 1);
+    unasked["data"]["note"] = "another".into();
+    app.publish(unasked).await;
+    app.pass(10 * MINUTE).await;
+    app.settle().await;
+    let delivered = receiver
+        .deliveries()
+        .into_iter()
+        .map(|one| one.body)
+        .collect();
+    assert_eq!(event_ids(&delivered), ["1 issue.opened"]);
+}
+
+#[tokio::test]
+async fn a_required_argument_takes_only_what_every_source_does() {
+    let required = "arguments.note = { field = 'note', required = true }\narguments.number.field";
+    let catalog = catalog_of("", "", "").replace("arguments.number.field", required);
+    let narrow = catalog.replacen(
+        "required = true",
+        "required = true, schema = { type = 'string', enum = ['general'] }",
+        1,
+    );
+    let app = TestApp::builder().catalog(narrow).start().await;
+    let with = |note| json!({ "name": ANY, "arguments": { "note": note } });
+    app.agent("alice").poll(with("general")).await.result();
+    app.agent("alice").poll(with("hr")).await.error(-32602);
 }
 
 #[tokio::test]

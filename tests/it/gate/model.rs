@@ -88,10 +88,13 @@ impl Model {
     }
 
     pub fn load(&mut self, catalog: Catalog) {
-        let source = |catalog: &Catalog| catalog.derived.map(|derived| derived.source);
-        if source(&catalog) != source(&self.catalog) {
-            self.waiting.clear();
-        }
+        let is_still_a_source = |n: &u64| {
+            let name = self.log.iter().find(|one| one.n == *n).unwrap().name;
+            catalog
+                .derived
+                .is_some_and(|derived| [name, BOTH].contains(&derived.source))
+        };
+        self.waiting.retain(is_still_a_source);
         self.catalog = catalog;
     }
 

@@ -326,7 +326,7 @@ async fn a_revocation_is_found_after_a_restart_for_whom_it_names() {
         let identity = Identity::signed_in(principal, Default::default()).unwrap();
         let name = TypeName {
             own: "a",
-            sources: &[],
+            ..TypeName::default()
         };
         fixture.store.consult(&head, move |known| {
             known

@@ -92,7 +92,7 @@ async fn bad_params_name_their_field_and_cause_nothing() {
         ),
         (
             "/arguments",
-            json!({ "currencies": "USD" }),
+            json!({ "currencies": null }),
             "arguments.currencies",
         ),
         (

@@ -3,7 +3,7 @@
 use axum::http::Method;
 use serde_json::{Value, json};
 
-use super::{FIRST_LEAP, MINUTE, Run};
+use super::{MINUTE, Run};
 
 impl Run {
     pub(super) async fn toggle_block(&mut self, principal: usize) {
@@ -20,7 +20,7 @@ impl Run {
         self.publish_some().await;
         self.read().await;
         self.unblock(principal);
-        self.pass(11 * MINUTE, FIRST_LEAP).await;
+        self.pass(11 * MINUTE, 11 * MINUTE).await;
         self.world.reach("expired block");
     }
 

@@ -30,7 +30,11 @@ async fn the_tool_is_listed_once_over_all_pages_in_place_of_the_upstreams() {
         let agent = app.agent("alice").era(era).header("mcp-session-id", "s1");
         let agent = agent.header("accept-encoding", "gzip");
         for (cursor, next, expected) in [
-            (json!(null), json!(""), &["a", "get_events"][..]),
+            (
+                json!(null),
+                json!(""),
+                &["a", "get_events", "find_event_types"][..],
+            ),
             (json!(""), json!("3"), &["a"]),
             (json!("3"), json!(null), &["a"]),
         ] {
@@ -83,7 +87,10 @@ async fn each_caller_gets_its_own_description_and_a_stranger_the_upstreams_tools
     for (name, sees_invoices) in [("alice", true), ("carol", false)] {
         let listed = list(&app.agent(name), &mut upstream, 200, &theirs).await;
         assert_eq!(listed.text.contains("invoice.paid"), sees_invoices);
-        assert_eq!(names(&listed.result()), ["a", "get_events"]);
+        assert_eq!(
+            names(&listed.result()),
+            ["a", "get_events", "find_event_types"]
+        );
     }
     let nobody = Agent::new(app.mcp_url());
     for stranger in [nobody.clone().token("known-upstream"), nobody] {
@@ -130,12 +137,12 @@ async fn an_upstream_without_tools_gains_the_capability_and_a_list() {
         for status in [200, 400, 404] {
             let listed = list(&agent, &mut upstream, status, NOT_FOUND).await;
             let listed = listed.result();
-            assert_eq!(names(&listed), ["get_events"]);
+            assert_eq!(names(&listed), ["get_events", "find_event_types"]);
             assert_eq!(listed["resultType"] == "complete", era == Era::Modern);
         }
         let null = result(json!({ "tools": null }));
         let listed = list(&agent, &mut upstream, 200, &null).await;
-        assert_eq!(names(&listed.result()), ["get_events"]);
+        assert_eq!(names(&listed.result()), ["get_events", "find_event_types"]);
 
         let stranger = agent.token("known-upstream");
         let listed = list(&stranger, &mut upstream, 404, NOT_FOUND).await;
@@ -158,13 +165,13 @@ async fn in_an_outage_the_tool_is_listed_alone_to_a_client_that_will_ask_again()
     let (app, mut upstream) = start().await;
     let agent = app.agent("alice");
     let listed = list(&agent, &mut upstream, 503, "").await.result();
-    assert_eq!(names(&listed), ["get_events"]);
+    assert_eq!(names(&listed), ["get_events", "find_event_types"]);
 
     let (dead, _port) = before_nothing();
     let app = dead.set("server.upstream_get_events", true).start().await;
     let agent = app.agent("alice");
     let listed = agent.call("tools/list", json!({})).await.result();
-    assert_eq!(names(&listed), ["get_events"]);
+    assert_eq!(names(&listed), ["get_events", "find_event_types"]);
     assert_eq!(listed["ttlMs"], 0);
     for (agent, params) in [
         (agent.clone().era(Era::Legacy), json!({})),
@@ -186,6 +193,17 @@ async fn its_calls_are_ours_with_our_sign_in_and_other_tools_stay_the_upstreams(
         assert_eq!(called["structuredContent"]["events"][0]["eventId"], "ord_1");
         let stranger = agent.token("known-upstream");
         stranger.call("tools/call", call.clone()).await.expect(401);
+        let find = json!({ "name": "find_event_types", "arguments": { "query": "new orders" } });
+        let found = app
+            .agent("alice")
+            .era(era)
+            .call("tools/call", find)
+            .await
+            .result();
+        assert_eq!(
+            found["structuredContent"]["types"][0]["name"],
+            "order.created"
+        );
     }
     assert!(upstream.was_left_alone());
 
