@@ -4,19 +4,18 @@ mod vocabulary;
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
 use super::{EventType, Shape, Words};
-use vocabulary::{likeness, stems_of};
+use vocabulary::{likeness, stems_of, weighted_stems_of};
 
 const OF_A_NAME: f32 = 3.0;
 const OF_AN_ARGUMENT: f32 = 0.4;
 /// BM25's usual constants.
 const SATURATION: f32 = 1.2;
 const BY_LENGTH: f32 = 0.5;
-/// For a name of which the request has every word.
+/// For a name of which the request has every word, and again for its family.
 const WHOLE_NAME: f32 = 4.0;
-const WORDS_READ: usize = 32;
 
 /// The stems that one type is found by.
 #[derive(Debug)]
@@ -27,6 +26,13 @@ pub struct Terms {
     /// How often each occurs, weighted by where.
     counts: HashMap<String, f32>,
     length: f32,
+}
+
+/// A stem of the catalog that a word of the request may mean.
+struct Meaning<'a> {
+    stem: &'a str,
+    likeness: f32,
+    rarity: f32,
 }
 
 /// The best first. Only `types` count, so the order tells nothing of any others.
@@ -42,40 +48,40 @@ pub fn best_for<'a>(request: &str, types: &[&'a EventType]) -> Vec<&'a EventType
     }
     let count = all.len() as f32;
     let usual_length = all.iter().map(|terms| terms.length).sum::<f32>() / count;
-    // For each word of the request, the stems that it may mean, with their likeness and their rarity.
-    let meanings = Vec::from_iter(wanted(request, &all).iter().map(|word| {
-        let rarity = |with: f32| (1.0 + (count - with.min(count) + 0.5) / (with + 0.5)).ln();
-        let meant = Vec::from_iter(
-            types_with
-                .iter()
-                .filter_map(|(&stem, &with)| Some((stem, likeness(word, stem)?, with))),
-        );
+    let rarity = |with: f32| (1.0 + (count - with.min(count) + 0.5) / (with + 0.5)).ln();
+    let meanings = Vec::from_iter(wanted(request, &all).into_iter().map(|(word, weight)| {
+        let meant = types_with
+            .iter()
+            .filter_map(|(&stem, &with)| Some((stem, likeness(&word, stem)?, with)));
+        let meant = Vec::from_iter(meant);
         // A rare synonym of a common word says no more than that word does.
-        let of_all = rarity(meant.iter().map(|(.., with)| with).sum());
-        let weighted = |(stem, likeness, with)| {
-            (
+        let meaning = |&(stem, likeness, _): &(_, f32, _)| {
+            let as_sure = meant.iter().filter(|(_, other, _)| *other >= likeness);
+            let rarity = rarity(as_sure.map(|(.., with)| with).sum());
+            Meaning {
                 stem,
-                likeness,
-                if stem == word { rarity(with) } else { of_all },
-            )
+                likeness: likeness * weight,
+                rarity,
+            }
         };
-        Vec::from_iter(meant.into_iter().map(weighted))
+        Vec::from_iter(meant.iter().map(meaning))
     }));
     let score = |terms: &Terms| {
         let damping = SATURATION * (1.0 - BY_LENGTH + BY_LENGTH * terms.length / usual_length);
-        let of_word = |meant: &Vec<(&str, f32, f32)>| {
-            let of_stem = |&(stem, likeness, rarity): &(&str, f32, f32)| {
-                let count = terms.counts.get(stem)?;
-                Some(likeness * rarity * count * (SATURATION + 1.0) / (count + damping))
+        let of_stem = |one: &Meaning| {
+            let count = terms.counts.get(one.stem)?;
+            Some(one.likeness * one.rarity * count * (SATURATION + 1.0) / (count + damping))
+        };
+        let of_word = |meant: &Vec<Meaning>| meant.iter().filter_map(of_stem).fold(0.0, f32::max);
+        let share_of = |words: &[String]| {
+            let covered = |word: &String| {
+                let meant = meanings.iter().flatten().filter(|one| one.stem == word);
+                meant.map(|one| one.likeness).fold(0.0, f32::max)
             };
-            meant.iter().filter_map(of_stem).fold(0.0, f32::max)
+            words.iter().map(covered).sum::<f32>() / words.len().max(1) as f32
         };
-        let covered = |word: &String| {
-            let meant = meanings.iter().flatten().filter(|(stem, ..)| stem == word);
-            meant.map(|&(_, likeness, _)| likeness).fold(0.0, f32::max)
-        };
-        let share = terms.name.iter().map(covered).sum::<f32>() / terms.name.len().max(1) as f32;
-        meanings.iter().map(of_word).sum::<f32>() + WHOLE_NAME * share
+        meanings.iter().map(of_word).sum::<f32>()
+            + WHOLE_NAME * (share_of(&terms.name) + share_of(&terms.family))
     };
     let mut ranked = Vec::from_iter(all.iter().map(|terms| score(terms)).zip(types));
     ranked.retain(|(score, _)| *score > 0.0);
@@ -83,21 +89,25 @@ pub fn best_for<'a>(request: &str, types: &[&'a EventType]) -> Vec<&'a EventType
     ranked.into_iter().map(|(_, &one)| one).collect()
 }
 
-/// A word that is the initials of a family of names, as PR may be, stands for that.
-fn wanted(request: &str, all: &[&Terms]) -> IndexSet<String> {
-    let mut wanted = IndexSet::new();
-    for stem in stems_of(request).take(WORDS_READ) {
+/// With the weight of each. A word that is the initials of a family of names, as PR may be, stands for that.
+fn wanted(request: &str, all: &[&Terms]) -> IndexMap<String, f32> {
+    let mut wanted = IndexMap::<_, f32>::new();
+    for (stem, weight) in weighted_stems_of(request) {
         let is_known = all.iter().any(|terms| terms.name.contains(&stem));
         let letters = stem.strip_suffix('s').unwrap_or(&stem);
         let mut names = all
             .iter()
-            .filter(|_| !is_known && (2..=3).contains(&letters.len()));
+            .filter(|_| !is_known && (2..=4).contains(&letters.len()));
         let spelt_out = names.find_map(|terms| {
-            let words = &terms.family;
+            // It may leave out a last word, as in PAT for personal_access_token_request.
+            let words = terms.family.get(..letters.len())?;
             let initials = words.iter().filter_map(|word| word.chars().next());
             initials.eq(letters.chars()).then_some(words)
         });
-        wanted.extend(spelt_out.into_iter().flatten().cloned().chain([stem]));
+        for word in spelt_out.into_iter().flatten().cloned().chain([stem]) {
+            let known = wanted.entry(word).or_default();
+            *known = known.max(weight);
+        }
     }
     wanted
 }

@@ -4,37 +4,60 @@ use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
+const WORDS_READ: usize = 80;
 /// Of a mistyped or endless word.
 const LETTERS_READ: usize = 40;
 
-const FILLERS: &str = "a about an and any anybody anyone are as at be been by can do does event events for from get gets got has have \
-    i if in into is it its know let me my notify of on one or our please s some somebody someone something tell that the \
-    their there this to us want was we were when whenever where which with";
+const FILLERS: &str = "a about after again all already also an and another any anybody anyone are as asap at away be been being but by can \
+    could did do does down each event events ever every eye for from get gets getting got had has have he heads hear here how i if \
+    immediately in instead into is it its just keep know let like ll m may me my myself notify of on once one or our out over people please \
+    re right s she should so some somebody someone something soon t tell than that the their them then there these they this those time to \
+    up us ve want was watch we were what when whenever where whether which who will with would you your";
+/// What comes before one of these says how the user wants to be told.
+const OPENERS: [&str; 8] = [
+    "when", "whenever", "if", "once", "each", "every", "anytime", "as",
+];
+const ABBREVIATIONS: [&str; 8] = [
+    "org", "repo", "doc", "env", "config", "admin", "vuln", "dep",
+];
+const OF_A_PREAMBLE: f32 = 0.3;
 
 /// What people say for one another's words. A word may be in several lines.
 const SYNONYMS: &[&str] = &[
     "create new open add make made start begin raise file submit post place find found detect appear report",
-    "delete remove destroy drop erase leave left uninstall revoke",
-    "edit change update modify rename",
-    "complete finish done end succeed success pass fail failure conclude result outcome status",
-    "close resolve fix complete finish done",
-    "cancel stop end terminate withdraw abort",
-    "add join invite",
-    "approve accept",
+    "delete remove destroy drop erase leave left uninstall revoke lose gone kick strip",
+    "edit change update modify rename move alter tweak reschedule rewrite",
+    "complete finish done end succeed success pass fail failure conclude result outcome status broke",
+    "close resolve fix complete finish done patch",
+    "cancel stop end terminate withdraw abort churn",
+    "dismiss ignore discard thrown waive snooze",
+    "reopen back restore return",
+    "add join invite give given grant",
+    "approve accept ok",
     "reject deny decline refuse",
-    "request ask need",
-    "comment reply message remark",
+    "request ask need wait",
+    "report send sent disclose",
+    "transfer move hand",
+    "assign own responsible",
+    "archive retire shelve",
+    "suspend pause freeze",
+    "block ban",
+    "comment reply message remark respond",
     "publish release ship launch",
-    "enable on activate",
+    "prerelease beta alpha preview candidate",
+    "enable activate",
     "disable off deactivate",
+    "manual hand button dispatch trigger",
+    "change upgrade downgrade switch",
+    "sub child nested",
     "label tag",
-    "member user person people collaborator membership",
+    "member user person collaborator membership employee teammate",
     "customer client buyer",
     "payment pay paid charge purchase buy bought",
-    "issue bug ticket",
+    "issue bug ticket task epic",
     "ci build test check workflow pipeline job",
     "alert warning problem finding",
-    "vulnerability vulnerable cve advisory",
+    "vulnerability vulnerable cve advisory security",
     "secret token credential password key",
 ];
 
@@ -55,6 +78,26 @@ pub fn stems_of(text: &str) -> impl Iterator<Item = String> {
     words.map(move |word| stemmer.stem(&word).into_owned())
 }
 
+/// "Page me when it fails" is not about pages.
+pub fn weighted_stems_of(request: &str) -> Vec<(String, f32)> {
+    let words = Vec::from_iter(
+        request
+            .split_whitespace()
+            .take(WORDS_READ)
+            .map(str::to_lowercase),
+    );
+    let opener = words
+        .iter()
+        .take(words.len() / 2 + 1)
+        .position(|word| OPENERS.contains(&&**word));
+    let weighted = words.iter().enumerate().flat_map(|(place, word)| {
+        let is_how = opener.is_some_and(|opener| place < opener)
+            || words.get(place + 1).is_some_and(|next| next == "me");
+        stems_of(word).map(move |stem| (stem, if is_how { OF_A_PREAMBLE } else { 1.0 }))
+    });
+    weighted.take(WORDS_READ).collect()
+}
+
 /// How surely the stem of a request means that of a catalog, up to 1.
 pub fn likeness(wanted: &str, stem: &str) -> Option<f32> {
     let has = |line: &Vec<String>, word| line.iter().any(|one| one == word);
@@ -66,10 +109,10 @@ pub fn likeness(wanted: &str, stem: &str) -> Option<f32> {
             && wanted.len().abs_diff(stem.len()) <= 1
             && strsim::osa_distance(wanted, stem) == 1
     };
-    if wanted == stem {
+    if wanted == stem || is_short_for(wanted, stem) && ABBREVIATIONS.contains(&wanted) {
         Some(1.0)
     } else if is_short_for(wanted, stem) {
-        Some(0.8)
+        Some(0.7)
     } else if STEMMED
         .iter()
         .any(|line| has(line, wanted) && has(line, stem))
