@@ -1,16 +1,19 @@
-//! Finding event types by a request in plain words: BM25 over their names, descriptions and arguments.
+//! Finding event types by a request in plain words: BM25 over their names, descriptions and fields.
 
 mod vocabulary;
 
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{EventType, Shape, Words};
-use vocabulary::{likeness, stems_of, weighted_stems_of};
+use vocabulary::{likeness, stems_of, weighted_stems_of, with_undoing_spelt_out};
 
 const OF_A_NAME: f32 = 3.0;
-const OF_AN_ARGUMENT: f32 = 0.4;
+const OF_A_FIELD: f32 = 0.4;
+const FIELDS_READ: usize = 200;
+/// For each better type of the same family, so that one family does not fill the list.
+const OF_A_SIBLING: f32 = 0.92;
 /// BM25's usual constants.
 const SATURATION: f32 = 1.2;
 const BY_LENGTH: f32 = 0.5;
@@ -86,6 +89,12 @@ pub fn best_for<'a>(request: &str, types: &[&'a EventType]) -> Vec<&'a EventType
     let mut ranked = Vec::from_iter(all.iter().map(|terms| score(terms)).zip(types));
     ranked.retain(|(score, _)| *score > 0.0);
     ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    let mut factors = HashMap::new();
+    for (score, one) in &mut ranked {
+        let factor = factors.entry(one.family()).or_insert(1.0);
+        (*score, *factor) = (*score * *factor, *factor * OF_A_SIBLING);
+    }
+    ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
     ranked.into_iter().map(|(_, &one)| one).collect()
 }
 
@@ -115,26 +124,29 @@ fn wanted(request: &str, all: &[&Terms]) -> IndexMap<String, f32> {
 impl Terms {
     fn of(event_type: &EventType) -> Self {
         let apart = |name: &str| Words::of(name).0.join(" ");
-        let name = Vec::from_iter(stems_of(&apart(&event_type.name)));
+        let name = Vec::from_iter(stems_of(&with_undoing_spelt_out(&apart(&event_type.name))));
         let description = without_links(event_type.description.as_deref().unwrap_or_default());
-        let mut of_arguments = String::new();
-        for argument in &event_type.arguments {
-            let shape = Shape::of(&argument.schema);
-            let values = shape
+        let (payload, mut texts) = (event_type.resolved_payload(), Vec::new());
+        for (path, field) in Shape::of(&payload).fields().take(FIELDS_READ) {
+            let values = field
                 .values()
-                .or(shape.items().values())
-                .unwrap_or_default();
-            let values = values.into_iter().filter_map(|value| value.as_str());
-            of_arguments.extend(
+                .into_iter()
+                .flatten()
+                .filter_map(|value| value.as_str());
+            texts.extend(
                 values
-                    .chain([&*argument.name])
-                    .map(|text| apart(text) + " "),
+                    .chain(path.steps().last().map(String::as_str))
+                    .map(apart),
             );
         }
+        texts.extend(event_type.arguments.iter().map(|one| apart(&one.name)));
+        let of_fields = IndexSet::<_>::from_iter(stems_of(&texts.join(" ")));
         let mut counts = HashMap::<_, f32>::new();
-        let weighted = (name.iter().map(|stem| (stem.clone(), OF_A_NAME)))
+        let as_written = stems_of(&apart(&event_type.name)).collect::<Vec<_>>();
+        let of_name = IndexSet::<_>::from_iter(name.iter().cloned().chain(as_written));
+        let weighted = (of_name.into_iter().map(|stem| (stem, OF_A_NAME)))
             .chain(stems_of(&description).map(|stem| (stem, 1.0)))
-            .chain(stems_of(&of_arguments).map(|stem| (stem, OF_AN_ARGUMENT)));
+            .chain(of_fields.into_iter().map(|stem| (stem, OF_A_FIELD)));
         let mut length = 0.0;
         for (stem, weight) in weighted {
             *counts.entry(stem).or_default() += weight;

@@ -1,6 +1,6 @@
 //! What a JSON Schema says about fields and their types, as far as the catalog's checks need it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 
 use indexmap::IndexSet;
 use percent_encoding::percent_decode_str;
@@ -123,6 +123,22 @@ impl<'a> Shape<'a> {
             .filter_map(|part| part.get("properties")?.get(name))
             .collect();
         (!found.is_empty()).then(|| Self::gather(self.root, found, &[]))
+    }
+
+    /// The shallowest first. Where a schema is recursive, they are very many.
+    pub fn fields(&self) -> impl Iterator<Item = (FieldPath, Self)> {
+        let inside = |steps: &[String], shape: &Self| {
+            let member = |name: &str| {
+                FieldPath::of(&[steps, &[name.to_owned()]].concat()).zip(shape.member(name))
+            };
+            Vec::from_iter(shape.member_names().into_iter().filter_map(member))
+        };
+        let mut pending = VecDeque::from(inside(&[], self));
+        std::iter::from_fn(move || {
+            let (path, shape) = pending.pop_front()?;
+            pending.extend(inside(path.steps(), &shape));
+            Some((path, shape))
+        })
     }
 
     /// What a map holds under any key.

@@ -17,32 +17,37 @@ const FILLERS: &str = "a about after again all already also an and another any a
 const OPENERS: [&str; 8] = [
     "when", "whenever", "if", "once", "each", "every", "anytime", "as",
 ];
-const ABBREVIATIONS: [&str; 8] = [
-    "org", "repo", "doc", "env", "config", "admin", "vuln", "dep",
+const ABBREVIATIONS: [(&str, &str); 6] = [
+    ("org", "organization"),
+    ("repo", "repository"),
+    ("env", "environment"),
+    ("config", "configuration"),
+    ("vuln", "vulnerability"),
+    ("dep", "dependency"),
 ];
 const OF_A_PREAMBLE: f32 = 0.3;
 
 /// What people say for one another's words. A word may be in several lines.
 const SYNONYMS: &[&str] = &[
     "create new open add make made start begin raise file submit post place find found detect appear report",
-    "delete remove destroy drop erase leave left uninstall revoke lose gone kick strip",
+    "delete remove destroy drop erase leave left uninstall revoke lose gone kick strip taken",
     "edit change update modify rename move alter tweak reschedule rewrite",
     "complete finish done end succeed success pass fail failure conclude result outcome status broke",
     "close resolve fix complete finish done patch",
     "cancel stop end terminate withdraw abort churn",
-    "dismiss ignore discard thrown waive snooze",
+    "dismiss ignore discard thrown waive snooze close",
     "reopen back restore return",
     "add join invite give given grant",
     "approve accept ok",
     "reject deny decline refuse",
     "request ask need wait",
     "report send sent disclose",
-    "transfer move hand",
+    "transfer move",
     "assign own responsible",
     "archive retire shelve",
     "suspend pause freeze",
     "block ban",
-    "comment reply message remark respond",
+    "comment reply message remark respond note",
     "publish release ship launch",
     "prerelease beta alpha preview candidate",
     "enable activate",
@@ -50,8 +55,11 @@ const SYNONYMS: &[&str] = &[
     "manual hand button dispatch trigger",
     "change upgrade downgrade switch",
     "sub child nested",
+    "permission access right role admin privilege",
+    "rule policy require protection",
+    "setting configuration option feature",
     "label tag",
-    "member user person collaborator membership employee teammate",
+    "member user person collaborator membership employee teammate contractor staff",
     "customer client buyer",
     "payment pay paid charge purchase buy bought",
     "issue bug ticket task epic",
@@ -75,7 +83,25 @@ pub fn stems_of(text: &str) -> impl Iterator<Item = String> {
     let words = words.filter(|word| {
         !word.is_empty() && !FILLERS.split_whitespace().any(|filler| filler == word)
     });
-    words.map(move |word| stemmer.stem(&word).into_owned())
+    words.map(move |word| {
+        let singular = word.strip_suffix('s').unwrap_or(&word);
+        let in_full = ABBREVIATIONS.iter().find(|(short, _)| *short == singular);
+        stemmer
+            .stem(in_full.map_or(&word, |(_, long)| long))
+            .into_owned()
+    })
+}
+
+/// `unlabeled` and `demilestoned` are a label and a milestone that were removed.
+pub fn with_undoing_spelt_out(name: &str) -> String {
+    let last = name.rsplit(' ').next().unwrap_or_default();
+    let undone = last.strip_prefix("un").or(last
+        .strip_prefix("de")
+        .filter(|rest| rest.len() > 7 && rest.ends_with("ed")));
+    match undone.filter(|rest| rest.len() > 4) {
+        Some(rest) => format!("{} {rest} removed", name.trim_end_matches(last)),
+        None => name.into(),
+    }
 }
 
 /// "Page me when it fails" is not about pages.
@@ -109,7 +135,7 @@ pub fn likeness(wanted: &str, stem: &str) -> Option<f32> {
             && wanted.len().abs_diff(stem.len()) <= 1
             && strsim::osa_distance(wanted, stem) == 1
     };
-    if wanted == stem || is_short_for(wanted, stem) && ABBREVIATIONS.contains(&wanted) {
+    if wanted == stem {
         Some(1.0)
     } else if is_short_for(wanted, stem) {
         Some(0.7)

@@ -1,7 +1,5 @@
 //! `find_event_types`: the families of names, the types that fit a request, or one type in full.
 
-use std::collections::VecDeque;
-
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -119,41 +117,23 @@ fn in_full(event_type: &EventType) -> Value {
         answer["note"] = "Its inputSchema is too large to show. A wrong value's error says what an argument takes.".into();
     }
     let payload = event_type.payload.resolved().unwrap_or_default();
-    with_what_fits(answer, "payloadFields", fields_of(Shape::of(&payload)))
+    let payload = Shape::of(&payload);
+    let fields = payload.fields().take(FIELDS_VISITED).filter_map(described);
+    with_what_fits(answer, "payloadFields", fields)
 }
 
-/// The shallowest first.
-fn fields_of(payload: Shape<'_>) -> impl Iterator<Item = Value> {
-    let mut pending = VecDeque::from([(Vec::<String>::new(), payload)]);
-    let mut visits = 0..FIELDS_VISITED;
-    std::iter::from_fn(move || {
-        loop {
-            let (_, (steps, shape)) = visits.next().zip(pending.pop_front())?;
-            let (path, members) = (FieldPath::of(&steps), shape.member_names());
-            for name in members
-                .iter()
-                .filter(|_| steps.is_empty() || path.is_some())
-            {
-                let inner = [&steps[..], &[(*name).to_owned()]].concat();
-                pending.extend(shape.member(name).map(|member| (inner, member)));
-            }
-            let description = shape.keyword("description").find_map(Value::as_str);
-            // That an object is one, its fields show.
-            let says_something =
-                members.is_empty() || description.is_some() || shape.kinds().has(Kind::Array);
-            if let Some(path) = path.filter(|_| says_something) {
-                let mut field = json!({ "path": path, "type": shape.kinds().to_string() });
-                description
-                    .into_iter()
-                    .for_each(|text| field["description"] = clip(text, SENTENCE_CHARS).into());
-                shape
-                    .values()
-                    .into_iter()
-                    .for_each(|values| field["enum"] = json!(values));
-                return Some(field);
-            }
-        }
-    })
+/// `None` for a plain object, whose own fields say all.
+fn described((path, shape): (FieldPath, Shape)) -> Option<Value> {
+    let mut field = json!({ "path": path, "type": shape.kinds().to_string() });
+    match shape.keyword("description").find_map(Value::as_str) {
+        Some(text) => field["description"] = clip(text, SENTENCE_CHARS).into(),
+        None if shape.member_names().is_empty() || shape.kinds().has(Kind::Array) => {}
+        None => return None,
+    }
+    if let Some(values) = shape.values() {
+        field["enum"] = json!(values);
+    }
+    Some(field)
 }
 
 fn with_what_fits(mut answer: Value, key: &str, entries: impl Iterator<Item = Value>) -> Value {
