@@ -37,6 +37,7 @@ pub struct Metrics {
     source_events: Family<Labels<2, String>, Counter>,
     outbox_up: Family<Labels<1, String>, Gauge>,
     outbox_oldest_row_seconds: Family<Labels<1, String>, Gauge>,
+    outbox_refused_rows: Family<Labels<1, String>, Gauge>,
     pub duplicates: Counter,
     pub handed_over: Counter,
     given_up: Family<Labels<1>, Counter>,
@@ -110,6 +111,11 @@ impl Default for Metrics {
                 r,
                 "outbox_oldest_row_seconds",
                 "The age of the oldest row that waited in an outbox, at the last look",
+            ),
+            outbox_refused_rows: add(
+                r,
+                "outbox_refused_rows",
+                "Rows that stay in an outbox because they were refused",
             ),
             duplicates: add(
                 r,
@@ -243,6 +249,11 @@ impl Metrics {
         self.outbox_oldest_row_seconds
             .get_or_create(&labels)
             .clone()
+    }
+
+    pub fn outbox_refused_rows(&self, source: &str) -> Gauge {
+        let labels = [("source", source.into())];
+        self.outbox_refused_rows.get_or_create(&labels).clone()
     }
 
     pub fn given_up(&self, cause: &'static str, events: usize) {

@@ -35,6 +35,9 @@ pub struct Declaration<Payload> {
     pub clip: IndexMap<FieldPath, NonZeroUsize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untrusted: Vec<FieldPath>,
+    /// The only kept fields whose descriptions agents get.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub describe: Option<Vec<FieldPath>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub payload_check: PayloadCheck,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -234,6 +237,13 @@ impl<Payload> Declaration<Payload> {
         Ok(Some(parts.join(" ")))
     }
 
+    /// With `keep`, the only fields of which its schema is asked anything.
+    pub fn named_fields(&self) -> Option<Vec<FieldPath>> {
+        let omitted = self.arguments.values().flat_map(|one| &one.omit).flatten();
+        let named = self.keep.as_ref()?.iter().chain(&self.untrusted);
+        Some(named.chain(omitted).cloned().collect())
+    }
+
     pub fn with_payload<Other>(self, payload_schema: Option<Other>) -> Declaration<Other> {
         Declaration {
             name: self.name,
@@ -244,6 +254,7 @@ impl<Payload> Declaration<Payload> {
             keep: self.keep,
             clip: self.clip,
             untrusted: self.untrusted,
+            describe: self.describe,
             payload_check: self.payload_check,
             budget: self.budget,
             max_age: self.max_age,

@@ -230,7 +230,8 @@ impl EventType {
         let Err(mismatch) = self.payload.check(payload) else {
             return Ok(self.unreadable_in(payload));
         };
-        if self.declaration.payload_check == PayloadCheck::Strict {
+        // Nothing is left of one that has another shape altogether, and an agent would be woken for `{}`.
+        if self.declaration.payload_check == PayloadCheck::Strict || payload == "{}" {
             return Err(mismatch);
         }
         let Ok(payload) = serde_json::from_str(payload) else {

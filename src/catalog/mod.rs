@@ -60,7 +60,7 @@ pub use path::FieldPath;
 pub use reshaped::Reshaped;
 pub use rule::Rule;
 pub use scalar::Scalar;
-pub use schema::{Bundle, Documents, Mismatch, Place, Schema, first_sentence};
+pub use schema::{Bundle, Documents, Mismatch, Place, Schema, SharedBundle, first_sentence};
 pub use search::best_for;
 pub use selection::{AllowedSources, Selection};
 pub use shape::Shape;

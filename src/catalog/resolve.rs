@@ -14,6 +14,12 @@ pub fn against_schema(mut declared: Declared) -> Result<Declared, Mistake> {
     let Some(schema) = declared.payload_schema.clone() else {
         return Ok(declared);
     };
+    if declared.describe.is_some() && declared.keep.is_none() {
+        return Err(Mistake::new(
+            "describe",
+            "goes with keep; add that, or remove this",
+        ));
+    }
     let is_trimmed = Trim::of(&declared).is_some();
     let has_quotes = paths_in(&mut declared).any(|(_, path)| path.with_literal_quotes().is_some());
     // A reload then need not parse the schemas of types that stay as they are.
@@ -27,7 +33,7 @@ pub fn against_schema(mut declared: Declared) -> Result<Declared, Mistake> {
     check_clip(&declared, &Shape::of(&json))?;
     check_untrusted(&mut declared, &Shape::of(&json))?;
     if let Some(trim) = Trim::of(&declared) {
-        json = slim(&json, &trim).map_err(in_payload)?;
+        json = slim(&json, &trim, declared.describe.as_deref()).map_err(in_payload)?;
         declared.payload_schema = Some(Schema::new(&json).map_err(in_payload)?.into());
     }
     for (name, argument) in &mut declared.arguments {
@@ -83,8 +89,10 @@ fn check_keep(declared: &mut Declared, payload: &Shape) -> Result<(), Mistake> {
             .keys()
             .map(|path| ("clip".to_owned(), path.clone())),
     );
+    let described = declared.describe.clone().into_iter().flatten();
+    let described = described.map(|path| ("describe".to_owned(), path));
     let read = paths_in(declared).map(|(key, path)| (key, path.clone()));
-    for (key, path) in read.chain(clipped) {
+    for (key, path) in read.chain(clipped).chain(described) {
         if !path.overlaps_any(&kept) {
             return Err(Mistake::new(
                 key,

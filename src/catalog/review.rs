@@ -35,6 +35,14 @@ impl EventType {
             let remedy = "no field is kept, so every payload is {}; list those that agents may see";
             found.push(("keep".to_owned(), remedy.to_owned()));
         }
+        for field in self.audience.fields() {
+            if let Some(list) = list_around(&field, &Shape::of(&schema)) {
+                let remedy = format!(
+                    "{field} lies inside the list {list}, so whoever is in one entry receives the whole event, with all the others; publish one event for each, unless that is meant"
+                );
+                found.push(("audience.field".to_owned(), remedy));
+            }
+        }
         let bytes = self.listed_bytes();
         if bytes > LARGE_BYTES {
             let remedy = format!(
@@ -51,6 +59,12 @@ impl EventType {
         let in_words = |(key, remedy)| format!("event {:?}, key {key}: {remedy}", self.name);
         found.into_iter().map(in_words).collect()
     }
+}
+
+fn list_around(field: &FieldPath, payload: &Shape) -> Option<FieldPath> {
+    let mut parents = (1..field.steps().len()).map(|steps| &field.steps()[..steps]);
+    let is_list = |shape: Shape| shape.kinds().has(Kind::Array);
+    FieldPath::of(parents.find(|steps| payload.field(steps).is_ok_and(is_list))?)
 }
 
 fn review(argument: &Argument, payload: &Shape) -> Vec<String> {

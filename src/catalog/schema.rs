@@ -1,5 +1,7 @@
 mod blame;
 mod bundle;
+mod compact;
+mod discriminator;
 mod documents;
 mod openapi;
 mod slim;
@@ -14,7 +16,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-pub use self::bundle::Bundle;
+pub use self::bundle::{Bundle, SharedBundle};
 pub use self::documents::{Documents, Place};
 pub use self::slim::first_sentence;
 pub(super) use self::slim::slim;

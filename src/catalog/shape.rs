@@ -21,7 +21,12 @@ pub struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub fn of(schema: &'a Value) -> Self {
-        Self::gather(schema, vec![schema], &[])
+        Self::within(schema, schema)
+    }
+
+    /// Of a schema whose references point into `root`.
+    pub(super) fn within(root: &'a Value, schema: &'a Value) -> Self {
+        Self::gather(root, vec![schema], &[])
     }
 
     pub fn kinds(&self) -> Kinds {
@@ -41,6 +46,13 @@ impl<'a> Shape<'a> {
     pub fn values(&self) -> Option<Vec<&'a Value>> {
         let values = listed_by_any(self.root, self.outermost.iter().copied(), &mut 512);
         values.filter(|values| !values.is_empty())
+    }
+
+    /// The shortest enum of any part, which also holds where another part leaves the value open.
+    pub fn narrowest_values(&self) -> Option<Vec<&'a Value>> {
+        let each = (self.outermost.iter()).filter_map(|part| listed(self.root, part, &mut 512));
+        let each = each.filter(|values| !values.is_empty());
+        each.min_by_key(Vec::len)
     }
 
     /// What any of its parts says under a keyword.
@@ -142,7 +154,7 @@ impl<'a> Shape<'a> {
     }
 
     /// What a map holds under any key.
-    fn map_value(&self) -> Option<Self> {
+    pub fn map_value(&self) -> Option<Self> {
         let parts = self.through_arrays().into_iter();
         let found: Vec<_> = parts
             .filter_map(|part| part.get("additionalProperties"))

@@ -36,8 +36,15 @@ impl Words {
     /// A key such as `data`, which says nothing of what it holds.
     pub fn only_wraps(&self) -> bool {
         self.is(
-            "data object payload attribute property field detail resource event body node record",
+            "data object payload attribute property field detail resource event body node record embedded",
         )
+    }
+
+    /// Whether one of them shares its stem with a verb: `assignee` with `unassigned`.
+    pub fn shares_stem_with(&self, verbs: &Self) -> bool {
+        let stem = |word: &String| String::from_iter(word.chars().take(6));
+        let mut stems = self.0.iter().filter(|word| word.len() > 3).map(stem);
+        stems.any(|stem| verbs.0.iter().any(|verb| verb.contains(&stem)))
     }
 
     /// Whether the event's name speaks of this: `label` in `issues.labeled`.
@@ -59,6 +66,7 @@ fn is_among(word: &str, list: &str) -> bool {
 fn singular(word: &str) -> String {
     match (word.strip_suffix("ies"), word.strip_suffix('s')) {
         (Some(stem), _) => format!("{stem}y"),
+        (_, Some(stem)) if stem.ends_with("sse") => stem.trim_end_matches('e').into(),
         (_, Some(stem)) if stem.len() > 1 && !stem.ends_with(['s', 'u']) => stem.into(),
         _ => word.into(),
     }

@@ -1,5 +1,6 @@
 //! `init`: writes a configuration to start from.
 
+mod adding;
 mod arguments;
 mod asyncapi;
 mod candidate;
@@ -8,8 +9,9 @@ mod decision;
 mod described;
 mod document;
 mod draft;
+mod event_name;
 mod field;
-mod github;
+mod names;
 mod openapi;
 mod outline;
 mod private_folder;
@@ -17,15 +19,18 @@ mod role;
 mod sample;
 mod schema;
 mod secrets;
+mod source;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use serde_json::Value;
 
+use self::adding::Existing;
 use self::decision::Decision;
 use self::draft::Draft;
-use self::private_folder::{DEV_TOKEN, GITHUB_SECRET, TENANT_TOKEN, ignore_in_git, make_secret};
+use self::private_folder::{DEV_TOKEN, TENANT_TOKEN, ignore_in_git, make_secret};
+use self::source::Source;
 use super::configuration::USUAL_FILE;
 use super::event_file::{Entry, EventFile};
 use super::terminal::{Page, printable, shell_word};
@@ -42,13 +47,14 @@ const EXAMPLES: &str = r#"Examples:
   mcp-outpost init --sample payload.json --name ticket.opened
   mcp-outpost init --sample events.jsonl --tenant organizationId=org_id
   mcp-outpost init --from openapi.yaml --only 'issues.*'
+  mcp-outpost init --add --sample refund.json
 
 A sample is an event as you would publish it, {"name": "ticket.opened", "data": {...}}, or a CloudEvent.
 Several, as an array or JSON Lines, make a better draft: a field is required only if there are several and all have it."#;
 
 /// Write a commented configuration, with event types drafted from a sample or an API document
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("material").args(["sample", "from"]))]
 pub struct Args {
     /// A JSON or JSON Lines file of events, or - for standard input [default: the orders example]
     #[arg(long, short, value_name = "FILE")]
@@ -56,7 +62,7 @@ pub struct Args {
     /// The event type, for a sample that holds only payloads
     #[arg(long, requires = "sample")]
     name: Option<String>,
-    /// An OpenAPI document with webhooks, or an AsyncAPI 2 or 3 document, in JSON or YAML
+    /// An OpenAPI document with webhooks or callbacks, or an AsyncAPI 2 or 3 document, in JSON or YAML
     #[arg(long, value_name = "FILE", conflicts_with = "sample")]
     from: Option<PathBuf>,
     /// Draft only the event types whose names match. It may be repeated
@@ -67,6 +73,9 @@ pub struct Args {
     /// The file to write. Payload schemas go beside it [default: ./mcp-outpost.toml]
     #[arg(long, short, value_name = "FILE", env = "MCP_OUTPOST_CONFIG")]
     config: Option<PathBuf>,
+    /// Add the types that it lacks to the end of an existing configuration
+    #[arg(long, requires = "material", conflicts_with = "force")]
+    add: bool,
     /// Replace files that exist
     #[arg(long)]
     force: bool,
@@ -76,35 +85,49 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let sample = args.sample.as_deref().map(EventFile::read).transpose()?;
     let config = args.config.as_deref().unwrap_or(Path::new(USUAL_FILE));
     let mut page = Page::default();
-    let drafts = match (&sample, &args.from) {
+    let existing = args.add.then(|| Existing::read(config)).transpose()?;
+    let mut drafts = match (&sample, &args.from) {
         (Some(sample), _) => sample::drafts(sample, args.name.as_deref(), &args.decision)?,
         (None, Some(path)) => {
             document::drafts(path, &args.only, config, &args.decision, &mut page)?
         }
         (None, None) => Vec::new(),
     };
+    if let Some(sample) = &sample {
+        check_publishable(sample, args.name.as_deref(), &rehearse(&drafts)?)?;
+    }
+    if let Some(existing) = &existing {
+        existing.drop_declared(&mut drafts, &mut page)?;
+        if drafts.is_empty() {
+            page.line("There is nothing to add.");
+            return page.print();
+        }
+    }
     let (configuration, audiences) = match drafts.is_empty() {
         true => configuration::of_example(&args.decision)?,
         false => configuration::of_drafts(&drafts),
     };
-    if let Some(sample) = &sample {
-        check_publishable(
-            sample,
-            args.name.as_deref(),
-            &rehearse(&configuration, &drafts)?,
-        )?;
+    let mut source = Source::of(&drafts);
+    let mut files = schema_files(&drafts, config);
+    let mut written = vec![config.to_owned()];
+    written.extend(files.iter().map(|(path, _)| path.clone()));
+    if let Some(existing) = &existing {
+        source.take_if(|source| existing.has(source, &drafts, &mut page));
+        let tables = source
+            .iter()
+            .map(Source::to_toml)
+            .chain(drafts.iter().map(Draft::to_toml));
+        write(&files, false)?;
+        existing.append(&String::from_iter(tables), &files)?;
+    } else {
+        files.insert(0, (config.to_owned(), configuration));
+        write(&files, args.force)?;
+        written.extend(make_secret(config, DEV_TOKEN)?);
     }
-
-    let mut files = vec![(config.to_owned(), configuration)];
-    files.extend(schema_files(&drafts, config));
-    write(&files, args.force)?;
-    let is_from_github = drafts.iter().any(|draft| draft.is_from_github);
-    let mut written = Vec::from_iter(files.into_iter().map(|(path, _)| path));
-    written.extend(make_secret(config, DEV_TOKEN)?);
-    if is_from_github {
-        written.extend(make_secret(config, GITHUB_SECRET)?);
+    if let Some(source) = &source {
+        written.extend(make_secret(config, &source.secret_file())?);
     }
-    if args.decision.tenant_claim().is_some() {
+    if args.decision.tenant_claim().is_some() && !args.add {
         written.extend(make_secret(config, TENANT_TOKEN)?);
     }
     written.extend(ignore_in_git(config)?);
@@ -119,6 +142,16 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         ));
     }
     say_what_is_undecided(&audiences, &args.decision, &mut page);
+    if let Some(source) = &source {
+        source.next_step().lines().for_each(|line| page.line(line));
+    }
+    if args.add {
+        page.line(match source {
+            Some(_) => "Read the new [[events]] at its end. Then run mcp-outpost check, and restart for the new source.",
+            None => "Read the new [[events]] at its end. Then run mcp-outpost check, and mcp-outpost reload.",
+        });
+        return page.print();
+    }
     if let Some(claim) = args.decision.tenant_claim() {
         say_how_to_be_a_tenant(claim, config, &mut page);
     }
@@ -126,10 +159,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     page.blank();
     page.indented(&next_steps(args, sample.as_ref(), &drafts)?);
     page.blank();
-    if is_from_github {
-        page.line(github::NEXT_STEP);
-        page.blank();
-    }
     page.line("If you have an MCP server already, set server.upstream to add events to its URL,");
     page.line("and server.upstream_get_events for agents that speak only tools.");
     page.print()
@@ -177,13 +206,14 @@ fn schema_files(drafts: &[Draft], config: &Path) -> Vec<(PathBuf, String)> {
 }
 
 /// So that a sample that makes no valid event type leaves nothing behind.
-fn rehearse(configuration: &str, drafts: &[Draft]) -> anyhow::Result<Catalog> {
+fn rehearse(drafts: &[Draft]) -> anyhow::Result<Catalog> {
+    let (configuration, _) = configuration::of_drafts(drafts);
     let scratch = tempfile::tempdir()?;
     write(
         &schema_files(drafts, &scratch.path().join(USUAL_FILE)),
         false,
     )?;
-    let catalog = Document::parse(configuration, scratch.path())?.catalog();
+    let catalog = Document::parse(&configuration, scratch.path())?.catalog();
     catalog.map_err(|mistake| {
         anyhow!(
             "the sample makes no valid event type: {}",
@@ -213,7 +243,7 @@ fn write(files: &[(PathBuf, String)], may_replace: bool) -> anyhow::Result<()> {
     for (path, _) in files {
         ensure!(
             may_replace || !path.exists(),
-            "{} exists already; pass --force to replace it",
+            "{} exists already; pass --force to replace it, or for a configuration --add to add to it",
             path.display()
         );
     }

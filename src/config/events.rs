@@ -7,14 +7,17 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::sources::check_unwrapped;
 use super::{ConfigError, Document, read_schema_file};
-use crate::catalog::{Catalog, CatalogError, Declaration, Documents, Mistake, Place, Schema};
+use crate::catalog::{
+    Catalog, CatalogError, Declaration, Documents, FieldPath, Mistake, Place, Schema,
+};
 
 /// Each file is read once, however many event types name it.
 struct SchemaFiles<'a> {
     /// That of the file whose event types are being read.
     directory: &'a Path,
-    read: HashMap<PathBuf, Arc<Schema>>,
+    read: HashMap<(PathBuf, Option<Vec<FieldPath>>), Arc<Schema>>,
     documents: Documents,
 }
 
@@ -43,6 +46,7 @@ impl Document {
                 "no event types are declared: add an [[events]] table".into(),
             ));
         }
+        check_unwrapped(&self.table, &declarations)?;
         Catalog::build(declarations, previous).map_err(|error| {
             if included.is_empty() {
                 return error.into();
@@ -115,8 +119,13 @@ fn declaration(
                 .in_argument(name),
         );
     }
+    let mut fields = declared.named_fields();
+    // `check_unwrapped` looks at it, kept or not.
+    fields
+        .iter_mut()
+        .for_each(|fields| fields.push(FieldPath::top_level("type")));
     let schema = declared.payload_schema.take().map(|given| match given {
-        Value::String(file) => files.get(&file),
+        Value::String(file) => files.get(&file, fields),
         inline => files.inline(inline),
     });
     let schema = schema
@@ -127,8 +136,13 @@ fn declaration(
 
 impl SchemaFiles<'_> {
     /// A file's name, and after a `#` a place in it.
-    fn get(&mut self, reference: &str) -> Result<Arc<Schema>, String> {
-        if let Some(schema) = self.read.get(&self.directory.join(reference)) {
+    fn get(
+        &mut self,
+        reference: &str,
+        fields: Option<Vec<FieldPath>>,
+    ) -> Result<Arc<Schema>, String> {
+        let key = (self.directory.join(reference), fields);
+        if let Some(schema) = self.read.get(&key) {
             return Ok(schema.clone());
         }
         let has_place = |_: &_| !self.directory.join(reference).exists();
@@ -140,25 +154,26 @@ impl SchemaFiles<'_> {
         let place = document
             .at(fragment)
             .map_err(|problem| format!("in {file}, {problem}"))?;
-        let schema = self.schema_at(&place)?;
+        let schema = self.schema_at(&place, key.1.as_deref())?;
         // Parsed, it takes ten times the room, and only a place in it would need it again.
         if fragment.is_empty() {
             self.documents.close(&document);
         }
-        self.read
-            .insert(self.directory.join(reference), schema.clone());
+        self.read.insert(key, schema.clone());
         Ok(schema)
     }
 
     fn inline(&mut self, schema: Value) -> Result<Arc<Schema>, String> {
-        self.schema_at(&Place::inline(
-            schema,
-            &self.directory.join("payload_schema"),
-        )?)
+        let place = Place::inline(schema, &self.directory.join("payload_schema"))?;
+        self.schema_at(&place, None)
     }
 
-    fn schema_at(&mut self, place: &Place) -> Result<Arc<Schema>, String> {
-        Schema::new(&self.documents.schema_at(place)?).map(Arc::new)
+    fn schema_at(
+        &mut self,
+        place: &Place,
+        fields: Option<&[FieldPath]>,
+    ) -> Result<Arc<Schema>, String> {
+        Schema::new(&self.documents.schema_at(place, fields)?).map(Arc::new)
     }
 }
 

@@ -2,15 +2,18 @@
 
 mod table_name;
 mod template;
+mod unwrapped;
 mod verify;
 
 use std::path::Path;
 
+use axum::http::StatusCode;
 use secrecy::SecretString;
 use serde::Deserialize;
 
 pub use table_name::TableName;
 pub use template::{Part, Placeholder, Template};
+pub(super) use unwrapped::check_unwrapped;
 pub use verify::{BodySignature, Encoding, Scheme};
 
 use super::exposure::is_guessable;
@@ -42,9 +45,11 @@ pub struct WebhookSettings {
     pub names: Vec<Template>,
     pub id: Option<Template>,
     pub timestamp: Option<Template>,
-    /// The keys that lead from the body to the payload.
-    pub data: Vec<String>,
+    /// Each has the keys that lead from the body to the payload. The first that the body has counts.
+    pub data: Vec<Vec<String>>,
     pub principals: Option<Template>,
+    /// The answer for an event that is stored.
+    pub status: StatusCode,
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +74,7 @@ struct Written {
     timestamp: Option<String>,
     data: Option<String>,
     principals: Option<String>,
+    status: Option<u16>,
     outbox: Option<String>,
     table: Option<String>,
 }
@@ -162,7 +168,17 @@ impl Written {
         if names.is_empty() {
             return Err("name is required with this verify, such as \"{body.type}\"".into());
         }
-        let data = template("data", self.data.as_deref().or(Some(implied.data)))?;
+        let mut data = Vec::new();
+        for place in self
+            .data
+            .as_deref()
+            .map_or(implied.data.to_vec(), |one| vec![one])
+        {
+            let keys = template("data", Some(place))?.and_then(Template::into_body_path);
+            data.push(
+                keys.ok_or("data must be \"{body}\", or one place in it such as \"{body.data}\"")?,
+            );
+        }
         let keys = secrets.iter().map(|secret| scheme.key(secret));
         Ok(WebhookSettings {
             keys: Rotating::new(keys.collect::<Result<_, _>>()?),
@@ -175,9 +191,12 @@ impl Written {
                 })
                 .transpose()?,
             timestamp: template("timestamp", self.timestamp.as_deref().or(implied.timestamp))?,
-            data: data
-                .and_then(Template::into_body_path)
-                .ok_or("data must be \"{body}\", or one place in it such as \"{body.data}\"")?,
+            status: match self.status {
+                None | Some(202) => StatusCode::ACCEPTED,
+                Some(200) => StatusCode::OK,
+                Some(_) => return Err("status must be 200 or 202".into()),
+            },
+            data,
             principals: template("principals", self.principals.as_deref())?,
             names,
             scheme,
@@ -192,6 +211,7 @@ impl Written {
             ("timestamp", self.timestamp.is_some()),
             ("data", self.data.is_some()),
             ("principals", self.principals.is_some()),
+            ("status", self.status.is_some()),
         ];
         if let Some((key, _)) = for_webhooks.iter().find(|(_, is_set)| *is_set) {
             return Err(format!("{key} goes with verify, not with outbox"));

@@ -1,5 +1,6 @@
 """GitHub's webhooks: its OpenAPI document is imported, and its examples are sent as signed webhooks to the unedited draft."""
 
+import functools
 import hmac
 import json
 import os
@@ -27,6 +28,35 @@ ANYTHING_ON_AN_ISSUE = """
 name = "issue.activity"
 from = ["issues.*", "issue_comment.*"]
 """
+# What a user asks for: the type, its arguments, and the values of an event that must come and of one that must not.
+ORDINARY_REQUESTS = [
+    (
+        "workflow_run.completed",
+        {"conclusion": ["failure", "timed_out"], "head_branch": "main"},
+        {"workflow_run.conclusion": ("failure", "failure"), "workflow_run.head_branch": ("main", "next")},
+    ),
+    ("pull_request.closed", {"merged": True}, {"pull_request.merged": (True, False)}),
+    (
+        "pull_request.review_requested",
+        {"requested_reviewer": "ann"},
+        {"requested_reviewer.login": ("Ann", "ben")},
+    ),
+    (
+        "issues.labeled",
+        {"label": "bug"},
+        {"label.name": ("Bug", "docs"), "issue.labels": ([{"name": "bug"}],) * 2},
+    ),
+    ("push", {"ref": "refs/heads/main"}, {"ref": ("refs/heads/main", "refs/heads/next")}),
+    (
+        "dependabot_alert.created",
+        {"severity": ["critical"]},
+        {
+            "alert.security_advisory.severity": ("critical", "low"),
+            "alert.security_vulnerability.severity": ("critical", "low"),
+        },
+    ),
+    ("issue_comment.created", {"excludeBots": True}, {"comment.user.type": ("User", "Bot")}),
+]
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -164,6 +194,23 @@ class GitHub(unittest.TestCase):
             ],
             [("issue_comment", "A typo"), ("issues", "A typo")],
         )
+
+    def test_ordinary_requests_need_no_edit(self):
+        self.draft()
+        server = self.serve()
+        groups = {one["name"]: one["examples"] for one in json.loads(self.fetch(*EXAMPLES))}
+        for name, arguments, values in ORDINARY_REQUESTS:
+            event, _, action = name.partition(".")
+            data = next(one for one in groups[event] if one.get("action", "") == action)
+            ids = []
+            for which in (0, 1):
+                for path, pair in values.items():
+                    *parents, last = path.split(".")
+                    functools.reduce(dict.get, parents, data)[last] = pair[which]
+                _, answer = deliver(f"{server}/sources/github", self.secret(), event, data)
+                ids.append(answer["id"])
+            found = self.call(server, "get_events", name=name, arguments=arguments)
+            self.assertEqual([one["eventId"] for one in found["events"]], ids[:1], name)
 
     def test_the_draft_is_small_and_takes_the_examples(self):
         self.draft()

@@ -150,6 +150,7 @@ fn check_nothing_is_redeclared(declared: &Declared) -> Result<(), Mistake> {
         ("keep", declared.keep.is_some()),
         ("clip", !declared.clip.is_empty()),
         ("untrusted", !declared.untrusted.is_empty()),
+        ("describe", declared.describe.is_some()),
         (
             "payload_check",
             declared.payload_check != PayloadCheck::default(),

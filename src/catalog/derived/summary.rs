@@ -64,7 +64,7 @@ pub fn omitted(
 
 /// Every `$ref` of `payload`, which is the source's schema, must be a pointer.
 pub fn schema(payload: &Value, source: &str, key: &[FieldPath]) -> Result<Value, String> {
-    let of_key = slim(payload, &Trim::keeping(key))?;
+    let of_key = slim(payload, &Trim::keeping(key), None)?;
     let of_key = Bundle::of_value(of_key, &format!("#/$defs/{OF_THE_KEY}"))?;
     let mut summary = Bundle::of_value(payload.clone(), "#/$defs/")?;
     let mut event = std::mem::replace(&mut summary.root, of_key.root);

@@ -1,17 +1,19 @@
 //! One schema that stands alone, from a place in a document and all that it refers to.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use serde_json::{Map, Value};
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::documents::{Documents, Place, base_within};
 use super::openapi;
-use super::walk::{DEFINITIONS, REFERENCES, has_member, has_only_pointers, subschemas};
+use super::walk::{DEFINITIONS, REFERENCES, has_member, has_only_pointers, schemas_under};
+use crate::catalog::{FieldPath, Shape};
 
 /// The validator has these built in.
 const META_SCHEMAS: &str = "://json-schema.org/";
+const PREFIX: &str = "#/$defs/";
 const NAMING: [&str; 6] = [
     "$id",
     "id",
@@ -29,28 +31,57 @@ pub struct Bundle {
     differs: bool,
 }
 
+/// The definitions of many schemas, each copied once however many refer to it.
+#[derive(Default)]
+pub struct SharedBundle {
+    names: Names,
+    root: Value,
+}
+
+/// By a definition's address, and whether it is copied whole.
+type Names = IndexMap<((Url, String), bool), String>;
+
 struct Bundler<'a> {
     documents: &'a mut Documents,
     start: &'a Place,
     prefix: &'a str,
-    has_draft: bool,
-    names: HashMap<(Url, String), String>,
-    pending: Vec<(String, Place)>,
+    draft: Option<Value>,
+    /// Where there are some, a member that is on the way to none of them is left without a schema.
+    fields: Option<&'a [FieldPath]>,
+    names: Names,
+    pending: Vec<(String, Place, bool)>,
     definitions: Map<String, Value>,
     differs: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Context {
+    is_whole: bool,
+    /// Of a member or an item, and not of the value that the copied schema itself describes.
+    is_nested: bool,
+}
+
 impl Documents {
     /// The schema at a place. A whole document that needs nothing else stays just as it was written.
-    pub fn schema_at(&mut self, place: &Place) -> Result<Value, String> {
+    ///
+    /// With `fields` it may describe those alone, since in a large document everything leads to everything.
+    pub fn schema_at(
+        &mut self,
+        place: &Place,
+        fields: Option<&[FieldPath]>,
+    ) -> Result<Value, String> {
         let (written, is_whole) = (place.value(), place.pointer.is_empty());
-        if is_whole
-            && has_only_pointers(written)
-            && !has_member(written, &|key, value| key == "nullable" && *value == true)
-        {
+        let is_openapi = |key: &str, value: &Value| {
+            (key == "nullable" && *value == true) || key == "discriminator"
+        };
+        if is_whole && has_only_pointers(written) && !has_member(written, &is_openapi) {
             return Ok(written.clone());
         }
-        let bundle = Bundle::of(self, place, "#/$defs/")?;
+        let bundler = Bundler {
+            fields,
+            ..Bundler::new(self, place, PREFIX)
+        };
+        let bundle = bundler.finish()?;
         Ok(if is_whole && !bundle.differs {
             written.clone()
         } else {
@@ -64,40 +95,8 @@ impl Bundle {
     pub fn of_value(schema: Value, prefix: &str) -> Result<Self, String> {
         let mut no_files =
             Documents::new(|path| Err(format!("{} is outside the schema", path.display())));
-        Self::of(
-            &mut no_files,
-            &Place::inline(schema, Path::new("/schema"))?,
-            prefix,
-        )
-    }
-
-    fn of(documents: &mut Documents, start: &Place, prefix: &str) -> Result<Self, String> {
-        let draft = [start, &start.root()]
-            .iter()
-            .find_map(|place| place.value().get("$schema").cloned());
-        let mut bundler = Bundler {
-            documents,
-            start,
-            prefix,
-            has_draft: draft.is_some(),
-            names: HashMap::new(),
-            pending: Vec::new(),
-            definitions: Map::new(),
-            differs: false,
-        };
-        let mut root = bundler.copy(start)?;
-        while let Some((name, place)) = bundler.pending.pop() {
-            let definition = bundler.copy(&place)?;
-            bundler.definitions.insert(name, definition);
-        }
-        if let Some((root, draft)) = root.as_object_mut().zip(draft) {
-            root.shift_insert(0, "$schema".into(), draft);
-        }
-        Ok(Self {
-            root,
-            definitions: bundler.definitions,
-            differs: bundler.differs,
-        })
+        let start = Place::inline(schema, Path::new("/schema"))?;
+        Bundler::new(&mut no_files, &start, prefix).finish()
     }
 
     pub fn into_schema(mut self) -> Value {
@@ -108,26 +107,104 @@ impl Bundle {
     }
 }
 
-impl Bundler<'_> {
-    fn copy(&mut self, place: &Place) -> Result<Value, String> {
-        let mut schema = place.value().clone();
-        self.rewrite(&mut schema, place, &place.base())?;
+impl SharedBundle {
+    /// The schema at a place, for `shape_of`.
+    pub fn add(&mut self, documents: &mut Documents, place: &Place) -> Result<Value, String> {
+        let mut bundler = Bundler::new(documents, place, PREFIX);
+        let known = self.names.len();
+        bundler.names = std::mem::take(&mut self.names);
+        if let Value::Object(definitions) = self.root["$defs"].take() {
+            bundler.definitions = definitions;
+        }
+        let schema = bundler.copy_all();
+        if schema.is_err() {
+            for (_, unfinished) in bundler.names.drain(known..) {
+                bundler.definitions.swap_remove(&unfinished);
+            }
+        }
+        (self.names, self.root["$defs"]) = (bundler.names, bundler.definitions.into());
+        schema
+    }
+
+    pub fn shape_of<'a>(&'a self, schema: &'a Value) -> Shape<'a> {
+        Shape::within(&self.root, schema)
+    }
+}
+
+impl<'a> Bundler<'a> {
+    fn new(documents: &'a mut Documents, start: &'a Place, prefix: &'a str) -> Self {
+        let places = [start, &start.root()];
+        Self {
+            draft: (places.iter()).find_map(|place| place.value().get("$schema").cloned()),
+            documents,
+            start,
+            prefix,
+            fields: None,
+            names: Names::new(),
+            pending: Vec::new(),
+            definitions: Map::new(),
+            differs: false,
+        }
+    }
+
+    fn finish(mut self) -> Result<Bundle, String> {
+        let mut root = self.copy_all()?;
+        if let Some((root, draft)) = root.as_object_mut().zip(self.draft) {
+            root.shift_insert(0, "$schema".into(), draft);
+        }
+        Ok(Bundle {
+            root,
+            definitions: self.definitions,
+            differs: self.differs,
+        })
+    }
+
+    fn copy_all(&mut self) -> Result<Value, String> {
+        let (start, is_whole) = (self.start, self.fields.is_none());
+        let root = match self.family_of(start, is_whole) {
+            Some(family) => json!({ "anyOf": family }),
+            None => self.copy(start, is_whole)?,
+        };
+        while let Some((name, place, is_whole)) = self.pending.pop() {
+            let definition = self.copy(&place, is_whole)?;
+            self.definitions.insert(name, definition);
+        }
+        Ok(root)
+    }
+
+    fn copy(&mut self, place: &Place, is_whole: bool) -> Result<Value, String> {
+        let (mut schema, is_nested) = (place.value().clone(), false);
+        let context = Context {
+            is_whole,
+            is_nested,
+        };
+        self.rewrite(&mut schema, place, &place.base(), context)?;
         Ok(schema)
     }
 
-    fn rewrite(&mut self, schema: &mut Value, from: &Place, base: &Url) -> Result<(), String> {
+    fn rewrite(
+        &mut self,
+        schema: &mut Value,
+        from: &Place,
+        base: &Url,
+        context: Context,
+    ) -> Result<(), String> {
         let Some(schema) = schema.as_object_mut() else {
             return Ok(());
         };
+        // A discriminator's mapping would lead out of the bundle.
         schema.retain(|key, _| {
-            !NAMING.contains(&key.as_str()) && !DEFINITIONS.contains(&key.as_str())
+            let key = key.as_str();
+            !NAMING.contains(&key) && !DEFINITIONS.contains(&key) && key != "discriminator"
         });
-        if !self.has_draft {
+        if self.draft.is_none() {
             openapi::modernize(schema);
         }
-        for inner in subschemas(schema) {
-            let own = base_within(base, inner);
-            self.rewrite(inner, from, own.as_ref().unwrap_or(base))?;
+        for (keyword, value) in schema.iter_mut() {
+            for (inner, context) in self.wanted_under(keyword, value, context) {
+                let own = base_within(base, inner);
+                self.rewrite(inner, from, own.as_ref().unwrap_or(base), context)?;
+            }
         }
         for keyword in REFERENCES {
             let reference = schema.get(keyword).and_then(Value::as_str);
@@ -136,12 +213,69 @@ impl Bundler<'_> {
                 continue;
             };
             let target = self.target_of(keyword, reference, from, base)?;
-            let name = self.name_of(target);
             schema.shift_remove(keyword);
-            schema.insert("$ref".into(), format!("{}{name}", self.prefix).into());
+            // A child's own reference to its parent must not lead back to the child.
+            let may_be_child = context.is_nested && !schema.contains_key("anyOf");
+            let family = may_be_child.then(|| self.family_of(&target, context.is_whole));
+            match family.flatten() {
+                Some(family) => schema.insert("anyOf".into(), family),
+                None => schema.insert("$ref".into(), self.refer(target, context.is_whole)),
+            };
         }
         self.differs |= openapi::allow_null(schema);
         Ok(())
+    }
+
+    /// Empties the others. It goes by names alone, and so may want too much but never too little.
+    fn wanted_under<'v>(
+        &self,
+        keyword: &str,
+        value: &'v mut Value,
+        outer: Context,
+    ) -> Vec<(&'v mut Value, Context)> {
+        let nests = ["properties", "additionalProperties", "items"].contains(&keyword);
+        let inner = |is_whole| Context {
+            is_whole,
+            is_nested: outer.is_nested || nests,
+        };
+        let Some(fields) = self
+            .fields
+            .filter(|_| keyword == "properties" && !outer.is_whole)
+        else {
+            // A field may also be a key of a map.
+            let is_whole = outer.is_whole || keyword == "additionalProperties";
+            let schemas = schemas_under(keyword, value).into_iter();
+            return schemas.map(|one| (one, inner(is_whole))).collect();
+        };
+        let wanted = |(name, member): (&String, &'v mut Value)| {
+            let mut paths = fields.iter().map(FieldPath::steps);
+            if !paths.clone().any(|steps| steps.contains(name)) {
+                *member = json!({});
+            }
+            (member, inner(paths.any(|steps| steps.last() == Some(name))))
+        };
+        value
+            .as_object_mut()
+            .into_iter()
+            .flatten()
+            .map(wanted)
+            .collect()
+    }
+
+    /// References to a parent's children and to itself, unless it lists them on its own.
+    fn family_of(&mut self, parent: &Place, is_whole: bool) -> Option<Value> {
+        let written = parent.value();
+        written.get("discriminator")?;
+        let children = match written.get("oneOf").or(written.get("anyOf")) {
+            Some(_) => return None,
+            None => self.documents.children_of(parent),
+        };
+        children.first()?;
+        self.differs = true;
+        let members = children.into_iter().map(|(_, child)| child);
+        let members = members.chain([parent.clone()]);
+        let references = members.map(|one| json!({ "$ref": self.refer(one, is_whole) }));
+        Some(Value::from_iter(IndexSet::<Value>::from_iter(references)))
     }
 
     fn target_of(
@@ -165,12 +299,17 @@ impl Bundler<'_> {
         Ok(outermost.unwrap_or(target))
     }
 
-    fn name_of(&mut self, target: Place) -> String {
-        let address = target.address();
-        if let Some(name) = self.names.get(&address) {
+    fn refer(&mut self, target: Place, is_whole: bool) -> Value {
+        let name = self.name_of(target, is_whole);
+        format!("{}{name}", self.prefix).into()
+    }
+
+    fn name_of(&mut self, target: Place, is_whole: bool) -> String {
+        let key = (target.address(), is_whole);
+        if let Some(name) = self.names.get(&key) {
             return name.clone();
         }
-        let (url, pointer) = &address;
+        let (url, pointer) = &key.0;
         self.differs |= *url != self.start.address().0;
         let last = if pointer.is_empty() {
             url.path()
@@ -181,12 +320,15 @@ impl Bundler<'_> {
         .next();
         let is_odd = |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c);
         let mut name = last.unwrap_or_default().replace(is_odd, "_");
+        if !is_whole {
+            name.push_str(".part");
+        }
         while name.is_empty() || self.definitions.contains_key(&name) {
             name = format!("{name}_{}", self.names.len());
         }
         self.definitions.insert(name.clone(), Value::Null);
-        self.pending.push((name.clone(), target));
-        self.names.insert(address, name.clone());
+        self.pending.push((name.clone(), target, is_whole));
+        self.names.insert(key, name.clone());
         name
     }
 }

@@ -197,6 +197,10 @@ impl Place {
         (self.document.url.clone(), self.pointer.clone())
     }
 
+    pub(super) fn parent(&self) -> Option<Self> {
+        Some(self.with_pointer(self.pointer.rsplit_once('/')?.0.into()))
+    }
+
     pub(super) fn root(&self) -> Self {
         self.with_pointer(String::new())
     }
@@ -257,7 +261,9 @@ fn id_of(schema: &Value) -> Option<&str> {
             schema.get("$schema").is_some() || id.as_str().is_some_and(|id| id.starts_with('#'))
         })
     };
-    schema.get("$id").or_else(old)?.as_str()
+    // An OpenAPI document names itself with `$self`.
+    let own = schema.get("$id").or(schema.get("$self"));
+    own.or_else(old)?.as_str()
 }
 
 fn index(json: &Value, outer: &Url, pointer: &str, named: &mut HashMap<Url, String>) {

@@ -10,14 +10,14 @@ pub fn allow_null(schema: &mut Map<String, Value>) -> bool {
         return false;
     }
     schema.shift_remove("nullable");
-    let null = json!({ "type": "null" });
+    let only_null = json!({ "type": "null" });
     if ["$ref", "allOf", "oneOf", "const", "not"]
         .iter()
         .any(|key| schema.contains_key(*key))
     {
         let description = schema.shift_remove("description");
         let rest = std::mem::take(schema);
-        schema.insert("anyOf".into(), json!([rest, null]));
+        schema.insert("anyOf".into(), json!([rest, only_null]));
         schema.extend(description.map(|text| ("description".to_owned(), text)));
         return true;
     }
@@ -27,7 +27,7 @@ pub fn allow_null(schema: &mut Map<String, Value>) -> bool {
     for (keyword, more) in [
         ("type", json!("null")),
         ("enum", Value::Null),
-        ("anyOf", null),
+        ("anyOf", only_null),
     ] {
         if let Some(Value::Array(allowed)) = schema.get_mut(keyword)
             && !allowed.contains(&more)

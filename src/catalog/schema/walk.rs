@@ -30,20 +30,18 @@ const NAMING_SCHEMAS: [&str; 4] = [
 ];
 
 /// The schemas directly inside, apart from definitions.
-pub fn subschemas(schema: &mut Map<String, Value>) -> Vec<&mut Value> {
-    let mut found = Vec::new();
-    for (keyword, value) in schema {
-        let holds = HOLDING_SCHEMAS.contains(&keyword.as_str());
-        match value {
-            Value::Array(schemas) => found.extend(schemas.iter_mut().filter(|_| holds)),
-            one if holds => found.push(one),
-            Value::Object(named) if NAMING_SCHEMAS.contains(&keyword.as_str()) => {
-                found.extend(named.values_mut())
-            }
-            _ => {}
-        }
+pub fn subschemas(schema: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value> {
+    (schema.iter_mut()).flat_map(|(keyword, value)| schemas_under(keyword, value))
+}
+
+pub fn schemas_under<'a>(keyword: &str, value: &'a mut Value) -> Vec<&'a mut Value> {
+    let holds = HOLDING_SCHEMAS.contains(&keyword);
+    match value {
+        Value::Array(schemas) => schemas.iter_mut().filter(|_| holds).collect(),
+        one if holds => vec![one],
+        Value::Object(named) if NAMING_SCHEMAS.contains(&keyword) => named.values_mut().collect(),
+        _ => Vec::new(),
     }
-    found
 }
 
 /// Whether `referred` can follow every reference. In doubt, no.

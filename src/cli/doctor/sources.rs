@@ -122,7 +122,7 @@ fn backlog(place: &str, oldest: Duration, refused: usize) -> Finding {
                 CHECK,
                 format!("{place} has {}", counted(refused, "refused row")),
             )
-            .remedy("Read their error column. Mend the cause and set it to NULL, or delete them"),
+            .remedy("Read their error column. Mend the catalog and reload, mend the rows and set it to NULL, or delete them"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::described::{Described, description_in};
+use super::described::{Described, SentAs, text_in};
 use crate::catalog::{Documents, Place};
 
 /// Those of its channels, or where it has none, of its components.
@@ -16,12 +16,7 @@ pub fn messages(root: &Place, documents: &mut Documents) -> Vec<Described> {
                     .into_iter()
                     .map(|message| (name.clone(), message)),
             ),
-            Err(problem) => described.push(Described {
-                name,
-                description: None,
-                is_from_github: false,
-                payload: Err(problem),
-            }),
+            Err(problem) => described.push(Described::unread(name, problem)),
         }
     }
     if found.is_empty() {
@@ -40,20 +35,32 @@ pub fn messages(root: &Place, documents: &mut Documents) -> Vec<Described> {
         }
         // Keys are unique only within a channel.
         let is_taken = described.iter().any(|other| other.name == key);
-        described.push(Described {
-            name: if is_taken {
-                format!("{channel}.{key}")
-            } else {
-                key
-            },
-            is_from_github: false,
-            description: message.as_ref().ok().and_then(|message| {
-                description_in(message.value(), &["summary", "description", "title"])
-            }),
-            payload: message.and_then(|message| payload_of(&message, documents)),
+        let name = match is_taken {
+            true => format!("{channel}.{key}"),
+            false => key,
+        };
+        described.push(match message {
+            Ok(message) => describe(name, message, documents),
+            Err(problem) => Described::unread(name, problem),
         });
     }
     described
+}
+
+fn describe(name: String, message: Place, documents: &mut Documents) -> Described {
+    let traits = message.child("traits").children().into_iter().rev();
+    let traits = traits.filter_map(|(_, one)| documents.follow(one).ok());
+    let parts = Vec::from_iter([message.clone()].into_iter().chain(traits));
+    let examples = parts
+        .iter()
+        .flat_map(|one| one.child("examples").children());
+    Described {
+        name,
+        text: text_in(&parts, &["summary", "description", "title"]),
+        payload: payload_of(&message, documents),
+        examples: Vec::from_iter(examples.map(|(_, one)| one.value()["payload"].clone())),
+        sent_as: SentAs::Message,
+    }
 }
 
 /// Version 3 gives each a key. In version 2 it has that of its component, or an id, or else its channel's.

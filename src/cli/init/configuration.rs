@@ -2,9 +2,9 @@
 
 use super::decision::Decision;
 use super::draft::{self, Draft};
-use super::github;
 use super::private_folder::DEV_TOKEN;
-use crate::catalog::Audience;
+use super::source;
+use crate::catalog::{Audience, Shape};
 use crate::config::Source;
 
 /// The text, and each event type's name and audience.
@@ -15,7 +15,7 @@ const EXAMPLE_TYPE: &str = "order.created";
 pub fn of_drafts(drafts: &[Draft]) -> Written<'_> {
     let mut text = reference();
     text.truncate(text.find("\n[[events]]").unwrap_or(text.len()));
-    text.extend(github::source(drafts));
+    text.extend(source::Source::of(drafts).map(|source| source.to_toml()));
     text.push_str(draft::LEGEND);
     text.extend(drafts.iter().map(Draft::to_toml));
     let audiences = drafts.iter().map(|one| (&*one.name, one.audience.clone()));
@@ -25,7 +25,7 @@ pub fn of_drafts(drafts: &[Draft]) -> Written<'_> {
 pub fn of_example(decision: &Decision) -> anyhow::Result<Written<'static>> {
     let catalog = Source::Example.read()?.catalog()?;
     let schema = catalog.get(EXAMPLE_TYPE)?.payload.resolved();
-    let audience = decision.audience_for(&schema.map_err(anyhow::Error::msg)?);
+    let audience = decision.audience_for(&Shape::of(&schema.map_err(anyhow::Error::msg)?));
     let mark = match audience {
         Audience::Undecided => "# DECIDE who may receive it.\n",
         _ => "",

@@ -1,7 +1,5 @@
 //! `--tenant` and `--audience`: who may receive the drafted types.
 
-use serde_json::Value;
-
 use crate::catalog::{Audience, FieldPath, Rule, Shape};
 
 #[derive(clap::Args)]
@@ -27,11 +25,9 @@ enum Kind {
 }
 
 impl Decision {
-    pub fn audience_for(&self, schema: &Value) -> Audience {
+    pub fn audience_for(&self, payload: &Shape) -> Audience {
         match (&self.tenant, self.audience) {
-            (Some(rule), _) if rule.check(&Shape::of(schema)).is_ok() => {
-                Audience::Rule(rule.clone())
-            }
+            (Some(rule), _) if rule.check(payload).is_ok() => Audience::Rule(rule.clone()),
             (_, Some(Kind::Public)) => Audience::Public,
             (_, Some(Kind::Authenticated)) => Audience::Authenticated,
             (_, Some(Kind::Listed)) => Audience::Listed,

@@ -4,16 +4,21 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use serde_json::Value;
 
 use super::decision::Decision;
 use super::described::Described;
 use super::draft::Draft;
-use super::outline::Outline;
-use super::{asyncapi, openapi};
-use crate::catalog::{Catalog, Declaration, Documents, Glob, Schema};
+use super::outline::{Evidence, MOST_FIELDS, Outline};
+use super::source::Preset;
+use super::{asyncapi, names, openapi};
+use crate::catalog::{Catalog, Declaration, Documents, Glob, Place, Schema, SharedBundle};
 use crate::cli::terminal::{Page, printable};
 use crate::config::read_schema_file;
+
+const MOST_DEPTH: usize = 8;
+/// A type that lists larger loses descriptions, and then some fields.
+const USUAL_BYTES: usize = 2560;
+const FEWER_FIELDS: usize = 16;
 
 /// The drafts refer to the document from `config`. What cannot be drafted is named on the page.
 pub fn drafts(
@@ -28,7 +33,7 @@ pub fn drafts(
         .open(path)
         .map_err(|problem| anyhow!(printable(problem)))?;
     let shown = path.display();
-    let mut events = match root.value() {
+    let events = match root.value() {
         json if json.get("asyncapi").is_some() => asyncapi::messages(&root, &mut documents),
         json if json.get("openapi").or(json.get("swagger")).is_some() => {
             openapi::webhooks(&root, &mut documents)
@@ -37,16 +42,22 @@ pub fn drafts(
     };
     ensure!(
         !events.is_empty(),
-        "{shown} describes no webhooks or messages; write an [[events]] table with payload_schema = \"{shown}#/components/schemas/NAME\", or pass --sample"
+        "{shown} describes no webhooks, callbacks or messages; write an [[events]] table with payload_schema = \"{shown}#/components/schemas/NAME\", or pass --sample"
     );
-    name_for_topics(&mut events);
+    let mut bundle = SharedBundle::default();
+    let mut events = names::as_sent(events, &mut documents, &mut bundle);
     select(&mut events, only)?;
-    let directory = std::path::absolute(config)?.with_file_name("");
+    let mut drafter = Drafter {
+        directory: std::path::absolute(config)?.with_file_name(""),
+        documents,
+        bundle,
+        decision,
+    };
     let mut drafts = Vec::new();
     let mut first_problem = None;
     for event in events {
         let name = event.name.clone();
-        match draft(event, &mut documents, &directory, decision) {
+        match drafter.draft(event) {
             Ok(draft) => drafts.push(draft),
             Err(problem) => {
                 page.line(format_args!("Skipped {name}: {problem}"));
@@ -60,25 +71,6 @@ pub fn drafts(
         printable(first_problem.unwrap_or_default())
     );
     Ok(drafts)
-}
-
-/// A name takes only some characters, and each name only once.
-fn name_for_topics(events: &mut [Described]) {
-    let mut taken = std::collections::HashSet::new();
-    for event in events {
-        let parts = event
-            .name
-            .split(|c: char| !c.is_ascii_alphanumeric() && !"._-:/".contains(c));
-        let mut stem = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("_");
-        stem.truncate(128);
-        event.name = stem.clone();
-        for number in 2.. {
-            if taken.insert(event.name.clone()) {
-                break;
-            }
-            event.name = format!("{stem}_{number}");
-        }
-    }
 }
 
 fn select(events: &mut Vec<Described>, only: &[String]) -> anyhow::Result<()> {
@@ -97,45 +89,99 @@ fn select(events: &mut Vec<Described>, only: &[String]) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn draft(
-    event: Described,
-    documents: &mut Documents,
-    directory: &Path,
-    decision: &Decision,
-) -> Result<Draft, String> {
-    let place = event.payload?;
-    let schema = documents.schema_at(&place)?;
-    let (file, pointer) = place.address();
-    let file = file
-        .to_file_path()
-        .map_err(|()| "its schema is in no file")?;
-    let file = relative(&file, directory);
-    let audience = decision.audience_for(&schema);
-    let draft = Draft {
-        outline: Outline::of(&event.name, &schema, &[], &audience),
-        audience,
-        name: event.name,
-        description: event.description,
-        schema_reference: format!("{}#{}", file.display(), pointer.replace('%', "%25")),
-        own_schema: None,
-        lists_principals: false,
-        is_from_github: event.is_from_github,
-    };
-    rehearse(&draft, &schema)?;
-    Ok(draft)
+struct Drafter<'a> {
+    documents: Documents,
+    bundle: SharedBundle,
+    /// The configuration's.
+    directory: PathBuf,
+    decision: &'a Decision,
 }
 
-/// Each by itself, so that one type that will not do spoils no other.
-fn rehearse(draft: &Draft, schema: &Value) -> Result<(), String> {
+impl Drafter<'_> {
+    fn draft(&mut self, event: Described) -> Result<Draft, String> {
+        let mut place = event.payload.clone()?;
+        let mut schema = self.bundle.add(&mut self.documents, &place)?;
+        let mut examples = Vec::from_iter(&event.examples);
+        let body = self.bundle.shape_of(&schema);
+        let mut preset = Preset::fitting(&event, &body);
+        // The internal port takes a CloudEvent as it is, and its `data` is the payload.
+        if body.member("specversion").is_some() {
+            place = self
+                .data_of(&place, 0)
+                .ok_or("it is a CloudEvent with no schema for its data")?;
+            schema = self.bundle.add(&mut self.documents, &place)?;
+            examples.iter_mut().for_each(|one| *one = &one["data"]);
+            preset = None;
+        }
+        let (file, pointer) = place.address();
+        let file = file
+            .to_file_path()
+            .map_err(|()| "its schema is in no file")?;
+        let file = relative(&file, &self.directory);
+        let evidence = Evidence {
+            name: &event.name,
+            shape: self.bundle.shape_of(&schema),
+            samples: &[],
+            examples: &examples,
+            mentions: event.mentions(),
+        };
+        let audience = self.decision.audience_for(&evidence.shape);
+        let mut draft = Draft {
+            outline: Outline::of(&evidence, &audience, MOST_FIELDS),
+            audience,
+            name: event.name.clone(),
+            description: event.description(),
+            schema_reference: format!("{}#{}", file.display(), pointer.replace('%', "%25")),
+            own_schema: None,
+            lists_principals: false,
+            preset,
+            is_terse: false,
+        };
+        let mut is_large = |draft: &Draft| {
+            listed_bytes(draft, &place, &mut self.documents).map(|bytes| bytes > USUAL_BYTES)
+        };
+        draft.is_terse = is_large(&draft)?;
+        if draft.is_terse && is_large(&draft)? {
+            draft.outline = Outline::of(&evidence, &draft.audience, FEWER_FIELDS);
+            is_large(&draft)?;
+        }
+        Ok(draft)
+    }
+
+    /// What extends another schema says more than that does, so it is asked first.
+    fn data_of(&mut self, body: &Place, depth: usize) -> Option<Place> {
+        let own = body.child("properties").child("data");
+        if own.value().is_object() {
+            return self.documents.follow_bare(own).ok();
+        }
+        let referred = body
+            .value()
+            .get("$ref")
+            .and_then(|_| self.documents.follow(body.clone()).ok());
+        let parts = body
+            .child("allOf")
+            .children()
+            .into_iter()
+            .rev()
+            .map(|(_, part)| part);
+        let mut parts = parts.chain(referred).filter(|_| depth < MOST_DEPTH);
+        parts.find_map(|part| self.data_of(&part, depth + 1))
+    }
+}
+
+/// Each is built by itself, so that one type that will not do spoils no other.
+fn listed_bytes(draft: &Draft, place: &Place, documents: &mut Documents) -> Result<usize, String> {
     #[derive(serde::Deserialize)]
     struct Table {
         events: [Declaration<String>; 1],
     }
     let Table { events: [declared] } =
         toml::from_str(&draft.to_toml()).map_err(|error| error.to_string())?;
-    let declared = declared.with_payload(Some(Arc::new(Schema::new(schema)?)));
+    let schema = documents.schema_at(place, declared.named_fields().as_deref())?;
+    let declared = declared.with_payload(Some(Arc::new(Schema::new(&schema)?)));
     let built = Catalog::build(vec![declared], &Catalog::default());
-    built.map(drop).map_err(|error| error.mistake.remedy)
+    let catalog = built.map_err(|error| error.mistake.remedy)?;
+    Ok(catalog.types().map(|one| one.listed_bytes()).sum())
 }
 
 /// From `directory`, unless the two have only the root in common. Both are absolute.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::arguments::Argument;
 use super::outline::{CLIP_CHARS, Outline};
+use super::source::Preset;
 use crate::catalog::{Audience, FieldPath};
 use crate::cli::terminal::printable;
 
@@ -18,6 +19,7 @@ pub const LEGEND: &str = r#"
 # description    Agents choose by it, so say when the event happens.
 # keep, clip     Agents get only the kept fields, with long text cut. Add any other field of the schema.
 # untrusted      Text that strangers write. It loses its invisible characters, and agents are told not to obey it.
+# describe       Where the schema says much, only these fields keep their descriptions. Remove it to keep all.
 # payload_check  With "warn", a payload that does not fit the schema is accepted, and listed at /v1/refusals.
 # arguments      What a subscriber can filter by. match is one of eq (the default), in, gt, gte, lt, lte, prefix,
 #                suffix, includes, glob and contains.
@@ -36,7 +38,10 @@ pub struct Draft {
     pub own_schema: Option<Value>,
     pub audience: Audience,
     pub lists_principals: bool,
-    pub is_from_github: bool,
+    /// The one whose shape its webhook has.
+    pub preset: Option<Preset>,
+    /// Whether most fields go without their descriptions.
+    pub is_terse: bool,
     pub outline: Outline,
 }
 
@@ -64,10 +69,8 @@ impl Draft {
             "payload_schema = {}",
             quoted(&self.schema_reference)
         ));
-        // A document lags behind what its sender sends.
-        if self.own_schema.is_none() {
-            lines.push(r#"payload_check = "warn""#.into());
-        }
+        // A document lags behind what its sender sends, and samples show only some of it.
+        lines.push(r#"payload_check = "warn""#.into());
         lines.extend(naming("Left out, since they look like secrets", secrets));
         lines.extend(naming("Nothing shows what these hold, so only an id or a plain value passes. Drop .id to pass all", opaque));
         let paths = String::from_iter(keep.iter().map(|path| format!("  {},\n", quoted(path))));
@@ -84,6 +87,10 @@ impl Draft {
                 "untrusted = [{}]",
                 Vec::from_iter(untrusted.iter().map(quoted)).join(", ")
             ));
+        }
+        if self.is_terse {
+            let paths = Vec::from_iter(self.outline.explained.iter().map(quoted));
+            lines.push(format!("describe = [{}]", paths.join(", ")));
         }
         lines.extend(arguments.iter().flat_map(argument_lines));
         lines.join("\n") + "\n"
@@ -136,20 +143,13 @@ fn argument_lines(argument: &Argument) -> Vec<String> {
         format!("description = {}", quoted(&argument.description)),
         format!("field = {}", quoted(&argument.field)),
     ];
-    lines.extend(
-        (argument.operator != "eq").then(|| format!("match = {}", quoted(argument.operator))),
-    );
-    lines.extend(
-        argument
-            .reading
-            .map(|reading| format!("as = {}", quoted(reading))),
-    );
-    lines.extend((argument.operator == "includes").then(|| "ignore_case = true".into()));
+    let settings = argument.settings.iter();
+    lines.extend(settings.map(|(key, value)| format!("{key} = {value}")));
     lines
 }
 
 /// On one line, so that it can be a key too. JSON's escapes are TOML's, but for DEL.
-fn quoted(text: impl ToString) -> String {
+pub fn quoted(text: impl ToString) -> String {
     Value::from(text.to_string())
         .to_string()
         .replace('\u{7f}', "\\u007f")

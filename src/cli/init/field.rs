@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::secrets::{is_secret_name, is_secret_value};
-use crate::catalog::Words;
-use crate::catalog::{FieldPath, Kind, Shape};
+use super::outline::Evidence;
+use super::secrets::Secrets;
+use crate::catalog::{FieldPath, Kind, Shape, Words};
 
 /// The nearest come first, so a huge or recursive schema loses only what lies far down.
 const MOST_VISITED: usize = 1500;
@@ -16,11 +16,15 @@ pub struct Field<'a> {
     pub path: FieldPath,
     /// Of each step of the path.
     pub words: Vec<Words>,
+    /// The keys that lead to it, without those that only wrap.
+    pub owners: Vec<Words>,
     /// The field's, or in a list its items'.
     pub shape: Shape<'a>,
     pub is_list: bool,
-    /// Whether the schema requires the top-level field that it lies in.
+    /// Whether the schema requires the outermost thing that it lies in.
     pub is_expected: bool,
+    /// Whether it requires every step of the way, and lets no object on it be null.
+    pub is_required: bool,
     /// Its values in the samples, without nulls.
     pub seen: Vec<&'a Value>,
 }
@@ -32,36 +36,74 @@ pub struct Fields<'a> {
     pub are_all: bool,
 }
 
+/// An object whose members are still to be visited.
+struct Parent<'a> {
+    steps: Vec<String>,
+    shape: Shape<'a>,
+    owners: Vec<Words>,
+    /// `None` while it only wraps.
+    is_expected: Option<bool>,
+    is_required: bool,
+}
+
 impl<'a> Fields<'a> {
-    pub fn of(schema: &'a Value, samples: &[&'a Value]) -> Self {
-        let root = Shape::of(schema);
+    pub fn of(evidence: &Evidence<'a>) -> Self {
+        let (root, secrets) = (&evidence.shape, Secrets::in_examples(evidence.examples));
         let mut fields = Self {
             found: Vec::new(),
             secrets: Vec::new(),
             are_all: true,
         };
-        let (mut objects, mut visited) = (VecDeque::from([(Vec::new(), root.clone())]), 0);
-        while let Some((parent, object)) = objects.pop_front() {
-            for name in object.member_names() {
+        let top = Parent {
+            steps: Vec::new(),
+            shape: root.clone(),
+            owners: Vec::new(),
+            is_expected: None,
+            is_required: true,
+        };
+        let (mut objects, mut visited) = (VecDeque::from([top]), 0);
+        while let Some(parent) = objects.pop_front() {
+            let names = parent.shape.member_names();
+            for &name in &names {
                 visited += 1;
-                let steps = [&parent[..], &[name.to_owned()]].concat();
+                let steps = [&parent.steps[..], &[name.to_owned()]].concat();
                 let path = FieldPath::of(&steps).filter(|_| visited <= MOST_VISITED);
-                let Some((path, shape)) = path.and_then(|path| Some((path, object.member(name)?)))
+                let Some((path, shape)) =
+                    path.and_then(|path| Some((path, parent.shape.member(name)?)))
                 else {
                     fields.are_all = false;
                     break;
                 };
-                let field = Field::new(path, shape.clone(), &root, samples);
-                if field.is_secret() {
+                let field = Field::new(path, shape.clone(), &parent, evidence);
+                let members = shape.member_names().len();
+                let is_write_only = shape.keyword("writeOnly").any(|flag| *flag == true);
+                if is_write_only
+                    || secrets.include(&field, &values_at(&field.path, evidence.examples))
+                {
                     fields.secrets.push(field.path);
-                } else if shape.member_names().is_empty() {
+                } else if members == 0 {
                     fields.found.push(field);
                 } else if field.shape.kinds().has(Kind::String) {
                     // An id that may be expanded to its object stays an id.
                     fields.are_all = false;
                     fields.found.push(field);
                 } else {
-                    objects.push_back((steps, shape));
+                    let holds_all = parent.owners.is_empty()
+                        && names.len() <= 2
+                        && (members == 1 || members > 8);
+                    let own =
+                        Some(field.name().clone()).filter(|key| !key.only_wraps() && !holds_all);
+                    let is_there = !shape.kinds().has(Kind::Null);
+                    // A list may be empty, unless it is all that there is.
+                    let is_one = is_there && (!field.is_list || own.is_none());
+                    objects.push_back(Parent {
+                        is_expected: (parent.is_expected)
+                            .or(own.as_ref().map(|_| field.is_expected && is_there)),
+                        owners: parent.owners.iter().cloned().chain(own).collect(),
+                        is_required: field.is_required && is_one,
+                        steps,
+                        shape,
+                    });
                 }
             }
         }
@@ -69,40 +111,42 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// Without nulls, and of a list its items.
+fn values_at<'a>(path: &FieldPath, payloads: &[&'a Value]) -> Vec<&'a Value> {
+    let mut seen = Vec::new();
+    for payload in payloads {
+        path.any_in(payload, |value| {
+            let values = value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice);
+            seen.extend(values.iter().filter(|value| !value.is_null()));
+            false
+        });
+    }
+    seen
+}
+
 impl<'a> Field<'a> {
-    fn new(path: FieldPath, shape: Shape<'a>, root: &Shape, samples: &[&'a Value]) -> Self {
+    fn new(path: FieldPath, shape: Shape<'a>, parent: &Parent, evidence: &Evidence<'a>) -> Self {
         let is_list = shape.kinds().are_among(&[Kind::Array]);
-        let mut seen = Vec::new();
-        for sample in samples {
-            path.any_in(sample, |value| {
-                let values = value
-                    .as_array()
-                    .map_or(std::slice::from_ref(value), Vec::as_slice);
-                seen.extend(values.iter().filter(|value| !value.is_null()));
-                false
-            });
-        }
+        let is_demanded = path
+            .steps()
+            .last()
+            .is_some_and(|last| parent.shape.requires(last));
         Self {
             words: path.steps().iter().map(|step| Words::of(step)).collect(),
+            owners: parent.owners.clone(),
             shape: if is_list { shape.items() } else { shape },
-            is_expected: path
-                .steps()
-                .first()
-                .is_some_and(|first| root.requires(first)),
+            is_expected: parent.is_expected.unwrap_or(is_demanded),
+            is_required: parent.is_required && is_demanded,
             is_list,
-            seen,
+            seen: values_at(&path, evidence.samples),
             path,
         }
     }
 
     pub fn name(&self) -> &Words {
         &self.words[self.words.len() - 1]
-    }
-
-    /// The keys that lead to it, without those that only wrap.
-    pub fn owners(&self) -> Vec<&Words> {
-        let parents = self.words[..self.words.len() - 1].iter();
-        parents.filter(|key| !key.only_wraps()).collect()
     }
 
     pub fn is(&self, kind: Kind) -> bool {
@@ -130,11 +174,10 @@ impl<'a> Field<'a> {
     pub fn is_opaque(&self) -> bool {
         let kinds = self.shape.kinds();
         let may_be_object = kinds.has(Kind::Object) || kinds.besides_null().next().is_none();
-        let is_map = |values: &Value| values.as_object().is_some_and(|keys| !keys.is_empty());
         may_be_object
             && self.shape.member_names().is_empty()
             && self.shape.values().is_none()
-            && !self.shape.keyword("additionalProperties").any(is_map)
+            && self.shape.map_value().is_none()
     }
 
     pub fn longest_seen(&self) -> usize {
@@ -143,18 +186,5 @@ impl<'a> Field<'a> {
             .map(|text| text.chars().count())
             .max()
             .unwrap_or_default()
-    }
-
-    fn is_secret(&self) -> bool {
-        let is_marked = self.has_format("password")
-            || self.shape.keyword("writeOnly").any(|flag| *flag == true);
-        let is_harmless = self.is(Kind::Boolean) || self.shape.values().is_some();
-        is_marked
-            || (!is_harmless && is_secret_name(self.name(), self.is(Kind::Number)))
-            || self
-                .seen
-                .iter()
-                .filter_map(|value| value.as_str())
-                .any(is_secret_value)
     }
 }

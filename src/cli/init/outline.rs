@@ -4,13 +4,17 @@ use serde_json::Value;
 
 use super::arguments::{self, Argument};
 use super::candidate::Candidate;
+use super::event_name::EventName;
 use super::field::{Field, Fields};
+use super::names::is_name_field;
 use super::role::{Owner, Role};
-use crate::catalog::{Audience, FieldPath, Shape, Words, likely_tenant_fields};
+use crate::catalog::{Audience, FieldPath, Kind, Shape, likely_tenant_fields};
 
-const MOST_FIELDS: usize = 20;
+pub const MOST_FIELDS: usize = 20;
 /// Beyond this many, a field must earn its place.
 const FEW_FIELDS: usize = 10;
+const MOST_OUTCOMES: usize = 3;
+const MOST_CHEAP_VALUES: f32 = 40.0;
 const LEAST_SCORE: f32 = 3.2;
 pub const CLIP_CHARS: usize = 500;
 
@@ -19,6 +23,8 @@ pub struct Outline {
     pub keep: Vec<FieldPath>,
     pub clip: Vec<FieldPath>,
     pub untrusted: Vec<FieldPath>,
+    /// Those whose descriptions say what no name does, such as an amount's unit.
+    pub explained: Vec<FieldPath>,
     pub secrets: Vec<FieldPath>,
     /// Kept only as far as their `id`, since nothing says what else they hold.
     pub opaque: Vec<FieldPath>,
@@ -27,33 +33,37 @@ pub struct Outline {
     pub arguments: Vec<Argument>,
 }
 
+/// All that is known of one event type.
+pub struct Evidence<'a> {
+    pub name: &'a str,
+    pub shape: Shape<'a>,
+    /// Payloads that were really sent.
+    pub samples: &'a [&'a Value],
+    /// Those, or a document's made-up ones, which show only where secrets go.
+    pub examples: &'a [&'a Value],
+    pub mentions: Vec<&'a str>,
+}
+
 impl Outline {
-    /// Every `$ref` of the schema must be a pointer.
-    pub fn of(name: &str, schema: &Value, samples: &[&Value], audience: &Audience) -> Self {
-        let event = Words::of(name);
+    pub fn of(evidence: &Evidence, audience: &Audience, most_fields: usize) -> Self {
         let Fields {
-            found,
+            mut found,
             secrets,
             are_all,
-        } = Fields::of(schema, samples);
-        let subject = subject_words(&event, &found);
-        let is_small = are_all && found.len() <= MOST_FIELDS;
-        let candidates = found.into_iter().enumerate().map(|(order, field)| {
-            let (role, owner) = (Role::of(&field), Owner::of(&field, &subject));
-            let score = role.worth(&field) * owner.weight(&field, role, &subject);
-            Candidate {
-                field,
-                role,
-                owner,
-                score,
-                order,
-            }
-        });
-        let mut candidates = Vec::from_iter(candidates);
-        let audience_fields = likely_tenant_fields(&Shape::of(schema));
+        } = Fields::of(evidence);
+        let event = EventName::of(evidence.name, &found);
+        let is_name = |field: &Field| field.words.len() == 1 && is_name_field(field.name());
+        let is_wrapped = |field: &Field| field.words.len() > 1 && field.words[0].only_wraps();
+        let has_envelope = found.iter().any(is_name) && found.iter().any(is_wrapped);
+        // It would list every type's name in each, and the event has its name anyway.
+        found.retain(|field| !(is_name(field) && lists_others(field, evidence.name)));
+        let is_small = are_all && found.len() <= most_fields;
+        let mut candidates = judged(found, evidence, &event, has_envelope);
+        let audience_fields = likely_tenant_fields(&evidence.shape);
         let needed = [audience.fields(), audience_fields.clone()].concat();
         if !is_small {
-            candidates = best_of(candidates, &needed);
+            let first = [needed.clone(), essential(&candidates)].concat();
+            candidates = best_of(candidates, &first, most_fields);
         }
         let is_long = |one: &&Candidate| {
             let is_bounded = one
@@ -67,12 +77,22 @@ impl Outline {
             (is_prose || one.field.longest_seen() > CLIP_CHARS) && !needed.contains(&one.field.path)
         };
         let is_written = |one: &&Candidate| {
-            matches!(one.role, Role::Title | Role::Text)
+            // A handle has few characters to choose from, and a display name has all.
+            let is_free_name = one.role == Role::Name
+                && one
+                    .field
+                    .name()
+                    .is("name display_name first_name last_name")
+                && one.field.is(Kind::String);
+            (matches!(one.role, Role::Title | Role::Text) || is_free_name)
                 && one.field.shape.values().is_none()
                 && !one.field.is_opaque()
                 && !one.field.path.overlaps_any(&needed)
         };
         let untrusted = candidates.iter().filter(is_written);
+        let explained = candidates
+            .iter()
+            .filter(|one| one.role == Role::Amount || one.is_mentioned);
         let opaque = candidates.iter().filter(|one| one.field.is_opaque());
         let mut keep = Vec::from_iter(candidates.iter().filter_map(kept_path));
         for field in audience.fields() {
@@ -83,6 +103,7 @@ impl Outline {
         Self {
             keep,
             untrusted: untrusted.map(|one| one.field.path.clone()).collect(),
+            explained: explained.filter_map(kept_path).collect(),
             opaque: opaque.map(|one| one.field.path.clone()).collect(),
             clip: candidates
                 .iter()
@@ -96,28 +117,79 @@ impl Outline {
     }
 }
 
-/// The event's words, but for one that only begins its subject: `workflow`, beside a `workflow_run`.
-fn subject_words(event: &Words, fields: &[Field]) -> Words {
-    let keys = fields
+fn lists_others(field: &Field, name: &str) -> bool {
+    let values = field.shape.narrowest_values().unwrap_or_default();
+    values.len() > 1 && values.iter().any(|value| **value == name)
+}
+
+fn judged<'a>(
+    fields: Vec<Field<'a>>,
+    evidence: &Evidence,
+    event: &EventName,
+    has_envelope: bool,
+) -> Vec<Candidate<'a>> {
+    let is_in_subject =
+        |field: &Field| (field.owners.first()).is_some_and(|key| key.is_named_in(&event.subject));
+    let has_subject = fields.iter().any(is_in_subject);
+    let judge = |(order, field): (usize, Field<'a>)| {
+        let (role, owner) = (Role::of(&field), Owner::of(&field, event, has_envelope));
+        let is_meant = |mention: &&str| {
+            let steps = Vec::from_iter(mention.split('.').map(String::from));
+            field.path.steps().ends_with(&steps) && (steps.len() > 1 || owner == Owner::Subject)
+        };
+        Candidate {
+            score: role.worth(&field) * owner.weight(&field, role, &event.subject) / cost(&field),
+            is_about_subject: owner != Owner::Envelope && (!has_subject || is_in_subject(&field)),
+            is_mentioned: evidence.mentions.iter().any(is_meant),
+            field,
+            role,
+            owner,
+            order,
+        }
+    };
+    fields.into_iter().enumerate().map(judge).collect()
+}
+
+/// An agent pays for each value of an enum, as of all countries, whenever it lists the type.
+fn cost(field: &Field) -> f32 {
+    let values = field.shape.values().map_or(0, |values| values.len());
+    (values as f32 / MOST_CHEAP_VALUES).max(1.0)
+}
+
+/// What is kept before all else: what the description mentions, whether a bot did it, and what is required of the
+/// subject. Where that is too much, how it ended.
+fn essential(candidates: &[Candidate]) -> Vec<FieldPath> {
+    let is_required = |one: &&Candidate| {
+        one.is_about_subject
+            && one.field.is_required
+            && !matches!(one.role, Role::Noise | Role::Link)
+            && cost(&one.field) == 1.0
+    };
+    let mut required = Vec::from_iter(candidates.iter().filter(is_required));
+    if required.len() > FEW_FIELDS {
+        required.retain(|one| one.role == Role::State);
+        let nearest = required.iter().map(|one| one.field.owners.len()).min();
+        required.retain(|one| Some(one.field.owners.len()) == nearest);
+        required.truncate(MOST_OUTCOMES);
+    }
+    let mentioned = candidates
         .iter()
-        .filter_map(|field| field.owners().first().copied());
-    let named = Vec::from_iter(keys.filter(|key| key.0.len() > 1 && key.is_named_in(event)));
-    let only_begins = |word: &String| named.iter().any(|key| key.0.first() == Some(word));
-    Words(
-        event
-            .0
-            .iter()
-            .filter(|word| !only_begins(word))
-            .cloned()
-            .collect(),
-    )
+        .filter(|one| one.is_mentioned)
+        .take(FEW_FIELDS / 2);
+    let of_bots = candidates.iter().find(|one| one.tells_of_bots());
+    let all = required.into_iter().chain(mentioned).chain(of_bots);
+    all.map(|one| one.field.path.clone()).collect()
 }
 
 /// Each pick makes the fields like it worth less, so that no one object or role takes all the room.
-fn best_of<'a>(mut candidates: Vec<Candidate<'a>>, needed: &[FieldPath]) -> Vec<Candidate<'a>> {
+fn best_of<'a>(
+    mut candidates: Vec<Candidate<'a>>,
+    needed: &[FieldPath],
+    most: usize,
+) -> Vec<Candidate<'a>> {
     let mut picked =
         Vec::from_iter(candidates.extract_if(.., |one| needed.contains(&one.field.path)));
-    while picked.len() < MOST_FIELDS {
+    while picked.len() < most {
         let best = candidates
             .iter()
             .enumerate()
@@ -134,6 +206,11 @@ fn best_of<'a>(mut candidates: Vec<Candidate<'a>>, needed: &[FieldPath]) -> Vec<
                 == best.field.words.split_last().map(|(_, parents)| parents);
             other.score *= match (other.role == best.role, best.owner) {
                 (true, _) if best.role == Role::Link => 0.0,
+                (true, _)
+                    if !is_beside && best.role == Role::Amount && other.owner != Owner::Subject =>
+                {
+                    0.6
+                }
                 _ if !is_beside => 1.0,
                 (true, Owner::Subject) if best.role == Role::Amount => 0.8,
                 (true, Owner::Subject) => 0.65,

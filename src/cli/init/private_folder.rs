@@ -11,7 +11,6 @@ use crate::protocol::ids;
 /// Each is relative to the configuration.
 pub const DEV_TOKEN: &str = ".mcp-outpost/dev-token";
 pub const TENANT_TOKEN: &str = ".mcp-outpost/tenant-token";
-pub const GITHUB_SECRET: &str = ".mcp-outpost/github-secret";
 
 /// The file's path, unless it held a secret already. Others may know that one, so it stays.
 pub fn make_secret(config: &Path, file: &str) -> anyhow::Result<Option<PathBuf>> {

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::decision::Decision;
 use super::draft::Draft;
-use super::outline::Outline;
+use super::outline::{Evidence, MOST_FIELDS, Outline};
 use super::schema;
+use crate::catalog::Shape;
 use crate::cli::event_file::EventFile;
 use crate::cli::payload::is_whole_event;
 
@@ -52,14 +53,22 @@ fn draft(name: String, events: &[Value], decision: &Decision) -> Draft {
     let payloads = Vec::from_iter(events.iter().map(|event| &event["data"]));
     let schema = schema::of(&payloads);
     let is_unsafe = |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c);
-    let audience = decision.audience_for(&schema);
+    let evidence = Evidence {
+        name: &name,
+        shape: Shape::of(&schema),
+        samples: &payloads,
+        examples: &payloads,
+        mentions: Vec::new(),
+    };
+    let audience = decision.audience_for(&evidence.shape);
     Draft {
-        outline: Outline::of(&name, &schema, &payloads, &audience),
+        outline: Outline::of(&evidence, &audience, MOST_FIELDS),
         audience,
         description: None,
         schema_reference: format!("{}.schema.json", name.replace(is_unsafe, "_")),
         own_schema: Some(schema),
-        is_from_github: false,
+        preset: None,
+        is_terse: false,
         lists_principals: events.iter().all(|event| event["principals"].is_array()),
         name,
     }

@@ -4,11 +4,11 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
 pub fn of(payloads: &[&Value]) -> Value {
-    of_values(payloads, payloads.len() > 1)
+    of_values(payloads, payloads.len() > 1, true)
 }
 
 /// One sample cannot show that a field is always there.
-fn of_values(samples: &[&Value], may_require: bool) -> Value {
+fn of_values(samples: &[&Value], may_require: bool, is_top: bool) -> Value {
     let types: IndexSet<_> = samples.iter().copied().map(type_name).collect();
     let mut schema = match Vec::from_iter(types)[..] {
         // A null says nothing of what the field holds at other times.
@@ -22,7 +22,7 @@ fn of_values(samples: &[&Value], may_require: bool) -> Value {
         .flatten()
         .collect();
     if !items.is_empty() {
-        schema["items"] = of_values(&items, may_require);
+        schema["items"] = of_values(&items, may_require, false);
     }
     let objects: Vec<_> = samples
         .iter()
@@ -31,6 +31,11 @@ fn of_values(samples: &[&Value], may_require: bool) -> Value {
     let mut fields = IndexMap::<_, Vec<_>>::new();
     for (key, value) in objects.iter().copied().flatten() {
         fields.entry(key).or_default().push(value);
+    }
+    if !is_top && is_map(&objects, &fields) {
+        let values = Vec::from_iter(fields.into_values().flatten());
+        schema["additionalProperties"] = of_values(&values, may_require, false);
+        return schema;
     }
     let always_set = |values: &[&Value]| {
         may_require
@@ -49,10 +54,32 @@ fn of_values(samples: &[&Value], may_require: bool) -> Value {
     if !fields.is_empty() {
         let properties = fields
             .iter()
-            .map(|(key, values)| (key.to_string(), of_values(values, may_require)));
+            .map(|(key, values)| (key.to_string(), of_values(values, may_require, false)));
         schema["properties"] = Map::from_iter(properties).into();
     }
     schema
+}
+
+/// Its keys are data, such as SKUs, so the next event has others: they look so, or no two samples share one.
+fn is_map(objects: &[&Map<String, Value>], fields: &IndexMap<&String, Vec<&Value>>) -> bool {
+    let is_data = |key: &&String| {
+        let is_code = key.len() <= 3
+            && key.len() > 1
+            && key.chars().all(|c| c.is_ascii_uppercase())
+            && *key != "ID";
+        let digits = key.chars().filter(char::is_ascii_digit).count();
+        let is_numbered = key.starts_with(char::is_numeric)
+            || digits > 2
+            || key.contains(['-', '_'])
+            || key.contains(char::is_uppercase);
+        is_code || key.contains('@') || (digits > 0 && is_numbered)
+    };
+    let types = fields.values().flatten().filter(|value| !value.is_null());
+    let types: IndexSet<_> = types.copied().map(type_name).collect();
+    let are_apart = objects.iter().filter(|object| !object.is_empty()).count() > 1
+        && fields.values().all(|values| values.len() == 1);
+    types.len() == 1
+        && (are_apart || 2 * fields.keys().filter(|key| is_data(key)).count() > fields.len())
 }
 
 /// Never `integer`: a total of 150 in the sample does not rule out 149.99.

@@ -12,6 +12,7 @@ const CHOICES: &str = r#"verify must be "github", "stripe", "standard-webhooks",
 #[derive(Clone, Debug)]
 pub enum Scheme {
     GitHub(BodySignature),
+    Hookdeck(BodySignature),
     Stripe,
     StandardWebhooks,
     Body(BodySignature),
@@ -36,7 +37,7 @@ pub(super) struct Implied {
     pub names: &'static [&'static str],
     pub id: Option<&'static str>,
     pub timestamp: Option<&'static str>,
-    pub data: &'static str,
+    pub data: &'static [&'static str],
 }
 
 #[derive(Deserialize)]
@@ -80,25 +81,32 @@ impl Scheme {
                 ],
                 id: Some("{header.x-github-delivery}"),
                 timestamp: None,
-                data: "{body}",
+                data: &["{body}"],
+            },
+            Self::Hookdeck(_) => Implied {
+                names: &[],
+                id: Some("{header.x-hookdeck-eventid}"),
+                timestamp: None,
+                data: &["{body}"],
             },
             Self::Stripe => Implied {
                 names: &["{body.type}"],
                 id: Some("{body.id}"),
                 timestamp: Some("{body.created}"),
-                data: "{body.data.object}",
+                // A thin event has no object.
+                data: &["{body.data.object}", "{body}"],
             },
             Self::StandardWebhooks => Implied {
                 names: &["{body.type}"],
                 id: Some("{header.webhook-id}"),
                 timestamp: Some("{body.timestamp}"),
-                data: "{body.data}",
+                data: &["{body.data}", "{body}"],
             },
             Self::Body(_) => Implied {
                 names: &[],
                 id: None,
                 timestamp: None,
-                data: "{body}",
+                data: &["{body}"],
             },
         }
     }
@@ -140,7 +148,7 @@ impl TryFrom<Written> for Scheme {
                 "standard-webhooks" => Ok(Self::StandardWebhooks),
                 "hookdeck" => {
                     let headers = ["x-hookdeck-signature", "x-hookdeck-signature-2"];
-                    of_body(&headers, Encoding::Base64, "").map(Self::Body)
+                    of_body(&headers, Encoding::Base64, "").map(Self::Hookdeck)
                 }
                 _ => Err(CHOICES),
             },

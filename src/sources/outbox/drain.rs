@@ -9,40 +9,52 @@ use prometheus_client::metrics::gauge::Gauge;
 use super::table::{Row, RowKey, Table};
 use crate::config::{OutboxSettings, Permitted};
 use crate::ingest::{Cause, Failure, Ingest, Refusal};
-use crate::metrics::Metrics;
+use crate::live_catalog::LiveCatalog;
+use crate::services::Services;
 use crate::sources::counts::{Counts, Outcome};
 
 const FEWEST_ROWS: usize = 64;
 const MOST_ROWS: usize = 2000;
-const ROW_SECURITY_INTERVAL: Duration = Duration::from_secs(5);
+const CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Drain {
     name: String,
     table: Table,
     events: Option<Permitted>,
     ingest: Arc<Ingest>,
+    catalog: LiveCatalog,
+    /// The fingerprint of the catalog for which refused rows were last tried again.
+    retried_for: Option<String>,
+    /// How far that has come, until it is done.
+    reopened_through: Option<i64>,
     /// Postgres measures each row that we ask for, so we ask for about as many as last fitted in a batch.
     rows_to_ask_for: usize,
-    /// When row security was last found not to be in the way.
+    /// When row security was last found not to be in the way, and the refused rows were counted.
     checked_at: Option<Instant>,
     /// The first row of the last delete that found none of its rows.
     undeleted: Option<RowKey>,
     counts: Counts,
     oldest_seconds: Gauge,
+    refused_rows: Gauge,
 }
 
 impl Drain {
     pub fn new(
         name: &str,
         settings: &OutboxSettings,
-        metrics: &Metrics,
+        services: &Services,
         ingest: &Arc<Ingest>,
     ) -> anyhow::Result<Self> {
+        let metrics = &services.metrics;
         Ok(Self {
             name: name.into(),
             table: Table::new(settings)?,
             events: settings.events.clone(),
             ingest: ingest.clone(),
+            catalog: services.catalog.clone(),
+            retried_for: None,
+            reopened_through: None,
+            refused_rows: metrics.outbox_refused_rows(name),
             rows_to_ask_for: FEWEST_ROWS,
             checked_at: None,
             undeleted: None,
@@ -57,8 +69,10 @@ impl Drain {
     }
 
     async fn read(&mut self, most: usize) -> anyhow::Result<Vec<Row>> {
-        if (self.checked_at).is_none_or(|at| at.elapsed() >= ROW_SECURITY_INTERVAL) {
+        if (self.checked_at).is_none_or(|at| at.elapsed() >= CHECK_INTERVAL) {
             self.table.check_row_security().await?;
+            let refused = self.table.count_refused().await?;
+            self.refused_rows.set(refused.try_into()?);
             self.checked_at = Some(Instant::now());
         }
         let rows = self.table.waiting(most).await?;
@@ -67,8 +81,22 @@ impl Drain {
         Ok(rows)
     }
 
+    /// A new catalog may take what the last one refused. A few at a time, so that new rows go on meanwhile.
+    async fn reopen_refused(&mut self) -> anyhow::Result<()> {
+        let catalog = self.catalog.loaded();
+        if self.retried_for.as_ref() != Some(&catalog.fingerprint) {
+            self.retried_for = Some(catalog.fingerprint.clone());
+            self.reopened_through = Some(i64::MIN);
+        }
+        if let Some(position) = self.reopened_through {
+            self.reopened_through = self.table.reopen(position, FEWEST_ROWS / 2).await?;
+        }
+        Ok(())
+    }
+
     /// Gives how many rows no longer wait.
     pub async fn pass(&mut self) -> anyhow::Result<usize> {
+        self.reopen_refused().await?;
         // One, should this fail because the rows are too large to measure in time.
         let most = std::mem::replace(&mut self.rows_to_ask_for, 1);
         let rows = self.read(most).await?;

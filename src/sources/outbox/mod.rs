@@ -60,7 +60,7 @@ pub fn drain_all(
         if let (name, SourceSettings::Outbox(settings)) = (name.as_str(), source) {
             let worker = Worker {
                 name: name.into(),
-                drain: Drain::new(name, settings, &services.metrics, ingest)
+                drain: Drain::new(name, settings, services, ingest)
                     .with_context(|| format!("sources.{name}.outbox"))?,
                 is_up: services.metrics.outbox_up(name),
                 first_seen: None,

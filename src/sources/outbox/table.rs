@@ -49,7 +49,7 @@ CREATE TABLE {table} (
     id          text,
     "timestamp" timestamptz,
     principals  text[],
-    -- Why the row was refused. Set it to NULL to have the row tried again.
+    -- Why the row was refused. Each new catalog sets it to NULL, which has the row tried again.
     error       text,
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     nonce       uuid NOT NULL DEFAULT gen_random_uuid(),
@@ -143,6 +143,22 @@ impl Table {
             (&reasons as _, Type::TEXT_ARRAY),
         ];
         Ok(self.session.query(&sql, &params).await?.len())
+    }
+
+    /// Lets the first refused rows after a position wait again. Gives the last one's position.
+    pub async fn reopen(&mut self, after: i64, most: usize) -> anyhow::Result<Option<i64>> {
+        let sql = format!(
+            "WITH reopened AS (UPDATE {table} SET error = NULL WHERE seq IN \
+                 (SELECT seq FROM {table} WHERE error IS NOT NULL AND seq > $1 ORDER BY seq LIMIT {most}) \
+             RETURNING seq) SELECT max(seq) FROM reopened",
+            table = self.name
+        );
+        let rows = self.session.query(&sql, &[(&after, Type::INT8)]).await?;
+        Ok(rows
+            .first()
+            .map(|row| row.try_get(0))
+            .transpose()?
+            .flatten())
     }
 
     pub async fn count_refused(&mut self) -> anyhow::Result<usize> {

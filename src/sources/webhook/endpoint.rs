@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use axum::extract::Request;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
 
 use super::arrivals::{Arrivals, USUAL_BYTES};
 use super::message::{Content, Message};
-use super::signature::{Signature, Unverified};
+use super::signature::{Signature, Unverified, add_standard_names};
 use crate::catalog::{Catalog, clip};
 use crate::config::WebhookSettings;
 use crate::http::BodyError;
@@ -32,7 +32,7 @@ pub struct Endpoint {
 
 /// Either is a success, since senders disable an endpoint that fails.
 pub enum Receipt {
-    Stored(Appended),
+    Stored(StatusCode, Appended),
     Ignored(String),
 }
 
@@ -61,7 +61,8 @@ impl Endpoint {
     }
 
     pub async fn receive(self: &Arc<Self>, request: Request) -> Result<Receipt, Rejection> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
+        add_standard_names(&mut head.headers);
         let now = self.services.clock.now();
         let signature = match Signature::read(&self.settings.scheme, &head.headers, now) {
             Ok(signature) => signature,
@@ -113,7 +114,7 @@ impl Endpoint {
             Err(refusal) => Err(self.noted(refusal.of_type(name))),
         };
         match stored {
-            Ok(appended) => Ok(Receipt::Stored(appended)),
+            Ok(appended) => Ok(Receipt::Stored(self.settings.status, appended)),
             // A reload removed the type just now.
             Err(Failure::Refused(refusal)) if refusal.cause == Cause::UnknownType => {
                 Ok(Receipt::Ignored(lacking(&names)))
@@ -121,7 +122,10 @@ impl Endpoint {
             // A repeat is one whatever its data.
             Err(refused @ Failure::Refused(_)) => {
                 let repeat = self.as_repeat(name, &id).await?;
-                Ok(Receipt::Stored(repeat.ok_or(refused)?))
+                Ok(Receipt::Stored(
+                    self.settings.status,
+                    repeat.ok_or(refused)?,
+                ))
             }
             Err(failure) => Err(failure.into()),
         }
@@ -202,7 +206,7 @@ impl Endpoint {
 
     fn counted(&self, result: Result<Receipt, Rejection>) -> Result<Receipt, Rejection> {
         let outcome = match &result {
-            Ok(Receipt::Stored(appended)) => Outcome::stored(appended.duplicate),
+            Ok(Receipt::Stored(_, appended)) => Outcome::stored(appended.duplicate),
             Ok(Receipt::Ignored(_)) => Outcome::Ignored,
             Err(Rejection::Failed(Failure::Refused(_))) => Outcome::Refused,
             Err(Rejection::Failed(_)) => return result,

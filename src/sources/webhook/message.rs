@@ -101,9 +101,12 @@ impl Request<'_> {
             });
             envelope::checked_principals(all?)
         });
-        let data = self.at(&source.data);
+        let data = source.data.iter().find_map(|keys| self.at(keys));
         let data = data.ok_or_else(|| {
-            let detail = format!("the request has no {{body.{}}}", source.data.join("."));
+            let detail = format!(
+                "the request has no {{body.{}}}",
+                source.data.concat().join(".")
+            );
             Refusal::invalid("/data", detail)
         })?;
         Ok(Content {

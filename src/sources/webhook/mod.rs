@@ -60,8 +60,8 @@ async fn receive(
 impl IntoResponse for Receipt {
     fn into_response(self) -> Response {
         match self {
-            Self::Stored(Appended { id, duplicate }) => {
-                (StatusCode::ACCEPTED, Json(Accepted { id, duplicate })).into_response()
+            Self::Stored(status, Appended { id, duplicate }) => {
+                (status, Json(Accepted { id, duplicate })).into_response()
             }
             Self::Ignored(reason) => {
                 Json(json!({ "ignored": true, "reason": reason })).into_response()

@@ -54,7 +54,9 @@ pub struct Verified(Bytes);
 impl Signature {
     pub fn read(scheme: &Scheme, headers: &HeaderMap, now: Timestamp) -> Result<Self, Unverified> {
         match scheme {
-            Scheme::GitHub(place) | Scheme::Body(place) => Self::of_body(place, headers),
+            Scheme::GitHub(place) | Scheme::Hookdeck(place) | Scheme::Body(place) => {
+                Self::of_body(place, headers)
+            }
             Scheme::Stripe => Self::of_stripe(headers, now),
             Scheme::StandardWebhooks => Self::of_standard_webhooks(headers, now),
         }
@@ -119,6 +121,19 @@ impl Signature {
 impl Verified {
     pub fn bytes(&self) -> &[u8] {
         &self.0
+    }
+}
+
+/// Svix signs as Standard Webhooks does, under its own names. With these, the id that is read is the one that is signed.
+pub fn add_standard_names(headers: &mut HeaderMap) {
+    for (standard, of_svix) in [
+        ("webhook-id", "svix-id"),
+        ("webhook-timestamp", "svix-timestamp"),
+        ("webhook-signature", "svix-signature"),
+    ] {
+        if let Some(value) = headers.get(of_svix).cloned() {
+            headers.entry(standard).or_insert(value);
+        }
     }
 }
 

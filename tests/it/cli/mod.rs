@@ -3,6 +3,7 @@
 mod customers;
 mod doctor;
 mod doctor_sign_in;
+mod drafting;
 mod drafts;
 mod explain;
 mod init;

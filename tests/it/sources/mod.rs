@@ -5,6 +5,7 @@ mod bounds;
 mod github;
 mod ids;
 mod schemes;
+mod senders;
 mod settings;
 mod templates;
 

@@ -166,7 +166,8 @@ async fn a_signature_of_the_body_is_read_from_the_header_that_the_source_names()
             "[sources.app]\nverify = {verify}\nsecret = '{SECRET}'\nevents = ['push']\nname = 'push'"
         );
         let app = with_sources(&source).start().await;
-        let send = |body| Reply::of(app.to_source("app").header(header, &signature).body(body));
+        let request = || app.to_source("app").header("x-hookdeck-eventid", "evt_1");
+        let send = |body| Reply::of(request().header(header, &signature).body(body));
         send("{ }").await.problem(401);
         send("{}").await.expect(202);
     }

@@ -54,6 +54,7 @@ fn a_mistake_is_named_with_its_source_and_never_with_a_secret() {
         (&format!("{github}; secrets = 'hunter2'"), "secrets"),
         (&format!("{github}; name = '{{body.type'"), "partner"),
         (&format!("{github}; name = '{{type}}'"), "{body.PATH}"),
+        (&format!("{github}; status = 204"), "200 or 202"),
         (&format!("{github}; id = 'body.id'"), "duplicate"),
         (&format!("{github}; data = '{{header.x}}'"), "data must be"),
         (

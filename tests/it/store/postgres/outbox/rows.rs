@@ -150,6 +150,28 @@ async fn more_refused_rows_than_a_batch_holds_block_nothing() {
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
+async fn refused_rows_are_counted_and_tried_again_at_a_new_catalog() {
+    let application = Application::start().await;
+    let app = application.server().start().await;
+    let start = app.newest_cursor().await;
+    let early = insert(0..100).replace("order.created", "order.held");
+    let never = insert(0..1).replace("order.created", "order.lost");
+    application.run(&format!("{never}; {early}")).await;
+    let refused = async || app.metric(r#"outbox_refused_rows{source="app"}"#).await;
+    eventually("the count", async || refused().await == 101.0).await;
+
+    let held = "[[events]]\nname = 'order.held'\naudience = 'authenticated'\npayload_schema = { type = 'object' }";
+    app.reload_with(&format!("{}\n{held}", TestApp::CATALOG))
+        .await
+        .expect(200);
+    eventually("the retry", async || refused().await == 1.0).await;
+    let events = app.agent("alice").events_after(&start, "order.held").await;
+    assert_eq!(events.as_array().unwrap().len(), 100);
+    assert_eq!(app.source_count("app", "refused").await, 102.0);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
 async fn a_table_that_is_made_again_repeats_no_id() {
     let application = Application::start().await;
     let app = application.server().start().await;

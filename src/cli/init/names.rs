@@ -1,0 +1,189 @@
+//! The names under which a document's events are really sent. Its keys are often only labels.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::described::{Described, SentAs};
+use crate::catalog::{Documents, Place, Shape, SharedBundle, Words};
+
+/// The fields in which a body says what it is, the surest first. A `type` may also be its subject's.
+const NAME_FIELDS: [&str; 4] = [
+    "event_type event_name",
+    "event topic",
+    "webhook_type",
+    "type",
+];
+
+pub fn is_name_field(name: &Words) -> bool {
+    NAME_FIELDS.iter().any(|names| name.is(names))
+}
+
+/// One that stands for several becomes one for each.
+pub fn as_sent(
+    events: Vec<Described>,
+    documents: &mut Documents,
+    bundle: &mut SharedBundle,
+) -> Vec<Described> {
+    let choices = Vec::from_iter(events.iter().map(|one| choices(one, documents, bundle)));
+    let own = |(event, choices): (&Described, &Vec<(String, Place)>)| {
+        let key = Words::of(&event.name);
+        choices
+            .iter()
+            .find(|(name, _)| Words::of(name) == key)
+            .cloned()
+    };
+    let own = Vec::from_iter(events.iter().zip(&choices).map(own));
+    let claimed: HashSet<_> = own.iter().flatten().map(|(name, _)| name.clone()).collect();
+    let (mut sent, mut seen) = (Vec::new(), HashSet::new());
+    for ((event, choices), own) in events.into_iter().zip(choices).zip(own) {
+        // Where others are named by their keys, so is one that the schema forgot.
+        let is_forgotten = choices.iter().any(|(name, _)| claimed.contains(name));
+        let names = match own {
+            Some(own) => vec![own],
+            None if is_forgotten || choices.is_empty() => {
+                sent.push(event);
+                continue;
+            }
+            None => choices,
+        };
+        for (name, payload) in names {
+            if seen.insert((name.clone(), payload.address())) {
+                let payload = Ok(payload);
+                sent.push(Described {
+                    name,
+                    payload,
+                    ..event.clone()
+                });
+            }
+        }
+    }
+    make_topics(&mut sent);
+    sent
+}
+
+/// Each name that its body may carry, with the schema for that one.
+fn choices(
+    event: &Described,
+    documents: &mut Documents,
+    bundle: &mut SharedBundle,
+) -> Vec<(String, Place)> {
+    let Ok(place) = &event.payload else {
+        return Vec::new();
+    };
+    let mut variants = Vec::from_iter(
+        ["oneOf", "anyOf"]
+            .iter()
+            .flat_map(|key| place.child(key).children()),
+    );
+    variants.retain_mut(|(_, one)| {
+        documents
+            .follow_bare(one.clone())
+            .map(|found| *one = found)
+            .is_ok()
+    });
+    let children = documents.children_of(place);
+    let mut names_at = |place: &Place, examples: &[Value]| {
+        let schema = bundle.add(documents, place).unwrap_or_default();
+        names_in(&bundle.shape_of(&schema), examples, event)
+    };
+    if event.sent_as == SentAs::GitHubWebhook {
+        return Vec::from_iter(
+            names_at(place, &[])
+                .into_iter()
+                .map(|name| (name, place.clone())),
+        );
+    }
+    let property = place.value()["discriminator"]["propertyName"].as_str();
+    if property.is_some_and(|name| is_name_field(&Words::of(name)))
+        && are_names(
+            &Vec::from_iter(children.iter().map(|(name, _)| name.clone())),
+            false,
+            event,
+        )
+    {
+        return children;
+    }
+    let each =
+        variants
+            .into_iter()
+            .chain(children)
+            .map(|(_, one)| match &names_at(&one, &[])[..] {
+                [only] => Some((only.clone(), one)),
+                _ => None,
+            });
+    let are_distinct = |all: &Vec<(String, Place)>| {
+        !all.is_empty()
+            && HashSet::<&String>::from_iter(all.iter().map(|(name, _)| name)).len() == all.len()
+    };
+    each.collect::<Option<_>>()
+        .filter(are_distinct)
+        .unwrap_or_else(|| {
+            let names = names_at(place, &event.examples).into_iter();
+            names.map(|name| (name, place.clone())).collect()
+        })
+}
+
+/// By the schema, or where that is open, by the examples.
+fn names_in(body: &Shape, examples: &[Value], event: &Described) -> Vec<String> {
+    if event.sent_as == SentAs::GitHubWebhook {
+        // Where the action is free, the document's is an example, and the preset then goes by the event alone.
+        let is_free = body
+            .member("action")
+            .is_some_and(|action| action.narrowest_values().is_none());
+        let stem = event.name.split_once('.').filter(|_| is_free);
+        return Vec::from_iter(stem.map(|(stem, _)| stem.into()));
+    }
+    let names_under = |fields: &str| {
+        let key = body
+            .member_names()
+            .into_iter()
+            .find(|key| Words::of(key).is(fields))?;
+        let shape = body.member(key)?;
+        let listed = shape.values().or_else(|| shape.narrowest_values());
+        let is_sure = key != "type" && listed.is_some();
+        let values = listed.unwrap_or_else(|| examples.iter().map(|one| &one[key]).collect());
+        let names = Vec::from_iter(
+            values
+                .iter()
+                .filter_map(|one| Some(one.as_str()?.to_owned())),
+        );
+        are_names(&names, is_sure, event).then_some(names)
+    };
+    NAME_FIELDS
+        .into_iter()
+        .find_map(names_under)
+        .unwrap_or_default()
+}
+
+/// Unlike `card` and `bank`, or a constant `notification`.
+fn are_names(values: &[String], is_sure: bool, event: &Described) -> bool {
+    let key = Words::of(&event.name);
+    let is_like_one = |value: &String| {
+        let words = Words::of(value).0;
+        let shares_a_word = words.iter().any(|word| key.0.contains(word));
+        value.contains(['.', ':', '/'])
+            || (words.len() > 1 && (is_sure || (shares_a_word && values.len() == 1)))
+    };
+    values.iter().any(|value| Words::of(value) == key)
+        || (!values.is_empty() && values.iter().all(is_like_one))
+}
+
+/// A name takes only some characters, and each name only once.
+fn make_topics(events: &mut [Described]) {
+    let mut taken = HashSet::new();
+    for event in events {
+        let parts = event
+            .name
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"._-:/".contains(c));
+        let mut stem = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("_");
+        stem.truncate(128);
+        event.name = stem.clone();
+        for number in 2.. {
+            if taken.insert(event.name.clone()) {
+                break;
+            }
+            event.name = format!("{stem}_{number}");
+        }
+    }
+}
