@@ -61,6 +61,14 @@ fn names_one_of(tenants: &str, steps: &[String]) -> bool {
     if name.is("id uuid guid") {
         return matches!(&owners(parents)[..], [owner] if owner.is(tenants));
     }
+    // An address's `organization`, and all in `metadata`, is whatever a user typed.
+    let owners = owners(parents);
+    if owners
+        .iter()
+        .any(|owner| owner.has("address metadata custom"))
+    {
+        return false;
+    }
     name.is(tenants) || (name.0.len() == 2 && name.has(tenants) && name.ends_with("id uuid"))
 }
 

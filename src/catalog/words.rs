@@ -67,7 +67,13 @@ fn singular(word: &str) -> String {
     match (word.strip_suffix("ies"), word.strip_suffix('s')) {
         (Some(stem), _) => format!("{stem}y"),
         (_, Some(stem)) if stem.ends_with("sse") => stem.trim_end_matches('e').into(),
-        (_, Some(stem)) if stem.len() > 1 && !stem.ends_with(['s', 'u']) => stem.into(),
+        (_, Some(stem))
+            if stem.contains(['a', 'e', 'i', 'o', 'u', 'y'])
+                && stem.len() > 1
+                && !stem.ends_with(['s', 'u']) =>
+        {
+            stem.into()
+        }
         _ => word.into(),
     }
 }

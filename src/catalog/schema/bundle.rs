@@ -38,8 +38,10 @@ pub struct SharedBundle {
     root: Value,
 }
 
-/// By a definition's address, and whether it is copied whole.
-type Names = IndexMap<((Url, String), bool), String>;
+/// The steps that led to a schema which is followed only towards some fields. `None` for one that is copied whole.
+type Way<'a> = Option<&'a [String]>;
+/// By a definition's address, and its way.
+type Names = IndexMap<((Url, String), Option<Vec<String>>), String>;
 
 struct Bundler<'a> {
     documents: &'a mut Documents,
@@ -49,14 +51,14 @@ struct Bundler<'a> {
     /// Where there are some, a member that is on the way to none of them is left without a schema.
     fields: Option<&'a [FieldPath]>,
     names: Names,
-    pending: Vec<(String, Place, bool)>,
+    pending: Vec<(String, Place, Way<'a>)>,
     definitions: Map<String, Value>,
     differs: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Context {
-    is_whole: bool,
+struct Context<'a> {
+    way: Way<'a>,
     /// Of a member or an item, and not of the value that the copied schema itself describes.
     is_nested: bool,
 }
@@ -160,24 +162,21 @@ impl<'a> Bundler<'a> {
     }
 
     fn copy_all(&mut self) -> Result<Value, String> {
-        let (start, is_whole) = (self.start, self.fields.is_none());
-        let root = match self.family_of(start, is_whole) {
+        let (start, way) = (self.start, self.fields.map(|_| &[][..]));
+        let root = match self.family_of(start, way) {
             Some(family) => json!({ "anyOf": family }),
-            None => self.copy(start, is_whole)?,
+            None => self.copy(start, way)?,
         };
-        while let Some((name, place, is_whole)) = self.pending.pop() {
-            let definition = self.copy(&place, is_whole)?;
+        while let Some((name, place, way)) = self.pending.pop() {
+            let definition = self.copy(&place, way)?;
             self.definitions.insert(name, definition);
         }
         Ok(root)
     }
 
-    fn copy(&mut self, place: &Place, is_whole: bool) -> Result<Value, String> {
+    fn copy(&mut self, place: &Place, way: Way<'a>) -> Result<Value, String> {
         let (mut schema, is_nested) = (place.value().clone(), false);
-        let context = Context {
-            is_whole,
-            is_nested,
-        };
+        let context = Context { way, is_nested };
         self.rewrite(&mut schema, place, &place.base(), context)?;
         Ok(schema)
     }
@@ -187,7 +186,7 @@ impl<'a> Bundler<'a> {
         schema: &mut Value,
         from: &Place,
         base: &Url,
-        context: Context,
+        context: Context<'a>,
     ) -> Result<(), String> {
         let Some(schema) = schema.as_object_mut() else {
             return Ok(());
@@ -216,54 +215,55 @@ impl<'a> Bundler<'a> {
             schema.shift_remove(keyword);
             // A child's own reference to its parent must not lead back to the child.
             let may_be_child = context.is_nested && !schema.contains_key("anyOf");
-            let family = may_be_child.then(|| self.family_of(&target, context.is_whole));
+            let family = may_be_child.then(|| self.family_of(&target, context.way));
             match family.flatten() {
                 Some(family) => schema.insert("anyOf".into(), family),
-                None => schema.insert("$ref".into(), self.refer(target, context.is_whole)),
+                None => schema.insert("$ref".into(), self.refer(target, context.way)),
             };
         }
         self.differs |= openapi::allow_null(schema);
         Ok(())
     }
 
-    /// Empties the others. It goes by names alone, and so may want too much but never too little.
+    /// Empties the others.
     fn wanted_under<'v>(
         &self,
         keyword: &str,
         value: &'v mut Value,
-        outer: Context,
-    ) -> Vec<(&'v mut Value, Context)> {
+        outer: Context<'a>,
+    ) -> Vec<(&'v mut Value, Context<'a>)> {
         let nests = ["properties", "additionalProperties", "items"].contains(&keyword);
-        let inner = |is_whole| Context {
-            is_whole,
+        let inner = |way| Context {
+            way,
             is_nested: outer.is_nested || nests,
         };
-        let Some(fields) = self
-            .fields
-            .filter(|_| keyword == "properties" && !outer.is_whole)
-        else {
+        let Some(way) = outer.way.filter(|_| keyword == "properties") else {
             // A field may also be a key of a map.
-            let is_whole = outer.is_whole || keyword == "additionalProperties";
+            let way = outer.way.filter(|_| keyword != "additionalProperties");
             let schemas = schemas_under(keyword, value).into_iter();
-            return schemas.map(|one| (one, inner(is_whole))).collect();
+            return schemas.map(|one| (one, inner(way))).collect();
         };
         let wanted = |(name, member): (&String, &'v mut Value)| {
-            let mut paths = fields.iter().map(FieldPath::steps);
-            if !paths.clone().any(|steps| steps.contains(name)) {
+            let paths = self.fields.into_iter().flatten().map(FieldPath::steps);
+            let through =
+                paths.filter(|steps| steps.starts_with(way) && steps.get(way.len()) == Some(name));
+            let Some(shortest) = through.min_by_key(|steps| steps.len()) else {
                 *member = json!({});
-            }
-            (member, inner(paths.any(|steps| steps.last() == Some(name))))
+                return None;
+            };
+            let (way, rest) = shortest.split_at(way.len() + 1);
+            Some((member, inner(rest.first().map(|_| way))))
         };
         value
             .as_object_mut()
             .into_iter()
             .flatten()
-            .map(wanted)
+            .filter_map(wanted)
             .collect()
     }
 
     /// References to a parent's children and to itself, unless it lists them on its own.
-    fn family_of(&mut self, parent: &Place, is_whole: bool) -> Option<Value> {
+    fn family_of(&mut self, parent: &Place, way: Way<'a>) -> Option<Value> {
         let written = parent.value();
         written.get("discriminator")?;
         let children = match written.get("oneOf").or(written.get("anyOf")) {
@@ -274,7 +274,7 @@ impl<'a> Bundler<'a> {
         self.differs = true;
         let members = children.into_iter().map(|(_, child)| child);
         let members = members.chain([parent.clone()]);
-        let references = members.map(|one| json!({ "$ref": self.refer(one, is_whole) }));
+        let references = members.map(|one| json!({ "$ref": self.refer(one, way) }));
         Some(Value::from_iter(IndexSet::<Value>::from_iter(references)))
     }
 
@@ -299,13 +299,13 @@ impl<'a> Bundler<'a> {
         Ok(outermost.unwrap_or(target))
     }
 
-    fn refer(&mut self, target: Place, is_whole: bool) -> Value {
-        let name = self.name_of(target, is_whole);
+    fn refer(&mut self, target: Place, way: Way<'a>) -> Value {
+        let name = self.name_of(target, way);
         format!("{}{name}", self.prefix).into()
     }
 
-    fn name_of(&mut self, target: Place, is_whole: bool) -> String {
-        let key = (target.address(), is_whole);
+    fn name_of(&mut self, target: Place, way: Way<'a>) -> String {
+        let key = (target.address(), way.map(<[_]>::to_vec));
         if let Some(name) = self.names.get(&key) {
             return name.clone();
         }
@@ -320,14 +320,14 @@ impl<'a> Bundler<'a> {
         .next();
         let is_odd = |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c);
         let mut name = last.unwrap_or_default().replace(is_odd, "_");
-        if !is_whole {
+        if way.is_some() {
             name.push_str(".part");
         }
         while name.is_empty() || self.definitions.contains_key(&name) {
             name = format!("{name}_{}", self.names.len());
         }
         self.definitions.insert(name.clone(), Value::Null);
-        self.pending.push((name.clone(), target, is_whole));
+        self.pending.push((name.clone(), target, way));
         self.names.insert(key, name.clone());
         name
     }

@@ -112,7 +112,9 @@ fn usefulness(candidate: &Candidate) -> Option<f32> {
         {
             8.6
         }
-        (Owner::Context, Role::Name | Role::Number) if is_place || field.name().is("full_name") => {
+        (Owner::Context, Role::Name | Role::Number)
+            if (is_place && field.name().0.len() == 1) || field.name().is("full_name") =>
+        {
             10.0
         }
         (Owner::Person, Role::Name) if candidate.is_of_author() => 9.5,

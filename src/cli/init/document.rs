@@ -18,7 +18,7 @@ use crate::config::read_schema_file;
 const MOST_DEPTH: usize = 8;
 /// A type that lists larger loses descriptions, and then some fields.
 const USUAL_BYTES: usize = 2560;
-const FEWER_FIELDS: usize = 16;
+const FEWER_FIELDS: [usize; 3] = [16, 13, 10];
 
 /// The drafts refer to the document from `config`. What cannot be drafted is named on the page.
 pub fn drafts(
@@ -141,9 +141,12 @@ impl Drafter<'_> {
             listed_bytes(draft, &place, &mut self.documents).map(|bytes| bytes > USUAL_BYTES)
         };
         draft.is_terse = is_large(&draft)?;
-        if draft.is_terse && is_large(&draft)? {
-            draft.outline = Outline::of(&evidence, &draft.audience, FEWER_FIELDS);
-            is_large(&draft)?;
+        let mut fewer = FEWER_FIELDS.into_iter();
+        while draft.is_terse
+            && is_large(&draft)?
+            && let Some(most) = fewer.next()
+        {
+            draft.outline = Outline::of(&evidence, &draft.audience, most);
         }
         Ok(draft)
     }

@@ -48,7 +48,7 @@ struct Parent<'a> {
 
 impl<'a> Fields<'a> {
     pub fn of(evidence: &Evidence<'a>) -> Self {
-        let (root, secrets) = (&evidence.shape, Secrets::in_examples(evidence.examples));
+        let (root, secrets) = (&evidence.shape, Secrets::of(evidence));
         let mut fields = Self {
             found: Vec::new(),
             secrets: Vec::new(),
@@ -77,7 +77,13 @@ impl<'a> Fields<'a> {
                 let field = Field::new(path, shape.clone(), &parent, evidence);
                 let members = shape.member_names().len();
                 let is_write_only = shape.keyword("writeOnly").any(|flag| *flag == true);
+                // Such a page is open to whoever has its address, which holds that secret.
+                let is_door = name == "url"
+                    && names
+                        .iter()
+                        .any(|other| Words::of(other).is("client_secret"));
                 if is_write_only
+                    || is_door
                     || secrets.include(&field, &values_at(&field.path, evidence.examples))
                 {
                     fields.secrets.push(field.path);
@@ -93,12 +99,13 @@ impl<'a> Fields<'a> {
                         && (members == 1 || members > 8);
                     let own =
                         Some(field.name().clone()).filter(|key| !key.only_wraps() && !holds_all);
-                    let is_there = !shape.kinds().has(Kind::Null);
+
                     // A list may be empty, unless it is all that there is.
-                    let is_one = is_there && (!field.is_list || own.is_none());
+                    let is_one =
+                        !shape.kinds().has(Kind::Null) && (!field.is_list || own.is_none());
                     objects.push_back(Parent {
                         is_expected: (parent.is_expected)
-                            .or(own.as_ref().map(|_| field.is_expected && is_there)),
+                            .or(own.as_ref().map(|_| field.is_expected && is_one)),
                         owners: parent.owners.iter().cloned().chain(own).collect(),
                         is_required: field.is_required && is_one,
                         steps,

@@ -25,7 +25,12 @@ pub fn as_sent(
     documents: &mut Documents,
     bundle: &mut SharedBundle,
 ) -> Vec<Described> {
-    let choices = Vec::from_iter(events.iter().map(|one| choices(one, documents, bundle)));
+    let choices = Vec::from_iter(events.iter().map(|one| match one.sent_as {
+        SentAs::GitHubWebhook => {
+            Vec::from_iter(without_free_action(one, &events, documents, bundle))
+        }
+        _ => choices(one, documents, bundle),
+    }));
     let own = |(event, choices): (&Described, &Vec<(String, Place)>)| {
         let key = Words::of(&event.name);
         choices
@@ -62,6 +67,30 @@ pub fn as_sent(
     sent
 }
 
+/// Where an event's only action is free text, the document's is an example. The preset then goes by the event alone.
+fn without_free_action(
+    event: &Described,
+    all: &[Described],
+    documents: &mut Documents,
+    bundle: &mut SharedBundle,
+) -> Option<(String, Place)> {
+    let (stem, _) = event.name.split_once('.')?;
+    let of_stem = all
+        .iter()
+        .filter(|one| one.name.split('.').next() == Some(stem));
+    let place = event
+        .payload
+        .clone()
+        .ok()
+        .filter(|_| of_stem.count() == 1)?;
+    let schema = bundle.add(documents, &place).ok()?;
+    let action = bundle.shape_of(&schema).member("action")?;
+    action
+        .narrowest_values()
+        .is_none()
+        .then(|| (stem.into(), place))
+}
+
 /// Each name that its body may carry, with the schema for that one.
 fn choices(
     event: &Described,
@@ -87,13 +116,6 @@ fn choices(
         let schema = bundle.add(documents, place).unwrap_or_default();
         names_in(&bundle.shape_of(&schema), examples, event)
     };
-    if event.sent_as == SentAs::GitHubWebhook {
-        return Vec::from_iter(
-            names_at(place, &[])
-                .into_iter()
-                .map(|name| (name, place.clone())),
-        );
-    }
     let property = place.value()["discriminator"]["propertyName"].as_str();
     if property.is_some_and(|name| is_name_field(&Words::of(name)))
         && are_names(
@@ -126,14 +148,6 @@ fn choices(
 
 /// By the schema, or where that is open, by the examples.
 fn names_in(body: &Shape, examples: &[Value], event: &Described) -> Vec<String> {
-    if event.sent_as == SentAs::GitHubWebhook {
-        // Where the action is free, the document's is an example, and the preset then goes by the event alone.
-        let is_free = body
-            .member("action")
-            .is_some_and(|action| action.narrowest_values().is_none());
-        let stem = event.name.split_once('.').filter(|_| is_free);
-        return Vec::from_iter(stem.map(|(stem, _)| stem.into()));
-    }
     let names_under = |fields: &str| {
         let key = body
             .member_names()

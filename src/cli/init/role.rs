@@ -99,6 +99,9 @@ impl Role {
             {
                 Self::Amount
             }
+            () if name.is("value") && field.owners.last().is_some_and(|key| key.has(AMOUNTS)) => {
+                Self::Amount
+            }
             () if field.shape.values().is_some() => Self::Category,
             () if is_text && name.ends_with("title subject headline summary") => Self::Title,
             () if is_text && name.ends_with("name login username handle slug email") => Self::Name,
@@ -137,7 +140,8 @@ impl Role {
             Self::State if name.0.len() == 1 || name.is(OUTCOMES) => 9.0,
             Self::Reference if name.ends_with("branch") && !name.has("default master") => 8.5,
             Self::Amount
-                if name.is("amount total price cost total_amount") || name.has("due paid") =>
+                if name.is("amount total price cost total_amount value")
+                    || name.has("due paid") =>
             {
                 9.0
             }
@@ -188,6 +192,7 @@ impl Owner {
         let is_near = outer.iter().all(|key| key.is_named_in(event));
         match () {
             () if outer.is_empty() && name.is_after(last) => Self::Object,
+            () if outer.is_empty() && last.is("amount total") => Self::Subject,
             () if is_near && outer.is_empty() && last.is_named_in(event) => Self::Subject,
             () if is_near && last.ends_with(PEOPLE) => Self::Person,
             () if is_near && last.ends_with("label tag") => Self::Label,

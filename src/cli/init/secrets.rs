@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::field::Field;
+use super::outline::Evidence;
 use crate::catalog::{Kind, Shape, Words};
 
 const SECRET: &str = "password passwd passphrase pwd secret token credential authorization cookie signature apikey jwt bearer hmac salt";
@@ -18,13 +19,17 @@ const PREFIXES: &str = "sk_live_ sk_test_ rk_live_ sk-ant- sk-proj- whsec_ ghp_ 
 /// A shorter one may turn up in other text by chance.
 const FEWEST_CHARS: usize = 5;
 
-/// The values that examples have under the names of secrets, which other fields may repeat.
-pub struct Secrets(Vec<String>);
+pub struct Secrets {
+    /// What examples have under the names of secrets, which other fields may repeat.
+    values: Vec<String>,
+    /// What a field that lies in nothing belongs to: the `api_key` of `api_key.created`.
+    subject: Words,
+}
 
 impl Secrets {
-    pub fn in_examples(examples: &[&Value]) -> Self {
+    pub fn of(evidence: &Evidence) -> Self {
         let mut found = Vec::new();
-        for example in examples {
+        for example in evidence.examples {
             each_scalar(
                 example,
                 &Words::default(),
@@ -41,13 +46,16 @@ impl Secrets {
                 },
             );
         }
-        Self(found)
+        let (subject, _) = evidence.name.rsplit_once('.').unwrap_or_default();
+        Self {
+            values: found,
+            subject: Words::of(subject),
+        }
     }
 
     /// `values` are the field's own in the examples.
     pub fn include(&self, field: &Field, values: &[&Value]) -> bool {
-        let (name, nobody) = (field.name(), Words::default());
-        let owner = field.words.iter().nth_back(1).unwrap_or(&nobody);
+        let (name, owner) = (field.name(), field.owners.last().unwrap_or(&self.subject));
         // Some call every id a token.
         let is_id = field.has_format("uuid")
             && name.ends_with("token")
@@ -89,7 +97,7 @@ impl Secrets {
         let may_be_a_card = !name.ends_with("id ref reference at time timestamp");
         is_secret_value(text)
             || (may_be_a_card && is_card_number(text))
-            || self.0.iter().any(|secret| text.contains(secret))
+            || self.values.iter().any(|secret| text.contains(secret))
     }
 }
 
@@ -103,13 +111,13 @@ fn is_declared(shape: &Shape, owner: &Words, name: &Words) -> bool {
 
 fn is_secret_name(owner: &Words, name: &Words, is_number: bool) -> bool {
     // `card.number` says what `card_number` does.
-    let is_of = |kinds| name.has(kinds) || (name.0.len() == 1 && owner.ends_with(kinds));
+    let is_of = |kinds| name.has(kinds) || (name.0.len() == 1 && owner.has(kinds));
     let is_about_one = name.ends_with(ABOUT_ONE);
     (name.has(SECRET_EVEN_AS_A_NUMBER) && !is_about_one)
         || (name.ends_with("number no") && is_of(WITH_A_SECRET_NUMBER))
         || (name.ends_with("code") && (is_of(OPENING) || is_of(SECRET_EVEN_AS_A_NUMBER)))
         || (!is_number
-            && ((name.ends_with("key link") && name.has(OPENING))
+            && ((name.ends_with("key link") && is_of(OPENING))
                 || (name.ends_with("url")
                     && name.has(
                         "magic reset invite invitation verification login signin activation",

@@ -188,7 +188,7 @@ async fn a_document_gives_the_event_types_that_are_asked_for() {
             .says("Drafted 1 event type");
         let checked = run(&["check", "--json"]).await.exits(0).json();
         assert_eq!(
-            checked["events"][0]["inputSchema"]["properties"]["state"]["enum"],
+            checked["events"][0]["inputSchema"]["properties"]["state"]["items"]["enum"],
             json!(["open", "shut"])
         );
     }

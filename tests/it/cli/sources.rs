@@ -94,7 +94,7 @@ async fn doctor_checks_each_webhook_source() {
         source("a", "verify = 'github'\nevents = ['order.*']"),
         source(
             "b",
-            "verify = 'hookdeck'\nevents = ['order.*']\nname = '{body.type}'",
+            "verify = { header = 'x-sig' }\nevents = ['order.*']\nname = '{body.type}'",
         ),
         source("c", "verify = 'github'\nevents = ['mention.*']"),
         source("d", "verify = 'github'\nevents = ['isues.*']"),

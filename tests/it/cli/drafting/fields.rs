@@ -76,7 +76,7 @@ async fn the_next_events_map_has_other_keys_and_its_text_may_be_null() {
 async fn a_tenant_inside_a_list_is_never_proposed_and_is_warned_of() {
     let drafted = Drafted::samples(
         "settled",
-        &[json!({ "entries": [{ "account_id": "a", "amount": 1 }] })],
+        &[json!({ "address": { "organization": "Acme" }, "metadata": { "org_id": "a" }, "entries": [{ "account_id": "a", "amount": 1 }] })],
     )
     .await;
     assert!(drafted.text().contains("No field seems to say whose"));
@@ -141,4 +141,12 @@ async fn a_wordy_document_loses_descriptions_before_it_loses_fields() {
         .filter(|(_, field)| field["description"].is_string());
     assert_eq!(Vec::from_iter(described.map(|(name, _)| name)), ["amount"]);
     assert_eq!(fields.len(), 18);
+}
+
+#[tokio::test]
+async fn a_field_belongs_to_what_the_event_is_named_after() {
+    for (name, secret) in [("api_key.created", "key"), ("card.issued", "number")] {
+        let drafted = Drafted::samples(name, &[json!({ "id": "1", secret: "x" })]).await;
+        assert_eq!(drafted.table()["events"][0]["keep"], json!(["id"]));
+    }
 }
