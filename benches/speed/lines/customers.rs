@@ -11,7 +11,6 @@ use crate::rig::agent::Question;
 use crate::rig::database::Database;
 use crate::rig::http::{Connection, over_connections, post};
 use crate::rig::orders::{self, ORDER, Orders};
-use crate::rig::outpost::Outpost;
 use crate::rig::server::{Deployment, Server};
 use crate::rig::{ROUNDS, Samples, Scale, crowd, within_patience};
 
