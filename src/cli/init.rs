@@ -97,7 +97,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         check_publishable(sample, args.name.as_deref(), &rehearse(&drafts)?)?;
     }
     if let Some(existing) = &existing {
-        existing.drop_declared(&mut drafts, &mut page)?;
+        existing.drop_declared(&mut drafts, &mut page);
         if drafts.is_empty() {
             page.line("There is nothing to add.");
             return page.print();
@@ -107,12 +107,16 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         true => configuration::of_example(&args.decision)?,
         false => configuration::of_drafts(&drafts),
     };
-    let mut source = Source::of(&drafts);
+    let mut source = Source::of(&drafts, existing.as_ref().map_or(&[], |one| &one.names));
     let mut files = schema_files(&drafts, config);
     let mut written = vec![config.to_owned()];
     written.extend(files.iter().map(|(path, _)| path.clone()));
     if let Some(existing) = &existing {
-        source.take_if(|source| existing.has(source, &drafts, &mut page));
+        if let Some(drafted) = &source
+            && existing.has(drafted, &drafts, &mut page)?
+        {
+            source = None;
+        }
         let tables = source
             .iter()
             .map(Source::to_toml)

@@ -15,7 +15,7 @@ const EXAMPLE_TYPE: &str = "order.created";
 pub fn of_drafts(drafts: &[Draft]) -> Written<'_> {
     let mut text = reference();
     text.truncate(text.find("\n[[events]]").unwrap_or(text.len()));
-    text.extend(source::Source::of(drafts).map(|source| source.to_toml()));
+    text.extend(source::Source::of(drafts, &[]).map(|source| source.to_toml()));
     text.push_str(draft::LEGEND);
     text.extend(drafts.iter().map(Draft::to_toml));
     let audiences = drafts.iter().map(|one| (&*one.name, one.audience.clone()));

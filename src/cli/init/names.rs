@@ -1,6 +1,6 @@
 //! The names under which a document's events are really sent. Its keys are often only labels.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -31,27 +31,23 @@ pub fn as_sent(
         }
         _ => choices(one, documents, bundle),
     }));
-    let own = |(event, choices): (&Described, &Vec<(String, Place)>)| {
-        let key = Words::of(&event.name);
-        choices
-            .iter()
-            .find(|(name, _)| Words::of(name) == key)
-            .cloned()
-    };
-    let own = Vec::from_iter(events.iter().zip(&choices).map(own));
-    let claimed: HashSet<_> = own.iter().flatten().map(|(name, _)| name.clone()).collect();
+    let mut offers = HashMap::<&str, usize>::new();
+    for (name, _) in choices.iter().flatten() {
+        *offers.entry(name).or_default() += 1;
+    }
     let (mut sent, mut seen) = (Vec::new(), HashSet::new());
-    for ((event, choices), own) in events.into_iter().zip(choices).zip(own) {
-        // Where others are named by their keys, so is one that the schema forgot.
-        let is_forgotten = choices.iter().any(|(name, _)| claimed.contains(name));
-        let names = match own {
-            Some(own) => vec![own],
-            None if is_forgotten || choices.is_empty() => {
-                sent.push(event);
-                continue;
-            }
-            None => choices,
+    for (event, choices) in events.into_iter().zip(&choices) {
+        let is_shared = choices
+            .iter()
+            .any(|(name, _)| offers.get(&**name) > Some(&1));
+        let names = match is_shared && choices.len() > 1 {
+            true => Vec::from_iter(own_among(choices, &event).cloned()),
+            false => choices.clone(),
         };
+        if names.is_empty() {
+            sent.push(event);
+            continue;
+        }
         for (name, payload) in names {
             if seen.insert((name.clone(), payload.address())) {
                 let payload = Ok(payload);
@@ -65,6 +61,28 @@ pub fn as_sent(
     }
     make_topics(&mut sent);
     sent
+}
+
+/// Of the names that several webhooks share, the one that its key spells, or else that its example has.
+fn own_among<'a>(choices: &'a [(String, Place)], event: &Described) -> Option<&'a (String, Place)> {
+    let members = event.examples.iter().filter_map(Value::as_object).flatten();
+    let shown = Vec::from_iter(members.filter(|(key, _)| is_name_field(&Words::of(key))));
+    let spelled = choices.iter().find(|(name, _)| spells(event, name));
+    spelled.or_else(|| {
+        choices
+            .iter()
+            .find(|(name, _)| shown.iter().any(|(_, value)| *value == name))
+    })
+}
+
+/// `onOrderPaid` and `OrderPaidEvent` spell `order.paid`.
+fn spells(event: &Described, name: &str) -> bool {
+    let telling = |text: &str| {
+        let mut words = Words::of(text).0;
+        words.retain(|word| !["on", "event", "hook", "webhook", "callback"].contains(&&**word));
+        words
+    };
+    telling(&event.name) == telling(name)
 }
 
 /// Where an event's only action is free text, the document's is an example. The preset then goes by the event alone.
@@ -173,14 +191,13 @@ fn names_in(body: &Shape, examples: &[Value], event: &Described) -> Vec<String> 
 /// Unlike `card` and `bank`, or a constant `notification`.
 fn are_names(values: &[String], is_sure: bool, event: &Described) -> bool {
     let key = Words::of(&event.name);
-    let is_like_one = |value: &String| {
+    let is_like_one = |value: &&String| {
         let words = Words::of(value).0;
-        let shares_a_word = words.iter().any(|word| key.0.contains(word));
-        value.contains(['.', ':', '/'])
-            || (words.len() > 1 && (is_sure || (shares_a_word && values.len() == 1)))
+        let is_akin = words.iter().any(|word| key.0.contains(word)) && !event.name.contains('.');
+        value.contains(['.', ':', '/']) || (words.len() > 1 && (is_sure || is_akin))
     };
-    values.iter().any(|value| Words::of(value) == key)
-        || (!values.is_empty() && values.iter().all(is_like_one))
+    values.iter().any(|value| spells(event, value))
+        || 2 * values.iter().filter(is_like_one).count() > values.len()
 }
 
 /// A name takes only some characters, and each name only once.

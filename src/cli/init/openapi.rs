@@ -79,7 +79,7 @@ fn describe(key: &str, item: Place, documents: &mut Documents) -> Result<Describ
             .iter()
             .flat_map(|body| examples(body, documents))
             .collect(),
-        payload: body.and_then(|body| documents.follow_bare(body.child("schema"))),
+        payload: body.and_then(|body| schema_of(&body, documents)),
     })
 }
 
@@ -106,6 +106,19 @@ fn json_body(operation: &Place, documents: &mut Documents) -> Result<Place, Stri
     Err(match unread.join(" or ") {
         none if none.is_empty() => "it has no schema for a JSON body in requestBody".into(),
         forms => format!("it has no schema for a JSON body, and {forms} is not read"),
+    })
+}
+
+/// An `allOf` of one is only a way to write a reference.
+fn schema_of(body: &Place, documents: &mut Documents) -> Result<Place, String> {
+    let schema = body.child("schema");
+    let is_bare = schema
+        .value()
+        .as_object()
+        .is_some_and(|keys| keys.len() == 1);
+    documents.follow_bare(match &schema.child("allOf").children()[..] {
+        [(_, only)] if is_bare => only.clone(),
+        _ => schema,
     })
 }
 

@@ -10,7 +10,7 @@ const SECRET: &str = "password passwd passphrase pwd secret token credential aut
 const SECRET_EVEN_AS_A_NUMBER: &str = "pin otp totp passcode cvv cvv2 cvc cvc2 ssn iban pan";
 /// What makes a key, a code, a link or a token one that lets its holder in.
 const OPENING: &str = "api private access signing encryption license session ssh auth master client refresh \
-    verification verify security recovery backup reset magic invite invitation login signin time mfa 2fa sms activation";
+    verification verify security recovery backup reset magic invite invitation login signin time mfa 2fa sms activation confirmation";
 const WITH_A_SECRET_NUMBER: &str = "card routing security bank account passport tax";
 /// As in `secret_type` and `token_expires_at`.
 const ABOUT_ONE: &str =
@@ -22,7 +22,7 @@ const FEWEST_CHARS: usize = 5;
 pub struct Secrets {
     /// What examples have under the names of secrets, which other fields may repeat.
     values: Vec<String>,
-    /// What a field that lies in nothing belongs to: the `api_key` of `api_key.created`.
+    /// What a field that lies in nothing belongs to: the words of the event's name.
     subject: Words,
 }
 
@@ -46,10 +46,10 @@ impl Secrets {
                 },
             );
         }
-        let (subject, _) = evidence.name.rsplit_once('.').unwrap_or_default();
+
         Self {
             values: found,
-            subject: Words::of(subject),
+            subject: Words::of(evidence.name),
         }
     }
 
@@ -57,10 +57,15 @@ impl Secrets {
     pub fn include(&self, field: &Field, values: &[&Value]) -> bool {
         let (name, owner) = (field.name(), field.owners.last().unwrap_or(&self.subject));
         // Some call every id a token.
+        let opens = |word: &String| {
+            word != "token"
+                && [OPENING, SECRET]
+                    .iter()
+                    .any(|kinds| Words::of(word).has(kinds))
+        };
         let is_id = field.has_format("uuid")
             && name.ends_with("token")
-            && !name.has(OPENING)
-            && !owner.has(OPENING);
+            && !name.0.iter().chain(&owner.0).any(opens);
         if is_id {
             return false;
         }
@@ -123,6 +128,8 @@ fn is_secret_name(owner: &Words, name: &Words, is_number: bool) -> bool {
                         "magic reset invite invitation verification login signin activation",
                     ))
                 || name.is("header auth")
+                || (name.is("value")
+                    && (owner.has(SECRET) || (owner.has("key") && owner.has(OPENING))))
                 || (name.has(SECRET) && !is_about_one)))
 }
 

@@ -4,48 +4,69 @@ use indexmap::IndexSet;
 
 use super::described::{Described, SentAs};
 use super::draft::{Draft, quoted};
-use crate::catalog::Shape;
+use super::names::is_name_field;
+use crate::catalog::{Kind, Shape, Words};
 
-/// Where Standard Webhooks has its time, and where senders that sign so often put it instead.
-const TIMES: [&str; 4] = ["timestamp", "created_at", "createdAt", "occurred_at"];
+/// Where senders that sign as Standard Webhooks does often put its `timestamp`.
+const TIMES: [&str; 3] = ["created_at", "createdAt", "occurred_at"];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub enum Preset {
     GitHub,
     Stripe,
-    StandardWebhooks { time: Option<&'static str> },
+    /// With the body's fields that stand in for `type` and `timestamp`.
+    StandardWebhooks {
+        name: Option<String>,
+        time: Option<&'static str>,
+    },
 }
 
 pub struct Source {
     pub name: &'static str,
-    preset: Preset,
+    pub preset: Preset,
     pub events: IndexSet<String>,
 }
 
 impl Preset {
     pub fn fitting(event: &Described, body: &Shape) -> Option<Self> {
-        let has = |path: &[&str]| {
-            let mut steps = path.iter();
-            steps
-                .try_fold(body.clone(), |parent, step| parent.member(step))
-                .is_some()
+        let has = |key| body.member(key).is_some();
+        let names_it = |key: &&str| {
+            let values = || body.member(key)?.narrowest_values();
+            is_name_field(&Words::of(key))
+                && values().is_some_and(|all| all.iter().any(|one| **one == *event.name))
         };
-        let time = TIMES.into_iter().find(|time| has(&[time]));
-        let standard = Some(Self::StandardWebhooks { time });
+        // Other text may be no time that we can read, and the webhook would be refused for it.
+        let is_time = |field: Shape| {
+            field.kinds().are_among(&[Kind::Number])
+                || field.keyword("format").any(|format| format == "date-time")
+        };
+        let name = body
+            .member_names()
+            .into_iter()
+            .find(names_it)
+            .filter(|key| *key != "type");
+        let standard = Some(Self::StandardWebhooks {
+            name: name.map(String::from),
+            time: TIMES
+                .into_iter()
+                .find(|key| !has("timestamp") && body.member(key).is_some_and(is_time)),
+        });
         match &event.sent_as {
             SentAs::GitHubWebhook => Some(Self::GitHub),
-            SentAs::Webhook(header) if has(&["type"]) => match header.as_deref() {
+            SentAs::Webhook(header) => match header.as_deref() {
                 Some("stripe-signature") => Some(Self::Stripe),
-                Some("webhook-signature" | "svix-signature") => standard,
-                None if has(&["livemode"]) && has(&["created"]) => Some(Self::Stripe),
-                None if has(&["data"]) => standard,
+                Some("webhook-signature" | "svix-signature") if has("type") || name.is_some() => {
+                    standard
+                }
+                None if has("type") && has("livemode") && has("created") => Some(Self::Stripe),
+                None if has("type") && has("data") => standard,
                 _ => None,
             },
-            _ => None,
+            SentAs::Message => None,
         }
     }
 
-    fn name(self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::GitHub => "github",
             Self::Stripe => "stripe",
@@ -56,13 +77,20 @@ impl Preset {
 
 impl Source {
     /// One sender signs all its webhooks alike, so a document in which few have the shape has no source.
-    pub fn of(drafts: &[Draft]) -> Option<Self> {
-        let mut presets = drafts.iter().filter_map(|draft| draft.preset);
+    ///
+    /// It may publish whole families, but for those in which `others` have a type.
+    pub fn of(drafts: &[Draft], others: &[String]) -> Option<Self> {
+        let mut presets = drafts.iter().filter_map(|draft| draft.preset.clone());
         let preset = presets
             .next()
             .filter(|_| 2 * (1 + presets.count()) > drafts.len())?;
+        let is_own = |family: &str| {
+            others
+                .iter()
+                .all(|name| name.split('.').next() != Some(family))
+        };
         let glob = |draft: &Draft| match draft.name.split_once('.') {
-            Some((family, rest)) if !rest.contains('/') => format!("{family}.*"),
+            Some((family, rest)) if is_own(family) && !rest.contains('/') => format!("{family}.*"),
             _ => draft.name.clone(),
         };
         Some(Self {
@@ -82,7 +110,7 @@ impl Source {
 
     pub fn next_step(&self) -> String {
         let (name, file) = (self.name, self.secret_file());
-        match self.preset {
+        match &self.preset {
             Preset::GitHub => format!(
                 "GitHub sends to /sources/{name} on the agents' port. Give its webhook that URL, and the secret in {file}."
             ),
@@ -97,12 +125,16 @@ impl Source {
         let (name, verify, file) = (self.name, self.preset.name(), self.secret_file());
         let variable = format!("MCP_OUTPOST_SOURCES__{}__SECRET", name.to_uppercase());
         let whole = "# The schemas describe whole bodies.\ndata = \"{body}\"\n";
-        let templates = match self.preset {
+        let template =
+            |key: &str, field: &str| format!("{key} = {}\n", quoted(format!("{{body.{field}}}")));
+        let templates = match &self.preset {
             Preset::GitHub => String::new(),
-            Preset::StandardWebhooks { time: Some(time) } if time != TIMES[0] => {
-                format!("{whole}timestamp = \"{{body.{time}}}\"\n")
+            Preset::Stripe => whole.into(),
+            Preset::StandardWebhooks { name, time } => {
+                let name = name.as_deref().map(|field| template("name", field));
+                let time = time.map(|field| template("timestamp", field));
+                String::from_iter([whole.into()].into_iter().chain(name).chain(time))
             }
-            _ => whole.into(),
         };
         let globs = String::from_iter(
             self.events

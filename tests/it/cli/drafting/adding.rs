@@ -64,3 +64,28 @@ async fn a_source_is_added_once_and_what_it_would_ignore_is_named() {
     );
     drafted.serve().await;
 }
+
+#[tokio::test]
+async fn a_sender_gets_no_type_of_the_applications_and_no_source_that_would_empty_its_own() {
+    let drafted = Drafted::samples("order.created", &[json!({ "id": "p1" })]).await;
+    let hook = post(object(
+        json!({ "type": text(), "data": object(json!({ "id": text() })) }),
+    ));
+    let webhooks = json!({ "order.created": hook, "order.paid": hook });
+    drafted.write("api.json", openapi(webhooks, json!({})).to_string());
+    let (before, add) = (drafted.text(), ["init", "--add", "--from", "api.json"]);
+    let unwrapping = "[sources.shop]\nverify = 'standard-webhooks'\nevents = ['order.*']";
+    drafted.write("mcp-outpost.toml", format!("{before}{unwrapping}"));
+    drafted
+        .run(&add)
+        .await
+        .exits(1)
+        .says("the source shop would pass on only a part");
+
+    drafted.write("mcp-outpost.toml", before);
+    drafted.run(&add).await.exits(0);
+    assert_eq!(
+        drafted.table()["sources"]["webhooks"]["events"],
+        json!(["order.paid"])
+    );
+}

@@ -17,7 +17,7 @@ async fn no_secret_of_a_sample_is_kept_whatever_it_is_called() {
 async fn a_documents_example_shows_a_secret_and_a_token_may_be_an_id() {
     let uuid = json!({ "type": "string", "format": "uuid" });
     let mut item = post(object(
-        json!({ "card_token": uuid, "reset_token": uuid, "subject": text(), "status": text() }),
+        json!({ "card_token": uuid, "reset_token": uuid, "bearer_token": uuid, "subject": text(), "status": text() }),
     ));
     item["post"]["requestBody"]["content"]["application/json"]["example"] =
         json!({ "subject": "123456 is your verification code", "status": "queued" });
@@ -145,7 +145,13 @@ async fn a_wordy_document_loses_descriptions_before_it_loses_fields() {
 
 #[tokio::test]
 async fn a_field_belongs_to_what_the_event_is_named_after() {
-    for (name, secret) in [("api_key.created", "key"), ("card.issued", "number")] {
+    for (name, secret) in [
+        ("api_key.created", "key"),
+        ("card.issued", "number"),
+        ("secret.created", "value"),
+        ("user.verification_requested", "code"),
+        ("password_reset", "link"),
+    ] {
         let drafted = Drafted::samples(name, &[json!({ "id": "1", secret: "x" })]).await;
         assert_eq!(drafted.table()["events"][0]["keep"], json!(["id"]));
     }

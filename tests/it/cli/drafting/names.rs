@@ -13,10 +13,32 @@ fn enveloped(name: Value) -> Value {
 async fn a_key_gives_way_to_the_name_in_the_body() {
     let of = |key: &str, name: Value| post(object(json!({ key: name, "id": text() })));
     let shared = json!({ "enum": ["invoice-paid", "invoice-voided"] });
+    let showing = |name: &str| {
+        let mut item = of("type", json!({ "enum": ["a.b", "a.c"] }));
+        item["post"]["requestBody"]["content"]["application/json"]["example"] =
+            json!({ "type": name });
+        item
+    };
     let mut by_example = of("type", text());
     by_example["post"]["requestBody"]["content"]["application/json"]["example"] =
         json!({ "type": "user.created" });
     for (webhooks, names) in [
+        (
+            json!({ "first": showing("a.c"), "second": showing("a.b") }),
+            json!(["a.c", "a.b"]),
+        ),
+        (
+            json!({ "a.b": of("event", json!({ "enum": ["a.b", "a.c", "ping"] })) }),
+            json!(["a.b", "a.c", "ping"]),
+        ),
+        (
+            json!({ "onParcel": of("type", json!({ "enum": ["parcel_sent", "parcel_lost"] })) }),
+            json!(["parcel_sent", "parcel_lost"]),
+        ),
+        (
+            json!({ "pingHook": of("type", json!({ "const": "ping" })) }),
+            json!(["ping"]),
+        ),
         (
             json!({ "order_paid": of("type", json!({ "const": "order.paid" })) }),
             json!(["order.paid"]),
@@ -134,8 +156,7 @@ async fn a_callback_of_cloud_events_takes_them_as_they_come() {
     let data = object(json!({ "sessionId": text(), "status": text() }));
     let schemas = json!({ "Event": parent, "Changed": { "allOf": [named("Event"), object(json!({ "data": data }))] } });
     let mut document = openapi(json!({}), schemas);
-    let operation =
-        json!({ "callbacks": { "notify": { "{$request.body#/sink}": post(named("Event")) } } });
+    let operation = json!({ "callbacks": { "notify": { "{$request.body#/sink}": post(json!({ "allOf": [named("Event")] })) } } });
     document["paths"] = json!({ "/sessions": { "post": operation, "put": operation } });
     let drafted = Drafted::document(document).await;
     assert_eq!(drafted.names(), json!(["org.acme.changed"]));
@@ -148,4 +169,15 @@ async fn a_callback_of_cloud_events_takes_them_as_they_come() {
     served.publish(event).await;
     let received = drafted.received(&served, "org.acme.changed", json!({ "status": ["lost"] }));
     assert_eq!(received.await, json!([data]));
+}
+
+#[tokio::test]
+async fn the_source_reads_the_field_that_has_the_name_and_no_doubtful_time() {
+    let mut body = enveloped(json!({ "const": "event" }));
+    body["properties"]["event_type"] = json!({ "const": "order.paid" });
+    body["properties"]["created_at"] = text();
+    let drafted = Drafted::document(openapi(json!({ "paid": post(body) }), json!({}))).await;
+    let source = &drafted.table()["sources"]["webhooks"];
+    assert_eq!(source["name"], "{body.event_type}");
+    assert_eq!(source["timestamp"], Value::Null);
 }
