@@ -18,8 +18,12 @@ fn the_manuals_recipes_make_one_catalog() {
     blocks.swap(1, 2);
     let document = Document::parse(&blocks.concat(), Path::new("")).unwrap();
     let catalog = document.catalog().unwrap();
-    assert_eq!(catalog.derived().count(), 5);
-    for (_, derivation) in catalog.derived() {
+    assert_eq!(catalog.derived().count(), 6);
+    // That one has no rule, and so folds nothing.
+    for (_, derivation) in catalog
+        .derived()
+        .filter(|(name, _)| *name != "issue.activity")
+    {
         let key = Vec::from_iter(derivation.key.iter().map(ToString::to_string));
         assert!(key.contains(&"client".to_owned()), "{key:?}");
     }
