@@ -15,15 +15,11 @@ fn the_manuals_recipes_make_one_catalog() {
     let blocks = page.split("```toml").skip(1);
     let mut blocks = Vec::from_iter(blocks.map(|rest| rest.split("```").next().unwrap()));
     // The argument belongs to the source, which comes first.
-    blocks.swap(1, 2);
+    blocks[1..4].rotate_right(1);
     let document = Document::parse(&blocks.concat(), Path::new("")).unwrap();
     let catalog = document.catalog().unwrap();
     assert_eq!(catalog.derived().count(), 6);
-    // That one has no rule, and so folds nothing.
-    for (_, derivation) in catalog
-        .derived()
-        .filter(|(name, _)| *name != "issue.activity")
-    {
+    for (_, derivation) in catalog.derived() {
         let key = Vec::from_iter(derivation.key.iter().map(ToString::to_string));
         assert!(key.contains(&"client".to_owned()), "{key:?}");
     }
