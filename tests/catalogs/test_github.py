@@ -4,6 +4,7 @@ import functools
 import hmac
 import json
 import os
+import shutil
 import socket
 import sqlite3
 import statistics
@@ -94,6 +95,10 @@ def free_port():
 
 
 class GitHub(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.drafted = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+
     def setUp(self):
         self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
@@ -137,8 +142,12 @@ class GitHub(unittest.TestCase):
             ]
 
     def draft(self):
-        (self.directory / "github.json").write_bytes(self.fetch(*DOCUMENT))
-        self.run_here(BINARY, "init", "--from", "github.json")
+        """It is made once, since that takes a debug build most of a minute."""
+        if not any(self.drafted.iterdir()):
+            (self.directory / "github.json").write_bytes(self.fetch(*DOCUMENT))
+            self.run_here(BINARY, "init", "--from", "github.json")
+            shutil.copytree(self.directory, self.drafted, dirs_exist_ok=True)
+        shutil.copytree(self.drafted, self.directory, dirs_exist_ok=True)
 
     def secret(self):
         draft = tomllib.loads((self.directory / "mcp-outpost.toml").read_text())
