@@ -95,18 +95,13 @@ fn usefulness(candidate: &Candidate) -> Option<f32> {
         field, role, owner, ..
     } = candidate;
     let worth = role.worth(field) / 100.0;
-    // Where a thing lives has a plain name, such as `project`, unlike `billing_details`.
-    let is_place = field.is_expected && field.owners.iter().all(|key| key.0.len() == 1);
+    let is_place = field.is_in_a_place();
     let usefulness = match (owner, role) {
         (_, Role::Flag | Role::State | Role::Category) if candidate.is_mentioned => 9.9,
         _ if candidate.tells_of_bots() => 7.9,
         (Owner::Object, Role::Name | Role::Title) => 9.8,
-        (_, Role::State)
-            if candidate.is_about_subject
-                && (is_severity(field) || field.is_required && *owner == Owner::Detail) =>
-        {
-            8.5
-        }
+        (_, Role::State) if candidate.is_about_subject && is_severity(field) => 8.5,
+        (Owner::Detail, Role::State) if candidate.is_about_subject && field.is_required => 5.5,
         (Owner::Subject, Role::Number | Role::Reference)
             if field.name().is("ref") || field.name().ends_with("branch") =>
         {

@@ -160,6 +160,11 @@ impl<'a> Field<'a> {
         self.shape.kinds().unexpanded().are_among(&[kind])
     }
 
+    /// Where a thing lives has a plain name, such as `project`, unlike `billing_details`.
+    pub fn is_in_a_place(&self) -> bool {
+        self.is_expected && self.owners.iter().all(|key| key.0.len() == 1)
+    }
+
     pub fn is_expandable(&self) -> bool {
         self.is(Kind::String) && self.shape.kinds().has(Kind::Object)
     }

@@ -13,6 +13,7 @@ use crate::catalog::{Audience, FieldPath, Kind, Shape, likely_tenant_fields};
 pub const MOST_FIELDS: usize = 20;
 /// Beyond this many, a field must earn its place.
 const FEW_FIELDS: usize = 10;
+const MOST_PLACES: usize = 3;
 const MOST_OUTCOMES: usize = 3;
 const MOST_CHEAP_VALUES: f32 = 40.0;
 const LEAST_SCORE: f32 = 3.2;
@@ -156,8 +157,8 @@ fn cost(field: &Field) -> f32 {
     (values as f32 / MOST_CHEAP_VALUES).max(1.0)
 }
 
-/// What is kept before all else: what the description mentions, whether a bot did it, and what is required of the
-/// subject. Where that is too much, how it ended.
+/// What is kept before all else: where it happened, what the description mentions, whether a bot did it, and what
+/// is required of the subject. Where that is too much, how it ended.
 fn essential(candidates: &[Candidate]) -> Vec<FieldPath> {
     let is_required = |one: &&Candidate| {
         one.is_about_subject
@@ -176,8 +177,18 @@ fn essential(candidates: &[Candidate]) -> Vec<FieldPath> {
         .iter()
         .filter(|one| one.is_mentioned)
         .take(FEW_FIELDS / 2);
+    let is_place = |one: &&Candidate| {
+        one.owner == Owner::Context && one.role == Role::Name && one.field.is_in_a_place()
+    };
+    let places = || candidates.iter().filter(is_place);
+    let best = places().map(|one| one.score).fold(0.0, f32::max);
+    let places = places().filter(|one| one.score >= best).take(MOST_PLACES);
     let of_bots = candidates.iter().find(|one| one.tells_of_bots());
-    let all = required.into_iter().chain(mentioned).chain(of_bots);
+    let all = required
+        .into_iter()
+        .chain(mentioned)
+        .chain(of_bots)
+        .chain(places);
     all.map(|one| one.field.path.clone()).collect()
 }
 
