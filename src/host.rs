@@ -31,6 +31,10 @@ thread_local! {
     static SIMULATED: RefCell<Option<(Arc<dyn Simulation>, StdRng)>> = const { RefCell::new(None) };
 }
 
+tokio::task_local! {
+    static MAY_BLOCK: ();
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("work on another thread was interrupted")]
 pub struct Interrupted;
@@ -77,11 +81,23 @@ pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Interrupted> {
     match simulation() {
+        None if MAY_BLOCK.try_with(|()| ()).is_ok() => Ok(work()),
         None => tokio::task::spawn_blocking(work)
             .await
             .map_err(|_| Interrupted),
         Some(one) => one.wait_for_thread().await.then(work).ok_or(Interrupted),
     }
+}
+
+/// Runs `work` on a thread that may block, so that its calls of `blocking` need no other.
+pub async fn on_one_thread<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<T, Interrupted> {
+    if is_simulated() {
+        return Ok(work.await);
+    }
+    let runtime = tokio::runtime::Handle::current();
+    blocking(move || runtime.block_on(MAY_BLOCK.scope((), work))).await
 }
 
 pub fn commit_boundary() -> Result<(), Interrupted> {

@@ -8,6 +8,7 @@ pub mod app;
 pub mod auth;
 pub mod background;
 pub mod backoff;
+pub mod batcher;
 pub mod callback;
 pub mod catalog;
 pub mod cli;

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::catalog::{Catalog, Declaration, Reshaped, Schema};
 use crate::protocol::ids;
-use crate::store::{Edit, Head, LoadedBy, Store, StoreError, StoredCatalog};
+use crate::store::{Edit, Head, LoadedBy, Lookup, Store, StoreError, StoredCatalog, Subscription};
 
 #[derive(Clone)]
 pub struct LiveCatalog {
@@ -66,11 +66,19 @@ impl LiveCatalog {
 
     /// An edit, with the catalog that is in force until it ends.
     pub async fn edit(&self) -> Result<(Edit, Arc<Revision>), StoreError> {
+        let (edit, _, revision) = self.edit_with(&Lookup::default()).await?;
+        Ok((edit, revision))
+    }
+
+    pub async fn edit_with(
+        &self,
+        lookup: &Lookup,
+    ) -> Result<(Edit, Vec<Subscription>, Arc<Revision>), StoreError> {
         loop {
-            let edit = self.store.edit().await?;
+            let (edit, rows) = self.store.edit_with(lookup).await?;
             let head = *edit.head();
             if let Some(revision) = self.loaded_as_of(&head) {
-                return Ok((edit, revision));
+                return Ok((edit, rows, revision));
             }
             // Publishers must not wait while it loads.
             drop(edit);

@@ -2,41 +2,48 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::time::Instant;
+use futures_util::future::try_join;
 
-use super::timeline::Stretch;
-use super::window::Machine;
+use super::timeline::{Played, Stretch};
+use super::window::{Machine, State};
 use super::{arrivals, payload};
 use crate::catalog::{Derivation, EventType, Form};
 use crate::clock::Timestamp;
 use crate::protocol::{Cursor, Position};
 use crate::services::Services;
-use crate::store::{Head, Progress, Series, SeriesStage, Store, StoreError};
+use crate::store::{Advanced, Progress, Series, SeriesStage, Store, StoreError};
 
 const WINDOWS_PER_STEP: usize = 2048;
-const BYTES_PER_STEP: usize = 2 * 1024 * 1024;
-/// How long a position that has only passed other types' events may go unstored.
-const BETWEEN_IDLE_WRITES: Duration = Duration::from_millis(250);
+pub const BYTES_PER_STEP: usize = 2 * 1024 * 1024;
+/// About what a window's row takes.
+const BYTES_PER_WINDOW: usize = 256;
 
 pub struct Worker {
     series: Series,
     form: Arc<Form>,
     retired: Vec<Series>,
-    catalog_revision: i64,
     /// At or after the stored position, with no source event between them.
     read_through: Position,
     next_due: Option<Timestamp>,
-    stored_at: Instant,
+    /// Its last step did not reach the end of the log, or of the windows that are due.
+    pub is_behind: bool,
 }
 
-#[derive(PartialEq)]
-pub enum Step {
-    CaughtUp,
-    Behind,
-    /// The store has moved on without this worker, which must be loaded again.
-    Outdated,
+/// What a worker has worked out, and has yet to store.
+pub struct Step(Played);
+
+impl Step {
+    pub fn bytes(&self) -> usize {
+        let Played {
+            given,
+            removed,
+            added,
+            ..
+        } = &self.0;
+        let shown = given.iter().map(|(_, fold)| fold.bytes());
+        shown.sum::<usize>() + BYTES_PER_WINDOW * (removed.len() + added.len())
+    }
 }
 
 impl Worker {
@@ -62,10 +69,9 @@ impl Worker {
         Ok(Some(Self {
             read_through: series.position,
             next_due: store.next_due(&series).await?,
-            stored_at: Instant::now(),
+            is_behind: false,
             retired: all,
             form: event_type.form.clone(),
-            catalog_revision,
             series,
         }))
     }
@@ -75,18 +81,18 @@ impl Worker {
         self.next_due.is_none() && self.read_through == self.series.position
     }
 
-    /// After an error it must be loaded again.
-    pub async fn step(&mut self, services: &Services, known: Head) -> Result<Step, StoreError> {
+    /// Reads on towards `end`. `None` when there is nothing to store. After an error it must be loaded again.
+    pub async fn plan(
+        &mut self,
+        services: &Services,
+        end: Cursor,
+        present: Timestamp,
+        stores_position: bool,
+    ) -> Result<Option<Step>, StoreError> {
         let store = &services.store;
-        let (end, present) = match self.is_due_by(services.clock.now()) {
-            true => store
-                .present()
-                .await
-                .map(|(head, now)| (head.newest, now))?,
-            false => (known.newest, known.newest.accepted_at),
-        };
+        self.is_behind = false;
         if end.position < self.read_through {
-            return Ok(Step::CaughtUp);
+            return Ok(None);
         }
         let (stretch, through) = self.read(store, end, present).await?;
         let machine = Machine {
@@ -95,39 +101,44 @@ impl Worker {
         };
         let played = stretch.play(machine, BYTES_PER_STEP);
         self.read_through = played.unplayed.map_or(through, |first| first - 1);
+        self.is_behind = !played.has_reached_horizon || through != end.position;
 
         let has_changes = played.given.len() + played.removed.len() + played.added.len() > 0;
-        let has_moved = self.read_through > self.series.position;
-        if has_changes || (has_moved && self.stored_at.elapsed() >= BETWEEN_IDLE_WRITES) {
-            let progress = Progress {
-                position: self.read_through,
-                events: payload::events_of(played.given, &self.series, store).await?,
-                form: self.form.clone(),
-                removed: played.removed,
-                added: played.added,
-            };
-            let given = progress.events.len();
-            let advanced = store.advance(&mut self.series, progress, self.catalog_revision);
-            if !advanced.await? {
-                return Ok(Step::Outdated);
-            }
-            services.metrics.derived(&self.series.name, given);
-            self.stored_at = Instant::now();
-            self.next_due = store.next_due(&self.series).await?;
-        } else if self.is_due_by(present) {
+        if has_changes || (stores_position && self.read_through > self.series.position) {
+            return Ok(Some(Step(played)));
+        }
+        if self.is_due_by(present) {
             // Only another replica can have taken the window that was due.
             self.next_due = store.next_due(&self.series).await?;
         }
+        Ok(None)
+    }
+
+    pub async fn progress(
+        &self,
+        Step(played): Step,
+        store: &Store,
+    ) -> Result<Progress<State>, StoreError> {
+        Ok(Progress {
+            series: self.series.clone(),
+            position: self.read_through,
+            events: payload::events_of(played.given, &self.series, store).await?,
+            form: self.form.clone(),
+            removed: played.removed,
+            added: played.added,
+        })
+    }
+
+    pub fn follow(&mut self, Advanced { series, next_due }: Advanced) {
+        (self.series, self.next_due) = (series, next_due);
+    }
+
+    pub async fn drop_retired_once_rebuilt(&mut self, store: &Store) -> Result<(), StoreError> {
         if self.is_rebuilt() {
             store.drop_series(&self.retired).await?;
             self.retired.clear();
         }
-        Ok(
-            match played.has_reached_horizon && through == end.position {
-                true => Step::CaughtUp,
-                false => Step::Behind,
-            },
-        )
+        Ok(())
     }
 
     /// Also says how far the log was read. `present` is the horizon for one who has read all of it.
@@ -147,12 +158,15 @@ impl Worker {
             false => through.accepted_at,
         };
         let keys = BTreeSet::from_iter(arrivals.iter().map(|one| one.key));
-        let due = match self.is_due_by(horizon) {
-            true => store.windows_due(series, horizon, WINDOWS_PER_STEP).await?,
-            false => Vec::new(),
+        let due = async {
+            match self.is_due_by(horizon) {
+                true => store.windows_due(series, horizon, WINDOWS_PER_STEP).await,
+                false => Ok(Vec::new()),
+            }
         };
+        let (due, met) = try_join(due, store.windows_at(series, keys)).await?;
         let stretch = Stretch {
-            met: store.windows_at(series, keys).await?,
+            met,
             are_more_due: due.len() == WINDOWS_PER_STEP,
             horizon,
             arrivals,
@@ -161,7 +175,7 @@ impl Worker {
         Ok((stretch, through.position))
     }
 
-    fn is_due_by(&self, time: Timestamp) -> bool {
+    pub fn is_due_by(&self, time: Timestamp) -> bool {
         self.next_due.is_some_and(|due| due <= time)
     }
 

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::search::{Collected, Limits, Stop, collect, one_read};
+use super::search::{Collected, EVENTS_PER_PAGE, Limits, ONE_PAGE, Stop, collect};
 use super::watchers::{Watch, Watchers};
 use crate::auth::Interest;
 use crate::catalog::{Released, Selection};
@@ -77,9 +77,8 @@ impl Reader {
         store: &Store,
         head: &Head,
         watch: &Watch,
-        max_events: usize,
     ) -> Result<Vec<Released>, StoreError> {
-        if let Some(news) = watch.news(self.cursor, head.newest, max_events) {
+        if let Some(news) = watch.news(self.cursor, head.newest, EVENTS_PER_PAGE) {
             let found = store
                 .events_at(&news.matches, news.through.position)
                 .await?;
@@ -96,7 +95,7 @@ impl Reader {
             }
         }
         // Boxed, because this is rare and would otherwise take up room in every idle stream.
-        let (events, _) = Box::pin(self.read(store, head, one_read(max_events))).await?;
+        let (events, _) = Box::pin(self.read(store, head, ONE_PAGE)).await?;
         Ok(events)
     }
 

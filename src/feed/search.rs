@@ -6,7 +6,7 @@ use crate::protocol::Cursor;
 use crate::store::{Order, Span, Store, StoreError};
 
 pub const MIB: usize = 1024 * 1024;
-const EVENTS_PER_PAGE: usize = 250;
+pub const EVENTS_PER_PAGE: usize = 250;
 /// An event in a result, without its four values.
 const ENVELOPE_BYTES: usize = r#"{"eventId":,"name":"","timestamp":"","data":},"#.len();
 
@@ -49,12 +49,20 @@ pub enum Stop {
     Trimmed,
 }
 
-/// The most work that a poll, or one step of a stream, does whatever it finds.
+/// One step of a stream. It ends where a page does, so no event is read twice.
+pub const ONE_PAGE: Limits = Limits {
+    result: Amount::new(2 * EVENTS_PER_PAGE, usize::MAX),
+    own: Amount::new(EVENTS_PER_PAGE, MIB / 4),
+    foreign: MAX_FOREIGN,
+};
+const MAX_FOREIGN: Amount = Amount::new(20_000, 32 * MIB);
+
+/// The most work that a poll does, whatever it finds.
 pub fn one_read(max_events: usize) -> Limits {
     Limits {
         result: Amount::new(max_events, usize::MAX),
         own: Amount::new(1000, 2 * MIB),
-        foreign: Amount::new(20_000, 32 * MIB),
+        foreign: MAX_FOREIGN,
     }
 }
 

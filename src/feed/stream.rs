@@ -25,7 +25,6 @@ const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(30);
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(250);
 /// Under the idle timeout of common load balancers.
 const LONGEST_HEARTBEAT: Duration = Duration::from_secs(55);
-const EVENTS_PER_STEP: usize = 32;
 
 pub struct EventStream {
     feed: Arc<Feed>,
@@ -153,12 +152,7 @@ impl EventStream {
             }
             let mut events = self
                 .reader
-                .read_watched(
-                    &self.feed.services.store,
-                    &head,
-                    &self.watch,
-                    EVENTS_PER_STEP,
-                )
+                .read_watched(&self.feed.services.store, &head, &self.watch)
                 .await?;
             (self.skipping).apply(&mut events, &mut self.reader, &self.feed.services);
             if !events.is_empty() {

@@ -2,14 +2,22 @@
 
 use std::time::Duration;
 
+use super::columns::{Columns, columns, sql};
 use super::database::Durability;
-use super::row::{FromRow, Row, params};
+use super::row::params;
 use super::transaction::Transaction;
 use super::{Result, Store};
 use crate::clock::Timestamp;
 use crate::metrics::Activity;
 
 const KEPT: Duration = Duration::from_hours(2);
+
+columns!(Activity {
+    events,
+    deliveries,
+    failures,
+    requests
+});
 
 impl Store {
     /// Adds to the present minute.
@@ -21,37 +29,27 @@ impl Store {
 
     /// A minute in which nothing happened is left out.
     pub async fn activity_since(&self, minute: Timestamp) -> Result<Vec<(Timestamp, Activity)>> {
-        let sql = "SELECT began_at, events, deliveries, failures, requests FROM activity_by_minute WHERE began_at >= ?1";
+        let sql = sql!(
+            "SELECT began_at, {} FROM activity_by_minute WHERE began_at >= ?1",
+            Activity::names()
+        );
         self.shared.database.all(sql, params![minute]).await
     }
 }
 
-pub(super) fn add(transaction: &mut Transaction, done: Activity, now: Timestamp) {
-    let minute = now.whole_minute();
-    let add = "INSERT INTO activity_by_minute (began_at, events, deliveries, failures, requests) VALUES (?1, ?2, ?3, ?4, ?5) \
-               ON CONFLICT (began_at) DO UPDATE SET events = activity_by_minute.events + ?2, deliveries = activity_by_minute.deliveries + ?3, \
-               failures = activity_by_minute.failures + ?4, requests = activity_by_minute.requests + ?5";
-    transaction.write(
-        add,
-        params![
-            minute,
-            done.events,
-            done.deliveries,
-            done.failures,
-            done.requests
-        ],
-    );
-    let trim = "DELETE FROM activity_by_minute WHERE began_at < ?1";
-    transaction.write(trim, params![minute - KEPT]);
+fn sum(column: String) -> String {
+    format!("{column} = activity_by_minute.{column} + excluded.{column}")
 }
 
-impl FromRow for Activity {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            events: row.take()?,
-            deliveries: row.take()?,
-            failures: row.take()?,
-            requests: row.take()?,
-        })
-    }
+pub(super) fn add(transaction: &mut Transaction, done: Activity, now: Timestamp) {
+    let minute = now.whole_minute();
+    let add = sql!(
+        "INSERT INTO activity_by_minute (began_at, {}) VALUES ({}) ON CONFLICT (began_at) DO UPDATE SET {}",
+        Activity::names(),
+        <(Timestamp, Activity)>::placeholders(),
+        Vec::from_iter(Activity::names_as("", None).into_iter().map(sum)).join(", ")
+    );
+    transaction.write(add, (minute, done).values());
+    let trim = "DELETE FROM activity_by_minute WHERE began_at < ?1";
+    transaction.write(trim, params![minute - KEPT]);
 }

@@ -6,13 +6,16 @@ use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::database::{Durability, Statement, closed};
+use super::columns::{Columns, insert};
+use super::database::{Statement, closed};
 use super::duplicates::{Batch, lookup, tell_duplicates};
-use super::row::{Datum, Json, Row, params};
+use super::origin::StoredOrigin;
+use super::row::Row;
 use super::transaction::Transaction;
 use super::{Head, Origin, Result, Shared, Store, StoreError, head};
 use crate::catalog::Form;
 use crate::clock::Timestamp;
+use crate::host;
 use crate::protocol::{Event, Fields};
 
 pub const QUEUED_REQUESTS: usize = 1024;
@@ -64,7 +67,7 @@ impl NewEvent {
     pub fn following(self, head: &Head, accepted_at: Timestamp) -> Event {
         Event {
             position: head.newest.position + 1,
-            nonce: crate::host::random(),
+            nonce: host::random(),
             name: self.name,
             id: self.id,
             timestamp: self.timestamp.unwrap_or_else(|| accepted_at.to_string()),
@@ -101,7 +104,7 @@ impl Store {
 pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Request>) {
     while let Some(first) = requests.recv().await {
         // Before the group is gathered, so that whoever arrives during this wait is in it.
-        let begun = shared.database.begin(Durability::Synced).await;
+        let begun = shared.database.begin_append().await;
         let mut count = first.batch.events.len();
         let (mut batches, mut replies) = (vec![first.batch], vec![first.reply]);
         while count < GROUP_EVENTS
@@ -111,12 +114,21 @@ pub(super) async fn run(shared: Arc<Shared>, mut requests: mpsc::Receiver<Reques
             batches.push(batch);
             replies.push(reply);
         }
-        let outcomes = match async { commit_group(&shared, begun?, batches).await }.await {
-            Ok(outcomes) => outcomes,
-            Err(error) => replies.iter().map(|_| Err(error.clone().into())).collect(),
+        let is_local = !shared.database.is_shared();
+        let shared = shared.clone();
+        let commit = async move {
+            let outcomes = match async { commit_group(&shared, begun?, batches).await }.await {
+                Ok(outcomes) => outcomes,
+                Err(error) => replies.iter().map(|_| Err(error.clone().into())).collect(),
+            };
+            for (reply, outcome) in replies.into_iter().zip(outcomes) {
+                reply.send(outcome).ok();
+            }
         };
-        for (reply, outcome) in replies.into_iter().zip(outcomes) {
-            reply.send(outcome).ok();
+        match is_local {
+            // Handing each statement to a thread and back would take longer than the statement.
+            true => host::on_one_thread(commit).await.unwrap_or_default(),
+            false => commit.await,
         }
     }
 }
@@ -129,7 +141,7 @@ async fn commit_group(
     let events = batches.iter().flat_map(|batch| &batch.events);
     let lookup = lookup(events.map(|event| (&*event.name, &*event.id, &event.origin)));
     let asked_at = Instant::now();
-    let (mut head, stored) = shared.hold_head(&mut transaction, lookup).await?;
+    let (mut head, [stored]) = shared.hold_head(&mut transaction, [lookup]).await?;
     let stored = Row::decode_all(stored)?;
     let verdicts = tell_duplicates(&stored, &batches, head.catalog_revision);
 
@@ -157,7 +169,8 @@ async fn commit_group(
     }
 
     insert(shared, &mut transaction, &fresh, origins).await?;
-    head::commit(transaction, head).await?;
+    head::write(&mut transaction, &head);
+    transaction.commit().await?;
     shared.tail.write().extend(fresh);
     shared.advance_head(head);
     shared.note_head_read(asked_at);
@@ -174,8 +187,7 @@ pub(super) async fn insert(
         let bytes = fresh.iter().map(|event| event.bytes() + BYTES_PER_ROW);
         shared.database.check_room(bytes.sum()).await?;
     }
-    let insert = "INSERT INTO events (position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, \
-                  trim_stamp, derivation, origin) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
+    let insert = insert!((Event, StoredOrigin), "events");
     // In pieces, since the statements hold a copy of each payload.
     let (mut rows, mut bytes) = (Vec::new(), 0);
     for (event, origin) in fresh.iter().zip(origins) {
@@ -184,26 +196,9 @@ pub(super) async fn insert(
             transaction.run([Statement { sql: insert, each }]).await?;
             bytes = 0;
         }
-        rows.push(columns_of(event, &origin));
+        rows.push((&**event, origin.stored()).values());
         bytes += event.bytes();
     }
     transaction.write_each(insert, rows);
     Ok(())
-}
-
-fn columns_of(event: &Event, origin: &Origin) -> Vec<Datum> {
-    params![
-        event.position,
-        event.accepted_at,
-        event.nonce.to_vec(),
-        &*event.name,
-        &*event.id,
-        &*event.timestamp,
-        event.principals.as_ref().map(Json),
-        event.data.get(),
-        event.oldest_source,
-        event.trim_stamp,
-        event.derivation.as_deref(),
-        origin.stored().0,
-    ]
 }

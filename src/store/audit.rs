@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use super::columns::{Columns, columns, select, sql};
 use super::database::Durability;
-use super::row::{FromRow, Json, Row, Word, params};
+use super::row::{Json, Word, params};
 use super::{Result, Store};
 use crate::clock::Timestamp;
 
@@ -39,14 +40,7 @@ pub enum AuditOutcome {
     Failed,
 }
 
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT number, created_at, actor, action, outcome, details FROM audit_log ",
-            $rest
-        )
-    };
-}
+columns!(AuditEntry { number, at as "created_at", actor, action, outcome: Word, details: Json });
 
 impl Store {
     /// Gives it its number. Where `request` has an entry already, this gives that one's outcome and adds nothing.
@@ -64,10 +58,12 @@ impl Store {
             return Ok(Some(outcome));
         }
         entry.number = last.unwrap_or(0) + 1;
-        transaction.write(
-            "INSERT INTO audit_log (number, request, created_at, actor, action, outcome, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            params![entry.number, request, entry.at, &*entry.actor, &*entry.action, Word(entry.outcome), Json(&entry.details)],
+        let insert = sql!(
+            "INSERT INTO audit_log (request, {}) VALUES ({})",
+            AuditEntry::names(),
+            <(String, AuditEntry)>::placeholders()
         );
+        transaction.write(insert, (request.to_owned(), &*entry).values());
         transaction.commit().await.map(|()| None)
     }
 
@@ -78,13 +74,22 @@ impl Store {
         change: impl FnOnce(&mut AuditEntry),
     ) -> Result<Option<AuditEntry>> {
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        let found = transaction.all(select!("WHERE number = ?1"), params![number]);
+        let found = transaction.all::<AuditEntry>(
+            select!(AuditEntry, "FROM audit_log WHERE number = ?1"),
+            params![number],
+        );
         let Some(mut entry) = found.await?.pop() else {
             return Ok(None);
         };
+        let before = entry.outcome;
         change(&mut entry);
+        // SQLite's rewrite tells the two apart: finishing an entry takes nothing out of it.
+        let sql = match entry.outcome == before {
+            true => "UPDATE audit_log SET details = ?3, outcome = ?2 WHERE number = ?1",
+            false => "UPDATE audit_log SET outcome = ?2, details = ?3 WHERE number = ?1",
+        };
         transaction.write(
-            "UPDATE audit_log SET outcome = ?2, details = ?3 WHERE number = ?1",
+            sql,
             params![number, Word(entry.outcome), Json(&entry.details)],
         );
         transaction.commit().await.map(|()| Some(entry))
@@ -100,7 +105,10 @@ impl Store {
 
     /// Newest first.
     pub async fn audit_before(&self, number: i64, limit: usize) -> Result<Vec<AuditEntry>> {
-        let sql = select!("WHERE number < ?1 ORDER BY number DESC LIMIT ?2");
+        let sql = select!(
+            AuditEntry,
+            "FROM audit_log WHERE number < ?1 ORDER BY number DESC LIMIT ?2"
+        );
         self.shared.database.all(sql, params![number, limit]).await
     }
 
@@ -113,18 +121,5 @@ impl Store {
         let sql = "DELETE FROM audit_log WHERE number IN (SELECT number FROM audit_log WHERE created_at < ?1 LIMIT ?2) RETURNING number";
         let cutoff = self.shared.clock.now() - KEPT;
         self.delete_in_steps(sql, cutoff.into()).await.map(drop)
-    }
-}
-
-impl FromRow for AuditEntry {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            number: row.take()?,
-            at: row.take()?,
-            actor: row.take()?,
-            action: row.take()?,
-            outcome: row.take_word()?,
-            details: row.take_json()?,
-        })
     }
 }

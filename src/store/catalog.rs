@@ -5,8 +5,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::columns::{columns, select};
 use super::database::Durability;
-use super::row::{FromRow, Json, Row, Word, params};
+use super::row::{Json, Word, params};
 use super::subscription::select_subscriptions;
 use super::{Edit, Result, Store, Subscription};
 use crate::catalog::Reshaped;
@@ -22,6 +23,7 @@ pub struct StoredCatalog {
     /// A JSON array.
     pub declarations: String,
 }
+columns!(StoredCatalog { revision as "catalog_revision", fingerprint, loaded_by: Word, reshaped: Json, declarations });
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -36,7 +38,7 @@ const SCHEMA_HASHES: &str = "SELECT hash FROM payload_schemas";
 impl Store {
     /// `None` until a server has started on this store.
     pub async fn catalog(&self) -> Result<Option<StoredCatalog>> {
-        let sql = "SELECT catalog_revision, fingerprint, loaded_by, reshaped, declarations FROM catalog, log_head";
+        let sql = select!(StoredCatalog, "FROM catalog, log_head");
         self.shared.database.first(sql, params![]).await
     }
 
@@ -137,17 +139,5 @@ impl Edit {
         let with_error =
             |row: Subscription| errors.remove(&row.life).map(|Json(error)| (row, error));
         Ok(rows.into_iter().filter_map(with_error).collect())
-    }
-}
-
-impl FromRow for StoredCatalog {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            revision: row.take()?,
-            fingerprint: row.take()?,
-            loaded_by: row.take_word()?,
-            reshaped: row.take_json()?,
-            declarations: row.take()?,
-        })
     }
 }

@@ -3,6 +3,7 @@
 
 use tokio_util::sync::CancellationToken;
 
+use super::columns::{Columns, insert};
 use super::database::{Durability, Statement};
 use super::jobs::{insert_losses, insert_parked};
 use super::row::params;
@@ -102,7 +103,7 @@ impl Store {
         let advance = "UPDATE relay_state SET position = ?2, last_success_at = ?3 WHERE term = ?1 RETURNING term";
         let values = params![claim.term, checkpoint.position, checkpoint.last_success_at];
         let advance = Statement::once(advance, values);
-        let (_, advanced) = self.shared.hold_head(&mut transaction, advance).await?;
+        let (_, [advanced]) = self.shared.hold_head(&mut transaction, [advance]).await?;
         if advanced.is_empty() || claim.history.is_cancelled() {
             return Ok(false);
         }
@@ -116,11 +117,11 @@ impl Store {
             "DELETE FROM lanes WHERE tenant = ?1 AND life = ?2",
             keys.collect(),
         );
-        let insert = "INSERT INTO lanes (tenant, life, position, reason, reason_at, resumes_at, since) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        let insert = insert!((Lane, Behind), "lanes");
         let rows = checkpoint
             .behind
             .iter()
-            .map(|(lane, behind)| lane.columns(behind.columns()));
+            .map(|(lane, behind)| (lane, behind).values());
         transaction.write_each(insert, rows.collect());
         for rewind in &checkpoint.rewinds {
             // The revision stays, since only the relay reads this.

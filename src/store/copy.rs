@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::columns::placeholders;
 use super::database::{Database, Durability, Statement};
 use super::postgres::Postgres;
 use super::row::{Row, params};
@@ -21,8 +22,8 @@ pub async fn copy(
     url: &PostgresUrl,
     progress: impl Fn(usize, usize),
 ) -> Result<usize> {
-    let source: Box<dyn Database> = Box::new(Sqlite::open(file.to_owned()).await?);
-    let target: Box<dyn Database> = Box::new(Postgres::open(url, &Background::default()).await?);
+    let source = Database::new(Sqlite::open(file.to_owned()).await?);
+    let target = Database::new(Postgres::open(url, &Background::default()).await?);
     let refuse = |cause| StoreError::Refused(format!("{url}: {cause}"));
     let _lead = tokio::time::timeout(FOR_THE_LEAD, target.lease(LEADER))
         .await
@@ -55,7 +56,7 @@ pub async fn copy(
             copied += rows;
             progress(copied, total);
         };
-        copy_table(table, &*source, &mut transaction, count).await?;
+        copy_table(table, &source, &mut transaction, count).await?;
     }
     transaction.commit().await?;
     source.close().await;
@@ -65,17 +66,14 @@ pub async fn copy(
 /// Statements must be `'static`, so a few are leaked, by a command that then exits.
 async fn copy_table(
     table: &str,
-    source: &(dyn Database + 'static),
+    source: &Database,
     target: &mut Transaction,
     mut count: impl FnMut(usize),
 ) -> Result<()> {
     let columns: Vec<String> = source
         .all("SELECT name FROM pragma_table_info(?1)", params![table])
         .await?;
-    let values: Vec<_> = (1..=columns.len())
-        .map(|number| format!("?{number}"))
-        .collect();
-    let (columns, values) = (columns.join(", "), values.join(", "));
+    let (values, columns) = (placeholders(0..columns.len()), columns.join(", "));
     let select =
         format!("SELECT rowid, {columns} FROM \"{table}\" WHERE rowid >= ?1 ORDER BY rowid").leak();
     let insert = format!("INSERT INTO \"{table}\" ({columns}) VALUES ({values})").leak();

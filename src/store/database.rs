@@ -1,7 +1,13 @@
 //! What the store needs of a database. Statements number their parameters `?1`, `?2` and so on.
 
-use async_trait::async_trait;
+use std::ops::Deref;
+use std::sync::Arc;
 
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::columns::Columns;
 use super::row::{Datum, FromRow, Row};
 use super::{Lease, Result};
 use crate::protocol::EventsError;
@@ -28,13 +34,41 @@ pub enum Durability {
     Deferred,
 }
 
+pub struct Database {
+    backend: Box<dyn Backend>,
+    /// All transactions but appends queue here first, so an append waits for one of them at most.
+    pub(super) line: Arc<Mutex<()>>,
+}
+
+impl Database {
+    pub fn new(backend: impl Backend + 'static) -> Self {
+        Self {
+            backend: Box::new(backend),
+            line: Arc::default(),
+        }
+    }
+}
+
+impl Deref for Database {
+    type Target = dyn Backend;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.backend
+    }
+}
+
 #[async_trait]
-pub trait Database: Send + Sync {
+pub trait Backend: Send + Sync {
     /// Reads committed rows, stopping after the one that brings their size to `max_bytes`.
     async fn read(&self, max_bytes: usize, select: Statement) -> Result<Vec<Row>>;
 
-    /// Transactions run one at a time, among all replicas, and each sees all those before it.
-    async fn begin_raw(&self, durability: Durability) -> Result<Box<dyn RawTransaction>>;
+    /// Transactions run one at a time, among all replicas, and each sees all those before it. Another replica's
+    /// may run until the first trip. It fails without a try if the database was out of reach since `queued_at`.
+    async fn begin(
+        &self,
+        durability: Durability,
+        queued_at: Instant,
+    ) -> Result<Box<dyn RawTransaction>>;
 
     /// Fails where that many more bytes would leave no room to trim. A database server sees to its own disk.
     async fn check_room(&self, _bytes: usize) -> Result<()> {
@@ -69,7 +103,7 @@ pub trait RawTransaction: Send {
     /// Gives the rows of each statement.
     async fn run(&mut self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>>;
 
-    async fn commit(self: Box<Self>, last_writes: Vec<Statement>) -> Result<()>;
+    async fn commit(self: Box<Self>, last: Vec<Statement>) -> Result<Vec<Vec<Row>>>;
 }
 
 /// Runs once for each list of parameters, and gives all rows in order.
@@ -84,9 +118,14 @@ impl Statement {
         let each = vec![params];
         Self { sql, each }
     }
+
+    pub fn for_each(sql: &'static str, each: impl IntoIterator<Item = impl Columns>) -> Self {
+        let each = each.into_iter().map(|one| one.values()).collect();
+        Self { sql, each }
+    }
 }
 
-impl dyn Database {
+impl dyn Backend {
     pub async fn all<T: FromRow>(&self, sql: &'static str, params: Vec<Datum>) -> Result<Vec<T>> {
         Row::decode_all(self.read(usize::MAX, Statement::once(sql, params)).await?)
     }

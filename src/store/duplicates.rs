@@ -6,9 +6,10 @@ use std::iter::zip;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::columns::{columns, select};
 use super::database::Statement;
 use super::origin::StoredOrigin;
-use super::row::{FromRow, Json, Row, corrupt, params};
+use super::row::{JsonOrNull, Row, params};
 use super::{AppendError, Appended, NewEvent, Origin, Result, Store};
 use crate::clock::Timestamp;
 use crate::protocol::limits;
@@ -28,6 +29,14 @@ pub(super) struct Stored {
     principals: Option<Vec<String>>,
     erased_at: Option<Timestamp>,
 }
+columns!(Stored {
+    name,
+    id,
+    origin,
+    data,
+    principals: JsonOrNull,
+    erased_at
+});
 
 /// The event that has an id, in the log or earlier in the same commit.
 struct Holder<'a> {
@@ -74,7 +83,7 @@ pub(super) fn lookup<'a>(
         [params![name, suffixed], params![name, id]]
     };
     Statement {
-        sql: "SELECT name, id, origin, data, principals, erased_at FROM events WHERE name = ?1 AND id = ?2",
+        sql: select!(Stored, "FROM events WHERE name = ?1 AND id = ?2"),
         each: events.into_iter().flat_map(keys).collect(),
     }
 }
@@ -197,19 +206,6 @@ impl Stored {
             principals: &self.principals,
             has_erased_parts: self.erased_at.is_some(),
         }
-    }
-}
-
-impl FromRow for Stored {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            name: row.take()?,
-            id: row.take()?,
-            origin: row.take::<Option<_>>()?.map(StoredOrigin),
-            data: RawValue::from_string(row.take()?).map_err(corrupt)?,
-            principals: row.take::<Option<_>>()?.map(|Json(principals)| principals),
-            erased_at: row.take()?,
-        })
     }
 }
 

@@ -1,12 +1,15 @@
 //! Changing subscriptions. An edit holds the head, so it falls between two events and sees every revocation before it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::columns::{Columns, insert};
 use super::database::{Durability, Statement};
 use super::row::{Row, params};
-use super::subscription::{select_subscriptions, subscription_columns};
+use super::subscription::select_subscriptions;
 use super::transaction::Transaction;
 use super::{Head, Result, Shared, Stage, Store, Subscription, head};
+use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
 
@@ -17,18 +20,59 @@ pub struct Edit {
     pub(super) head: Head,
 }
 
+/// The rows that an edit reads on the trip that begins it.
+#[derive(Default)]
+pub struct Lookup {
+    pub lives: BTreeSet<Life>,
+    /// All of each, but for its tombstones.
+    pub tenants: BTreeSet<String>,
+    /// The tombstones of each.
+    pub deleted_ids: BTreeSet<String>,
+}
+
+impl Lookup {
+    pub fn of_lives(lives: impl IntoIterator<Item = Life>) -> Self {
+        Self {
+            lives: lives.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.lives.extend(more.lives);
+        self.tenants.extend(more.tenants);
+        self.deleted_ids.extend(more.deleted_ids);
+    }
+}
+
 impl Store {
     pub async fn edit(&self) -> Result<Edit> {
+        Ok(self.edit_with(&Lookup::default()).await?.0)
+    }
+
+    /// A row comes once for each part of `lookup` that finds it.
+    pub async fn edit_with(&self, lookup: &Lookup) -> Result<(Edit, Vec<Subscription>)> {
+        let selects = [
+            Statement::for_each(select_subscriptions!("WHERE life = ?1"), &lookup.lives),
+            Statement::for_each(
+                select_subscriptions!(
+                    "WHERE tenant = ?1 AND stage IN ('pending', 'active', 'suspended', 'ended')"
+                ),
+                &lookup.tenants,
+            ),
+            Statement::for_each(
+                select_subscriptions!("WHERE id = ?1 AND stage = 'deleted'"),
+                &lookup.deleted_ids,
+            ),
+        ];
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        let (head, _) = self
-            .shared
-            .hold_head(&mut transaction, Statement::default())
-            .await?;
-        Ok(Edit {
+        let (head, rows) = self.shared.hold_head(&mut transaction, selects).await?;
+        let edit = Edit {
             shared: self.shared.clone(),
             transaction,
             head,
-        })
+        };
+        Ok((edit, Row::decode_all(rows.into_iter().flatten().collect())?))
     }
 
     /// Applies `change` to the row as it is now, and gives the result. `None` if the row is gone.
@@ -37,8 +81,8 @@ impl Store {
         life: Life,
         change: impl FnOnce(&mut Subscription),
     ) -> Result<Option<Subscription>> {
-        let mut edit = self.edit().await?;
-        let Some(before) = edit.subscription(life).await? else {
+        let (mut edit, mut rows) = self.edit_with(&Lookup::of_lives([life])).await?;
+        let Some(before) = rows.pop() else {
             return Ok(None);
         };
         let mut row = before.clone();
@@ -56,9 +100,9 @@ impl Store {
         lives: &[Life],
         position: Option<Position>,
     ) -> Result<()> {
-        let mut edit = self.edit().await?;
+        let lookup = Lookup::of_lives(lives.iter().copied());
+        let (mut edit, mut rows) = self.edit_with(&lookup).await?;
         let position = position.unwrap_or(edit.head.newest.position);
-        let mut rows = edit.subscriptions(lives.iter().copied()).await?;
         rows.retain(|row| row.shares(Subscription::STILL_SHARING) && !row.stage.is_over());
         if rows.is_empty() {
             return Ok(());
@@ -111,10 +155,7 @@ impl Edit {
         &mut self,
         lives: impl IntoIterator<Item = Life>,
     ) -> Result<Vec<Subscription>> {
-        let select = Statement {
-            sql: select_subscriptions!("WHERE life = ?1"),
-            each: lives.into_iter().map(|life| params![life]).collect(),
-        };
+        let select = Statement::for_each(select_subscriptions!("WHERE life = ?1"), lives);
         let [rows] = self.transaction.run([select]).await?;
         Row::decode_all(rows)
     }
@@ -127,12 +168,11 @@ impl Edit {
         self.transaction.all(sql, params![revision]).await
     }
 
-    pub async fn count_anonymous_besides(&mut self, id: &str) -> Result<usize> {
+    /// Those that have not ended or lapsed by `now`, pending ones included.
+    pub async fn count_anonymous(&mut self, now: Timestamp) -> Result<usize> {
         let sql = "SELECT COUNT(*) FROM subscriptions WHERE principal IS NULL \
-                   AND stage IN ('pending', 'active', 'suspended') AND expires_at > ?1 AND id <> ?2";
-        self.transaction
-            .one(sql, params![self.shared.clock.now(), id])
-            .await
+                   AND stage IN ('pending', 'active', 'suspended') AND expires_at > ?1";
+        self.transaction.one(sql, params![now]).await
     }
 
     pub fn save<'a>(&mut self, rows: impl IntoIterator<Item = &'a Subscription>) {
@@ -150,23 +190,18 @@ impl Edit {
                     revision: self.head.revision,
                     ..row.clone()
                 }
-                .columns(),
+                .values(),
             );
         }
-        let insert = concat!(
-            "INSERT INTO subscriptions (",
-            subscription_columns!(),
-            ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, \
-             ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, \
-             ?28, ?29, ?30, ?31, ?32, ?33, ?34, ?35)"
-        );
+        let insert = insert!(Subscription, "subscriptions");
         self.transaction
             .write_each("DELETE FROM subscriptions WHERE life = ?1", lives);
         self.transaction.write_each(insert, columns);
     }
 
-    pub async fn commit(self) -> Result<()> {
-        head::commit(self.transaction, self.head).await?;
+    pub async fn commit(mut self) -> Result<()> {
+        head::write(&mut self.transaction, &self.head);
+        self.transaction.commit().await?;
         self.shared.advance_head(self.head);
         Ok(())
     }

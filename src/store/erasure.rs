@@ -5,12 +5,12 @@
 use std::collections::BTreeSet;
 
 use super::database::{Durability, Statement};
-use super::log::BY_POSITION;
-use super::row::{Json, Row, params};
+use super::log::{decode_events, select_at};
+use super::row::{Json, params};
 use super::subscription::select_subscriptions;
 use super::{Edit, Result, Store, Subscription};
 use crate::catalog::derived::keys_after_erasure;
-use crate::protocol::{Event, Position};
+use crate::protocol::Position;
 
 impl Store {
     /// Says how many were not erased already.
@@ -28,14 +28,10 @@ impl Store {
         positions: &[Position],
     ) -> Result<usize> {
         let mut edit = self.edit().await?;
-        let select = Statement {
-            sql: BY_POSITION,
-            each: positions.iter().map(|&one| params![one]).collect(),
-        };
-        let [rows] = edit.transaction.run([select]).await?;
+        let [rows] = edit.transaction.run([select_at(positions)]).await?;
         let (mut emptied, mut narrowed) = (Vec::new(), Vec::new());
         let series = edit.all_series().await?;
-        let events = Row::decode_all::<Event>(rows)?;
+        let events = decode_events(rows)?;
         edit.rekey_windows(&series, &events);
         for event in events {
             let keys = keys_after_erasure(&event, series.iter().map(|one| &one.derivation));

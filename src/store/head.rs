@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::database::{Database, Durability, Statement, missing_row};
-use super::row::{FromRow, Row, params};
+use super::columns::{Columns, columns, select, sql};
+use super::database::{Database, Durability, Statement, missing_answer, unavailable};
+use super::row::{Row, params};
 use super::transaction::Transaction;
 use super::{Result, Shared, Store};
 use crate::protocol::Cursor;
@@ -17,6 +18,8 @@ use crate::watch;
 const RECHECK: Duration = Duration::from_secs(1);
 /// The most that `recent_head` lags behind the stored one.
 const RECENT: Duration = Duration::from_millis(500);
+/// Callers share a read. With a second under way, one who comes just too late need not wait for the first.
+pub const READS_AT_ONCE: usize = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Head {
@@ -34,26 +37,38 @@ pub struct Head {
     pub erasures: i64,
 }
 
-macro_rules! columns {
-    () => {
-        "position, tag, accepted_at, floor_position, floor_tag, floor_accepted_at, \
-             subscription_revision, revocation, catalog_revision, erasures"
-    };
+columns!(Head {
+    newest,
+    floor as "floor_",
+    revision as "subscription_revision",
+    revocation,
+    catalog_revision,
+    erasures,
+});
+columns!(Cursor {
+    position,
+    tag,
+    accepted_at
+});
+
+/// Gives a `HeadRead`.
+fn read_against(known: &Head) -> Statement {
+    let sql = sql!(
+        "SELECT {}, (SELECT nonce FROM events WHERE events.position = ?1) FROM log_head",
+        Head::names()
+    );
+    Statement::once(sql, params![known.newest.position])
 }
-const SIGHT: &str = concat!(
-    "SELECT ",
-    columns!(),
-    ", (SELECT nonce FROM events WHERE events.position = ?1) FROM log_head"
-);
 
 impl Store {
     /// Includes everything that any replica had committed when this was called.
     pub async fn head(&self) -> Result<Head> {
-        if self.shared.database.is_shared() {
-            self.shared.read_head().await
-        } else {
-            Ok(self.shared.head.get())
+        if !self.shared.database.is_shared() {
+            return Ok(self.shared.head.get());
         }
+        let shared = self.shared.clone();
+        let read = async move |_| shared.read_head().await;
+        (self.shared.head_reads.call((), read).await).map_err(unavailable)?
     }
 
     /// For those who follow the log, and cannot ask the database before each event. It includes this
@@ -102,22 +117,36 @@ impl Store {
 
 impl Shared {
     async fn read_head(&self) -> Result<Head> {
-        let known = self.head.get();
-        let sighting = self.database.one(SIGHT, params![known.newest.position]);
-        Ok(self.check_history(&known, sighting.await?))
+        let (known, asked_at) = (self.head.get(), Instant::now());
+        let rows = self.database.read(usize::MAX, read_against(&known));
+        let head = self.check_history(&known, rows.await?)?;
+        if head == known {
+            self.note_head_read(asked_at);
+        }
+        Ok(head)
     }
 
-    /// The head, which nobody else can move until the transaction ends, and what `lookup` finds on the same trip.
-    pub async fn hold_head(
+    /// With every transaction that had begun when this was called.
+    pub async fn head_between_transactions(&self) -> Result<Head> {
+        let transaction = self.database.begin(Durability::Deferred).await?;
+        let known = self.head.get();
+        self.check_history(
+            &known,
+            transaction.commit_after(read_against(&known)).await?,
+        )
+    }
+
+    /// The head, which nobody else can move until the transaction ends, and what `lookups` find on the same trip.
+    pub async fn hold_head<const N: usize>(
         &self,
         transaction: &mut Transaction,
-        lookup: Statement,
-    ) -> Result<(Head, Vec<Row>)> {
+        lookups: [Statement; N],
+    ) -> Result<(Head, [Vec<Row>; N])> {
         let known = self.head.get();
-        let sight = Statement::once(SIGHT, params![known.newest.position]);
-        let [sighting, found] = transaction.run([sight, lookup]).await?;
-        let sighting = Row::decode_all(sighting)?.pop().ok_or_else(missing_row)?;
-        Ok((self.check_history(&known, sighting), found))
+        let statements = lookups.into_iter().chain([read_against(&known)]);
+        let mut found = transaction.run_all(statements).await?;
+        let head = self.check_history(&known, found.pop().ok_or_else(missing_answer)?)?;
+        Ok((head, found.try_into().map_err(|_| missing_answer())?))
     }
 
     async fn catch_up(&self) -> Result<()> {
@@ -154,7 +183,7 @@ impl Shared {
     }
 }
 
-pub(super) async fn initialize(database: &(dyn Database + 'static)) -> Result<Head> {
+pub(super) async fn initialize(database: &Database) -> Result<Head> {
     let mut transaction = database.begin(Durability::Synced).await?;
     let first_head =
         "INSERT INTO log_head (only_row, tag, floor_tag) VALUES (1, ?1, ?1) ON CONFLICT DO NOTHING";
@@ -163,40 +192,19 @@ pub(super) async fn initialize(database: &(dyn Database + 'static)) -> Result<He
         "INSERT INTO relay_state (only_row) VALUES (1) ON CONFLICT DO NOTHING",
         params![],
     );
-    let select = concat!("SELECT ", columns!(), " FROM log_head");
+    let select = select!(Head, "FROM log_head");
     let head = transaction.one(select, params![]).await?;
     transaction.commit().await?;
     Ok(head)
 }
 
-pub(super) async fn commit(mut transaction: Transaction, head: Head) -> Result<()> {
-    let Head {
-        newest,
-        floor,
-        revision,
-        revocation,
-        catalog_revision,
-        erasures,
-    } = head;
-    let sql = concat!(
-        "UPDATE log_head SET (",
-        columns!(),
-        ") = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+pub(super) fn write(transaction: &mut Transaction, head: &Head) {
+    let sql = sql!(
+        "UPDATE log_head SET ({}) = ({})",
+        Head::names(),
+        Head::placeholders()
     );
-    let values = params![
-        newest.position,
-        newest.tag,
-        newest.accepted_at,
-        floor.position,
-        floor.tag,
-        floor.accepted_at,
-        revision,
-        revocation,
-        catalog_revision,
-        erasures
-    ];
-    transaction.write(sql, values);
-    transaction.commit().await
+    transaction.write(sql, head.values());
 }
 
 /// Keeps this process's head and tail up with what other replicas commit.
@@ -210,28 +218,5 @@ pub(super) async fn follow(shared: Arc<Shared>) {
             // The database may come back with other revocations under the same numbers.
             std::mem::take(&mut *shared.revocations.write());
         }
-    }
-}
-
-impl FromRow for Head {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            newest: row.take()?,
-            floor: row.take()?,
-            revision: row.take()?,
-            revocation: row.take()?,
-            catalog_revision: row.take()?,
-            erasures: row.take()?,
-        })
-    }
-}
-
-impl FromRow for Cursor {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            position: row.take()?,
-            tag: row.take()?,
-            accepted_at: row.take()?,
-        })
     }
 }

@@ -3,12 +3,13 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::row::{FromRow, Row};
+use super::database::missing_row;
+use super::row::Row;
 use super::{Head, Result, Shared, Store};
 use crate::protocol::Cursor;
 
 /// The stored head, and the nonce that the log now has where this replica last saw it end.
-pub struct Sighting {
+struct HeadRead {
     head: Head,
     nonce_there: Option<Vec<u8>>,
 }
@@ -21,10 +22,14 @@ impl Store {
 }
 
 impl Shared {
-    /// `known` is from before the sighting, so it cannot be the newer one.
-    pub fn check_history(&self, known: &Head, sighting: Sighting) -> Head {
-        let stored = sighting.head;
-        if !sighting.leads_through(known.newest)
+    /// Gives the head in `rows`. `known` is from before they were read, so it cannot be the newer one.
+    pub fn check_history(&self, known: &Head, rows: Vec<Row>) -> Result<Head> {
+        let (stored, nonce_there) = Row::decode_all(rows)?.pop().ok_or_else(missing_row)?;
+        let read = HeadRead {
+            head: stored,
+            nonce_there,
+        };
+        if !read.leads_through(known.newest)
             || stored.revision < known.revision
             || stored.revocation < known.revocation
             || stored.catalog_revision < known.catalog_revision
@@ -33,7 +38,7 @@ impl Shared {
             self.start_over(stored);
         }
         self.tail.write().outdate(stored.erasures);
-        stored
+        Ok(stored)
     }
 
     fn start_over(&self, stored: Head) {
@@ -52,7 +57,7 @@ impl Shared {
     }
 }
 
-impl Sighting {
+impl HeadRead {
     fn leads_through(&self, then: Cursor) -> bool {
         let Head { newest, floor, .. } = self.head;
         match &self.nonce_there {
@@ -60,14 +65,5 @@ impl Sighting {
             Some(nonce) => nonce.starts_with(&then.tag.to_be_bytes()),
             None => floor.position != then.position || floor == then,
         }
-    }
-}
-
-impl FromRow for Sighting {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            head: row.take()?,
-            nonce_there: row.take()?,
-        })
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::columns::{Columns, columns, select};
 use super::row::{Datum, FromRow, Row, Word, params};
 use super::{Result, Store};
 use crate::clock::Timestamp;
@@ -65,23 +66,17 @@ impl Lane {
 
     /// `tenant` and `life`, followed by `rest`.
     pub(super) fn columns(&self, rest: Vec<Datum>) -> Vec<Datum> {
-        let mut columns = params![&**self.tenant(), self.life_column()];
-        columns.extend(rest);
-        columns
+        [self.values(), rest].concat()
     }
 }
 
-impl Behind {
-    pub(super) fn columns(&self) -> Vec<Datum> {
-        params![
-            self.position,
-            Word(self.reason),
-            self.reason_at,
-            self.resumes_at,
-            self.since
-        ]
-    }
-}
+columns!(Behind {
+    position,
+    reason: Word,
+    reason_at,
+    resumes_at,
+    since
+});
 
 impl Reason {
     pub const ALL: [Self; 8] = [
@@ -124,13 +119,18 @@ impl Reason {
 
 impl Store {
     pub async fn lanes_behind(&self) -> Result<Vec<(Lane, Behind)>> {
-        let sql = "SELECT tenant, life, position, reason, reason_at, resumes_at, since FROM lanes";
+        let sql = select!((Lane, Behind), "FROM lanes");
         self.shared.database.all(sql, params![]).await
+    }
+
+    pub async fn lanes_behind_of(&self, tenant: &str) -> Result<Vec<(Lane, Behind)>> {
+        let sql = select!((Lane, Behind), "FROM lanes WHERE tenant = ?1");
+        self.shared.database.all(sql, params![tenant]).await
     }
 
     /// `None` while it is live.
     pub async fn behind(&self, lane: &Lane) -> Result<Option<Behind>> {
-        let sql = "SELECT position, reason, reason_at, resumes_at, since FROM lanes WHERE tenant = ?1 AND life = ?2";
+        let sql = select!(Behind, "FROM lanes WHERE tenant = ?1 AND life = ?2");
         self.shared
             .database
             .first(sql, lane.columns(params![]))
@@ -147,6 +147,16 @@ impl Store {
     }
 }
 
+impl Columns for Lane {
+    fn write(&self, values: &mut Vec<Datum>) {
+        (self.tenant(), self.life_column()).write(values);
+    }
+
+    fn names_as(_: &str, _: Option<&str>) -> Vec<String> {
+        vec!["tenant".into(), "life".into()]
+    }
+}
+
 impl FromRow for Lane {
     fn from_row(row: &mut Row) -> Result<Self> {
         let tenant = row.take::<String>()?.into();
@@ -155,16 +165,8 @@ impl FromRow for Lane {
             life => Self::Direct { tenant, life },
         })
     }
-}
 
-impl FromRow for Behind {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            position: row.take()?,
-            reason: row.take_word()?,
-            reason_at: row.take()?,
-            resumes_at: row.take()?,
-            since: row.take()?,
-        })
+    fn width() -> usize {
+        2
     }
 }

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Result;
-use super::database::{Database, unavailable};
+use super::database::{Backend, unavailable};
 use crate::backoff::Backoff;
 
 const WHILE_TAKEN: Backoff = Backoff {
@@ -23,7 +23,7 @@ pub struct Lease {
     _release: DropGuard,
 }
 
-impl dyn Database {
+impl dyn Backend {
     /// Asks again and again, since waiting inside Postgres would hold up the session's other leases.
     pub async fn lease(&self, name: &str) -> Result<Lease> {
         let mut refusals = 0;

@@ -3,32 +3,56 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use serde_json::value::RawValue;
-
+use super::columns::{Columns, columns, sql};
 use super::database::Statement;
-use super::row::{Datum, FromRow, Json, Row, corrupt, params};
+use super::row::{Datum, JsonOrNull, Row, params};
 use super::{Order, Result, Shared, Span, Store, tail};
-use crate::protocol::{Cursor, Event, Fields, Position};
+use crate::protocol::{Cursor, Event, Position};
 
 /// A page ends with the event that takes it past this size.
 const PAGE_BYTES: usize = 512 * 1024;
 
-macro_rules! event_columns {
-    () => {
-        "position, accepted_at, nonce, name, id, occurred_at, principals, data, oldest_source, erased_at, \
-         trim_stamp, derivation, window_keys, (SELECT erasures FROM log_head)"
+columns!(Event {
+    position,
+    accepted_at,
+    nonce,
+    name,
+    id,
+    timestamp as "occurred_at",
+    principals: JsonOrNull,
+    data,
+    oldest_source,
+    erased_at,
+    trim_stamp,
+    derivation,
+    window_keys: JsonOrNull,
+} default { erasures, fields });
+
+/// For `decode_events`.
+macro_rules! select_events {
+    ($rest:expr) => {
+        sql!(
+            "SELECT {}, (SELECT erasures FROM log_head) FROM events {}",
+            Event::names(),
+            $rest
+        )
     };
 }
-const BY_ID: &str = concat!(
-    "SELECT ",
-    event_columns!(),
-    " FROM events WHERE name = ?1 AND id = ?2"
-);
-pub(super) const BY_POSITION: &str = concat!(
-    "SELECT ",
-    event_columns!(),
-    " FROM events WHERE position = ?1"
-);
+
+pub(super) fn select_at(positions: &[Position]) -> Statement {
+    Statement {
+        sql: select_events!("WHERE position = ?1"),
+        each: positions.iter().map(|&one| params![one]).collect(),
+    }
+}
+
+pub(super) fn decode_events(rows: Vec<Row>) -> Result<Vec<Event>> {
+    let counted = |mut row: Row| {
+        let (event, erasures) = row.take()?;
+        Ok(Event { erasures, ..event })
+    };
+    rows.into_iter().map(counted).collect()
+}
 
 #[derive(Debug)]
 pub struct Page {
@@ -119,10 +143,7 @@ impl Store {
         if let Some(events) = cached {
             return Ok(Found { events, reached });
         }
-        let select = Statement {
-            sql: BY_POSITION,
-            each: positions.iter().map(|&one| params![one]).collect(),
-        };
+        let select = select_at(positions);
         let (events, full) = decode_page(self.shared.database.read(PAGE_BYTES, select).await?)?;
         let last = events.last().filter(|_| full);
         let reached = last.map_or(reached, |last| last.position);
@@ -164,8 +185,9 @@ impl Store {
     /// An id is unique only within an event type.
     pub async fn events_by_id(&self, names: &[&str], id: &str) -> Result<Vec<Event>> {
         let each = names.iter().map(|&name| params![name, id]).collect();
-        let select = Statement { sql: BY_ID, each };
-        Row::decode_all(self.shared.database.read(usize::MAX, select).await?)
+        let sql = select_events!("WHERE name = ?1 AND id = ?2");
+        let select = Statement { sql, each };
+        decode_events(self.shared.database.read(usize::MAX, select).await?)
     }
 
     pub async fn has_events_named(&self, name: &str) -> Result<bool> {
@@ -186,15 +208,13 @@ impl Shared {
     ) -> Result<(Vec<Arc<Event>>, bool)> {
         macro_rules! select {
             ($also:literal, $direction:literal) => {
-                concat!(
-                    "SELECT ",
-                    event_columns!(),
-                    " FROM events WHERE position > ?1 AND position <= ?2",
+                select_events!(concat!(
+                    "WHERE position > ?1 AND position <= ?2",
                     $also,
                     " ORDER BY position",
                     $direction,
                     " LIMIT ?3"
-                )
+                ))
             };
         }
         let sql = match (name, order) {
@@ -237,32 +257,6 @@ impl Shared {
 /// The events, and whether they fill a page.
 fn decode_page(rows: Vec<Row>) -> Result<(Vec<Arc<Event>>, bool)> {
     let full = rows.iter().map(Row::bytes).sum::<usize>() >= PAGE_BYTES;
-    let events = Row::decode_all(rows)?.into_iter().map(Arc::new);
+    let events = decode_events(rows)?.into_iter().map(Arc::new);
     Ok((events.collect(), full))
-}
-
-impl FromRow for Event {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            position: row.take()?,
-            accepted_at: row.take()?,
-            nonce: row
-                .take::<Vec<u8>>()?
-                .try_into()
-                .map_err(|_| corrupt("a nonce has the wrong length"))?,
-            name: row.take()?,
-            id: row.take()?,
-            timestamp: row.take()?,
-            principals: row.take::<Option<_>>()?.map(|Json(principals)| principals),
-            data: RawValue::from_string(row.take()?).map_err(corrupt)?,
-            oldest_source: row.take()?,
-            erased_at: row.take()?,
-            trim_stamp: row.take()?,
-            derivation: row.take::<Option<String>>()?.map(Into::into),
-            window_keys: (row.take::<Option<_>>()?)
-                .map_or_else(Default::default, |Json(keys)| keys),
-            erasures: row.take()?,
-            fields: Fields::default(),
-        })
-    }
 }

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tokio_util::sync::CancellationToken;
 
+use super::columns::{Columns, columns, select};
 use super::database::{Durability, Statement};
-use super::row::{FromRow, Row, params};
+use super::retention::ROWS_PER_STEP;
+use super::row::{Row, params};
 use super::{Result, Store};
 use crate::protocol::Position;
 
@@ -75,20 +77,20 @@ impl Store {
     pub async fn index(&self, batch: IndexBatch) -> Result<bool> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         let through = Statement::once("SELECT indexed_through FROM relay_state", params![]);
-        let (head, through) = self.shared.hold_head(&mut transaction, through).await?;
+        let fields = Statement::once(select!(IndexedField, "FROM indexed_fields"), params![]);
+        let held = self.shared.hold_head(&mut transaction, [through, fields]);
+        let (head, [through, known]) = held.await?;
         let through: Position = Row::decode_all(through)?.pop().unwrap_or_default();
         let follows = (through..=through.max(head.floor.position)).contains(&batch.after);
         if !follows || batch.history.is_cancelled() {
             return Ok(false);
         }
 
-        let fields = "SELECT name, path FROM indexed_fields";
-        let known: Vec<IndexedField> = transaction.all(fields, params![]).await?;
-        let known = BTreeSet::from_iter(known);
+        let known = BTreeSet::<IndexedField>::from_iter(Row::decode_all(known)?);
         let dropped = known.difference(&batch.fields);
         transaction.write_each(
             "DELETE FROM indexed_fields WHERE name = ?1 AND path = ?2",
-            dropped.map(|one| params![&*one.name, &*one.path]).collect(),
+            dropped.map(Columns::values).collect(),
         );
         let added = batch.fields.difference(&known);
         transaction.write_each(
@@ -109,13 +111,33 @@ impl Store {
         transaction.commit().await?;
         Ok(true)
     }
-}
 
-impl FromRow for IndexedField {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            name: row.take()?,
-            path: row.take()?,
-        })
+    /// Deletes the rows whose events are all trimmed. A read finds them, since it passes many that stay.
+    pub(super) async fn trim_index(&self, floor: Position) -> Result<()> {
+        let (database, mut from) = (&self.shared.database, (0, AudienceKey::MIN));
+        let select = "SELECT segment, audience_key, last_position FROM log_index WHERE (segment, audience_key) >= (?1, ?2) \
+                      AND segment <= ?3 AND last_position <= ?4 ORDER BY segment, audience_key, last_position LIMIT ?5";
+        loop {
+            let values = params![
+                from.0,
+                from.1,
+                floor / SEGMENT_POSITIONS,
+                floor,
+                ROWS_PER_STEP
+            ];
+            let keys: Vec<((i64, AudienceKey), Position)> = database.all(select, values).await?;
+            let Some(&(last, _)) = keys.last() else {
+                return Ok(());
+            };
+            let mut transaction = database.begin(Durability::Deferred).await?;
+            transaction.write_each(
+                "DELETE FROM log_index WHERE segment = ?1 AND audience_key = ?2 AND last_position = ?3",
+                keys.iter().map(Columns::values).collect(),
+            );
+            transaction.commit().await?;
+            from = last;
+        }
     }
 }
+
+columns!(IndexedField { name, path });

@@ -6,6 +6,7 @@ mod audit;
 mod catalog;
 mod checkpoint;
 mod claim_index;
+mod columns;
 mod copy;
 mod database;
 mod derived;
@@ -59,8 +60,8 @@ pub use checkpoint::{Checkpoint, Records, RelayClaim};
 pub use claim_index::IndexedClaims;
 pub use copy::copy;
 pub use database::StoreError;
-pub use derived::{DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow};
-pub use edit::Edit;
+pub use derived::{Advanced, DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow};
+pub use edit::{Edit, Lookup};
 pub use head::Head;
 pub use inspection::Inspection;
 pub use jobs::{Gap, Loss, LossCause, Parked};
@@ -84,11 +85,13 @@ pub use span::{Order, Span};
 pub use start::Start;
 pub use status::RelayRecord;
 pub use subscription::{Replay, Rewind, Stage, Subscription, Termination};
+pub use subscriptions::TenantRecord;
 pub use sweeps::FailedSweeps;
 pub use usage::{Amount, USAGE_KEPT, UsageRow};
 pub use wake_ups::{BudgetKey, WakeUp};
 
 use crate::background::Background;
+use crate::batcher::Batcher;
 use crate::clock::Clock;
 use crate::config::StoreUrl;
 use crate::watch;
@@ -111,6 +114,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/11_ledger.sql"),
     include_str!("migrations/12_customers.sql"),
     include_str!("migrations/13_agents.sql"),
+    include_str!("migrations/14_open_subscriptions.sql"),
 ];
 
 /// The lease of the replica that relays and sweeps. Each released format has its own, so that an older
@@ -127,7 +131,7 @@ pub struct Store {
 }
 
 struct Shared {
-    database: Box<dyn Database>,
+    database: Database,
     clock: Clock,
     /// Tells this process from the others on the store.
     replica: i64,
@@ -135,6 +139,7 @@ struct Shared {
     /// When the newest read of the stored head began.
     head_read_at: Mutex<Instant>,
     reading_head: tokio::sync::Mutex<()>,
+    head_reads: Batcher<(), Result<Head>>,
     history: Mutex<CancellationToken>,
     tail: RwLock<tail::Tail>,
     revocations: RwLock<Revocations>,
@@ -145,14 +150,14 @@ struct Shared {
 impl Store {
     pub async fn open(url: &StoreUrl, clock: Clock) -> Result<Self> {
         let background = Background::default();
-        let database: Box<dyn Database> = match url {
-            StoreUrl::Sqlite(path) => Box::new(sqlite::Sqlite::open(path.clone()).await?),
+        let database = match url {
+            StoreUrl::Sqlite(path) => Database::new(sqlite::Sqlite::open(path.clone()).await?),
             StoreUrl::Postgres(url) => {
-                Box::new(Box::pin(postgres::Postgres::open(url, &background)).await?)
+                Database::new(Box::pin(postgres::Postgres::open(url, &background)).await?)
             }
         };
         let head_read_at = Instant::now();
-        let head = head::initialize(&*database).await?;
+        let head = head::initialize(&database).await?;
         let shared = Arc::new(Shared {
             database,
             clock,
@@ -160,6 +165,7 @@ impl Store {
             head: watch::Sender::new(head),
             head_read_at: head_read_at.into(),
             reading_head: tokio::sync::Mutex::default(),
+            head_reads: Batcher::new(usize::MAX, head::READS_AT_ONCE),
             history: Mutex::default(),
             tail: RwLock::default(),
             revocations: RwLock::default(),

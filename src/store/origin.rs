@@ -1,5 +1,6 @@
 //! Who numbered an event. Two origins may use one id for different events.
 
+use super::columns::columns;
 use crate::protocol::ids;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,30 +17,34 @@ pub enum Origin {
 
 /// An origin as the log holds it.
 #[derive(Clone, PartialEq)]
-pub(super) struct StoredOrigin(pub String);
+pub(super) struct StoredOrigin {
+    origin: String,
+}
+columns!(StoredOrigin { origin });
 
 const CLOUD_EVENT: &str = "cloudevent:";
 
 impl Origin {
     pub(super) fn stored(&self) -> StoredOrigin {
-        StoredOrigin(match self {
+        let origin = match self {
             Self::Unnamed => String::new(),
             // A hash, since a `source` has any length and may name a person, whom no erasure would find here.
             Self::CloudEvent(source) => {
                 format!("{CLOUD_EVENT}{}", ids::digest(16, &[source.as_bytes()]))
             }
             Self::Outbox(name) | Self::Webhook(name) => format!("source:{name}"),
-        })
+        };
+        StoredOrigin { origin }
     }
 }
 
 impl StoredOrigin {
     /// The id that an event of this origin gets where another origin has `id`. It must never change.
     pub fn suffixed(&self, id: &str) -> String {
-        format!("{id}~{}", ids::digest(6, &[self.0.as_bytes()]))
+        format!("{id}~{}", ids::digest(6, &[self.origin.as_bytes()]))
     }
 
     pub fn is_cloud_event(&self) -> bool {
-        self.0.starts_with(CLOUD_EVENT)
+        self.origin.starts_with(CLOUD_EVENT)
     }
 }

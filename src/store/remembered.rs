@@ -2,8 +2,8 @@
 
 use std::collections::btree_set;
 
+use super::columns::{Columns, select, sql};
 use super::row::{Datum, FromRow, Row, params};
-use super::subscription::subscription_columns;
 use super::{Reason, Result, Selector, Store, Subscription};
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
@@ -45,32 +45,63 @@ pub struct Trouble {
     pub behind: Option<Reason>,
 }
 
-/// An erased subscription keeps a row only until Outpost has no more of it.
+/// Present and past. An erased subscription keeps a row only until Outpost has no more of it.
+fn all_remembered() -> String {
+    let columns = Subscription::names();
+    format!(
+        "(SELECT {columns} FROM subscriptions WHERE COALESCE(end_reason, '') <> 'erased' \
+         UNION ALL SELECT {columns} FROM past_subscriptions) AS remembered"
+    )
+}
+
 macro_rules! select_remembered {
-    ($($rest:expr),+) => {
-        concat!(
-            "SELECT * FROM (SELECT ",
-            subscription_columns!(),
-            " FROM subscriptions WHERE COALESCE(end_reason, '') <> 'erased' UNION ALL SELECT ",
-            subscription_columns!(),
-            " FROM past_subscriptions) AS remembered WHERE ",
-            $($rest),+
+    ($rest:literal) => {
+        select!(
+            Subscription,
+            format!("FROM {} WHERE {}", all_remembered(), $rest)
         )
     };
 }
 
+const MATCHES_QUERY: &str = "name = COALESCE(?1, name) AND stage <> 'pending' \
+    AND CASE WHEN stage IN ('active', 'suspended') AND expires_at > ?2 THEN ?3 <> 'ended' ELSE ?3 IN ('ended', 'lost', 'all') END \
+    AND (?3 <> 'troubled' OR stage = 'suspended' OR life IN (SELECT life FROM callbacks WHERE failing_since IS NOT NULL) \
+    OR tenant IN (SELECT tenant FROM lanes UNION SELECT tenant FROM parked_publishes)) \
+    AND (?3 <> 'lost' OR tenant IN (SELECT tenant FROM losses))";
+
+/// The statement for a query, with its tenant as the parameter `$tenant`. One for the live passes none that has ended.
 macro_rules! matching {
-    ($of_whom:literal, $rest:literal) => {
-        select_remembered!(
-            $of_whom,
-            "name = COALESCE(?1, name) AND stage <> 'pending' ",
-            "AND CASE WHEN stage IN ('active', 'suspended') AND expires_at > ?2 THEN ?3 <> 'ended' ELSE ?3 IN ('ended', 'lost', 'all') END ",
-            "AND (?3 <> 'troubled' OR stage = 'suspended' OR life IN (SELECT life FROM callbacks WHERE failing_since IS NOT NULL) \
-             OR tenant IN (SELECT tenant FROM lanes UNION SELECT tenant FROM parked_publishes)) ",
-            "AND (?3 <> 'lost' OR tenant IN (SELECT tenant FROM losses)) ",
-            $rest
-        )
-    };
+    ($query:expr, $columns:expr, $tenant:literal, $rest:expr) => {{
+        const OPEN: &str = "subscriptions WHERE stage IN ('active', 'suspended') AND";
+        match ($query.among, &$query.selector.principal) {
+            (Among::Live | Among::Troubled, None) => {
+                sql!("SELECT {} FROM {OPEN} {MATCHES_QUERY} {}", $columns, $rest)
+            }
+            (Among::Live | Among::Troubled, Some(_)) => {
+                sql!(
+                    "SELECT {} FROM {OPEN} tenant = {} AND {MATCHES_QUERY} {}",
+                    $columns,
+                    $tenant,
+                    $rest
+                )
+            }
+            (_, None) => sql!(
+                "SELECT {} FROM {} WHERE {MATCHES_QUERY} {}",
+                $columns,
+                all_remembered(),
+                $rest
+            ),
+            (_, Some(_)) => {
+                sql!(
+                    "SELECT {} FROM {} WHERE tenant = {} AND {MATCHES_QUERY} {}",
+                    $columns,
+                    all_remembered(),
+                    $tenant,
+                    $rest
+                )
+            }
+        }
+    }};
 }
 
 impl SubscriptionQuery<'_> {
@@ -110,16 +141,8 @@ impl Scan<'_> {
             rows = shared.database.each(sql, lives).await?;
             self.after = places.pop().filter(|_| candidates.len() > 0);
         } else {
-            let sql = match selector.principal {
-                Some(_) => matching!(
-                    "tenant = ?7 AND ",
-                    "AND id >= ?4 AND (id > ?4 OR life > ?5) ORDER BY id, life LIMIT ?6"
-                ),
-                None => matching!(
-                    "",
-                    "AND id >= ?4 AND (id > ?4 OR life > ?5) ORDER BY id, life LIMIT ?6"
-                ),
-            };
+            const PAGE: &str = "AND id >= ?4 AND (id > ?4 OR life > ?5) ORDER BY id, life LIMIT ?6";
+            let sql = matching!(self.query, Subscription::names(), "?7", PAGE);
             let values = self
                 .query
                 .values(shared.clock.now(), params![id, life, limit]);
@@ -154,14 +177,7 @@ impl Store {
 
     /// It does not look at claims.
     pub async fn count_remembered(&self, query: SubscriptionQuery<'_>) -> Result<usize> {
-        let sql = match query.selector.principal {
-            Some(_) => concat!(
-                "SELECT COUNT(*) FROM (",
-                matching!("tenant = ?4 AND ", ""),
-                ") AS counted"
-            ),
-            None => concat!("SELECT COUNT(*) FROM (", matching!("", ""), ") AS counted"),
-        };
+        let sql = matching!(query, "COUNT(*)", "?4", "");
         let values = query.values(self.shared.clock.now(), Vec::new());
         self.shared.database.one(sql, values).await
     }
@@ -250,7 +266,7 @@ impl FromRow for Trouble {
             failed: row.take()?,
             parked: row.take()?,
             given_up: row.take()?,
-            behind: row.take_optional_word()?,
+            behind: row.take_word()?,
         })
     }
 }

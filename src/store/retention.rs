@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::database::Durability;
-use super::log_index::SEGMENT_POSITIONS;
 use super::row::{Datum, params};
 use super::{Head, Result, Shared, Store};
 use crate::protocol::Position;
@@ -58,10 +57,7 @@ impl Store {
         self.delete_in_steps(losses, (now - retention.max(KEPT_AT_LEAST)).into())
             .await?;
 
-        let indexed = "DELETE FROM log_index WHERE (segment, audience_key, last_position) IN \
-                       (SELECT segment, audience_key, last_position FROM log_index WHERE segment < ?1 LIMIT ?2) RETURNING segment";
-        self.delete_in_steps(indexed, (floor.position / SEGMENT_POSITIONS).into())
-            .await?;
+        self.trim_index(floor.position).await?;
 
         // A parked publish or an open webhook keeps its own event below the floor, where no reader sees it.
         let events = "DELETE FROM events WHERE position IN (SELECT position FROM events AS trimmed WHERE position <= ?1 \

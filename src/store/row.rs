@@ -1,13 +1,18 @@
 //! Between Rust values and the three column types that both databases have.
 
-use serde::Serialize;
+use std::sync::Arc;
+
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use url::Url;
 
 use super::{Result, StoreError};
 use crate::clock::Timestamp;
+use crate::protocol::Nonce;
 use crate::protocol::ids::Life;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Datum {
     Null,
     Integer(i64),
@@ -21,11 +26,19 @@ pub struct Row(std::vec::IntoIter<Datum>);
 /// A column that holds JSON.
 pub struct Json<T>(pub T);
 
-/// A column that holds the name of an enum's variant.
+/// The same, but NULL for the type's default.
+pub struct JsonOrNull<T>(pub T);
+
+/// A column that holds the name of an enum's variant, or NULL for `None`.
 pub struct Word<T>(pub T);
 
 pub trait FromRow: Sized {
     fn from_row(row: &mut Row) -> Result<Self>;
+
+    /// How many columns it takes.
+    fn width() -> usize {
+        1
+    }
 }
 
 macro_rules! params {
@@ -42,16 +55,8 @@ impl Row {
         T::from_row(self)
     }
 
-    pub fn take_json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        self.take().map(|Json(value)| value)
-    }
-
     pub fn take_word<T: DeserializeOwned>(&mut self) -> Result<T> {
         self.take().map(|Word(variant)| variant)
-    }
-
-    pub fn take_optional_word<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
-        Ok(self.take::<Option<_>>()?.map(|Word(variant)| variant))
     }
 
     pub fn into_rest(self) -> Vec<Datum> {
@@ -122,6 +127,26 @@ column!(Blob, Vec<u8>);
 column!(Timestamp);
 column!(Life);
 
+macro_rules! read_from {
+    ($($type:ty: |$stored:ident: $column:ty| $converted:expr;)+) => {$(
+        impl FromRow for $type {
+            fn from_row(row: &mut Row) -> Result<Self> {
+                let $stored: $column = row.take()?;
+                $converted
+            }
+        }
+    )+};
+}
+
+read_from! {
+    usize: |integer: i64| integer.try_into().map_err(corrupt);
+    Arc<str>: |text: String| Ok(text.into());
+    Box<str>: |text: String| Ok(text.into());
+    Box<RawValue>: |text: String| RawValue::from_string(text).map_err(corrupt);
+    Url: |text: String| text.parse().map_err(corrupt);
+    Nonce: |bytes: Vec<u8>| bytes.try_into().map_err(|_| corrupt("a nonce has the wrong length"));
+}
+
 impl From<&str> for Datum {
     fn from(text: &str) -> Self {
         Self::Text(text.to_owned())
@@ -134,12 +159,6 @@ impl From<usize> for Datum {
     }
 }
 
-impl FromRow for usize {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        row.take::<i64>()?.try_into().map_err(corrupt)
-    }
-}
-
 impl<T: Into<Self>> From<Option<T>> for Datum {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
@@ -149,10 +168,14 @@ impl<T: Into<Self>> From<Option<T>> for Datum {
 impl<T: FromRow> FromRow for Option<T> {
     fn from_row(row: &mut Row) -> Result<Self> {
         if row.0.as_slice().first() == Some(&Datum::Null) {
-            row.0.next();
+            row.0.by_ref().take(T::width()).for_each(drop);
             return Ok(None);
         }
         row.take().map(Some)
+    }
+
+    fn width() -> usize {
+        T::width()
     }
 }
 
@@ -170,6 +193,13 @@ impl<T: DeserializeOwned> FromRow for Json<T> {
     }
 }
 
+impl<T: DeserializeOwned + Default> FromRow for JsonOrNull<T> {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let stored: Option<Json<T>> = row.take()?;
+        Ok(Self(stored.map_or_else(T::default, |Json(value)| value)))
+    }
+}
+
 impl<T: Serialize> From<Word<T>> for Datum {
     fn from(Word(variant): Word<T>) -> Self {
         serde_json::json!(variant).as_str().into()
@@ -178,9 +208,19 @@ impl<T: Serialize> From<Word<T>> for Datum {
 
 impl<T: DeserializeOwned> FromRow for Word<T> {
     fn from_row(row: &mut Row) -> Result<Self> {
-        serde_json::from_value(row.take::<String>()?.into())
+        serde_json::from_value(row.take::<Option<String>>()?.into())
             .map(Self)
             .map_err(corrupt)
+    }
+}
+
+impl<T: FromRow> FromRow for Arc<T> {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        row.take().map(Self::new)
+    }
+
+    fn width() -> usize {
+        T::width()
     }
 }
 
@@ -193,5 +233,9 @@ impl FromRow for () {
 impl<A: FromRow, B: FromRow> FromRow for (A, B) {
     fn from_row(row: &mut Row) -> Result<Self> {
         Ok((row.take()?, row.take()?))
+    }
+
+    fn width() -> usize {
+        A::width() + B::width()
     }
 }

@@ -1,7 +1,8 @@
 //! How delivery is going for the whole deployment, as the leader and the ledger have recorded it.
 
+use super::columns::{columns, select};
 use super::database::Durability;
-use super::row::{FromRow, Row, Word, params};
+use super::row::{Word, params};
 use super::{LossCause, Result, Store};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
@@ -15,10 +16,16 @@ pub struct RelayRecord {
     pub checked_at: Timestamp,
     pub outpost_error: Option<String>,
 }
+columns!(RelayRecord {
+    position,
+    outage,
+    checked_at,
+    outpost_error
+});
 
 impl Store {
     pub async fn relay_record(&self) -> Result<RelayRecord> {
-        let sql = "SELECT position, outage, checked_at, outpost_error FROM relay_state";
+        let sql = select!(RelayRecord, "FROM relay_state");
         self.shared.database.one(sql, params![]).await
     }
 
@@ -58,16 +65,5 @@ impl Store {
             .into_iter()
             .map(|(Word(cause), events)| (cause, events))
             .collect())
-    }
-}
-
-impl FromRow for RelayRecord {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            position: row.take()?,
-            outage: row.take()?,
-            checked_at: row.take()?,
-            outpost_error: row.take()?,
-        })
     }
 }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::row::{Datum, FromRow, Json, Row, Word, corrupt, params};
-use super::{Lane, Result};
+use super::Lane;
+use super::columns::columns;
+use super::row::{Json, JsonOrNull, Word};
 use crate::catalog::AllowedSources;
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
@@ -199,120 +200,55 @@ impl Subscription {
     pub fn termination_destination_id(&self) -> String {
         ids::termination_destination(&self.id, self.life)
     }
-
-    pub(super) fn columns(&self) -> Vec<Datum> {
-        params![
-            self.life,
-            &*self.id,
-            &*self.tenant,
-            self.identity.principal.as_deref(),
-            Json(&self.identity.claims),
-            Json(&self.identity.application_claims),
-            Word(self.identity.entrance),
-            &*self.name,
-            Json(&self.arguments),
-            &*self.payload_hash,
-            self.url.as_str(),
-            Word(self.dialect),
-            self.shares_through,
-            &*self.destination_id,
-            Word(self.stage),
-            self.stage_at,
-            self.created_at,
-            self.verified_at,
-            self.expires_at,
-            self.start_position,
-            self.floor_position,
-            self.secret_hash.as_deref(),
-            self.filter_hash.as_deref(),
-            self.end_reason.as_deref(),
-            self.termination.as_ref().map(Json),
-            self.revision,
-            self.refreshed_at,
-            self.secret_at,
-            self.replay.salt,
-            self.replay.through,
-            self.replay.skips_through,
-            self.rewind_to,
-            self.hidden_through,
-            self.client.as_deref(),
-            self.allowed_sources.as_ref().map(Json),
-        ]
-    }
 }
 
-macro_rules! subscription_columns {
-    () => {
-        "life, id, tenant, principal, claims, application_claims, entrance, name, arguments, payload_hash, url, dialect, shares_through, \
-         destination_id, stage, stage_at, created_at, verified_at, expires_at, start_position, floor_position, \
-         secret_hash, filter_hash, end_reason, termination, revision, refreshed_at, secret_at, \
-         replay_salt, replay_through, replay_skips_through, rewind_to, hidden_through, client, allowed_sources"
-    };
-}
-pub(super) use subscription_columns;
+columns!(Subscription {
+    life,
+    id,
+    tenant,
+    identity,
+    name,
+    arguments: Json,
+    payload_hash,
+    url,
+    dialect: Word,
+    client,
+    shares_through,
+    destination_id,
+    stage: Word,
+    stage_at,
+    created_at,
+    verified_at,
+    refreshed_at,
+    secret_at,
+    expires_at,
+    start_position,
+    floor_position,
+    hidden_through,
+    allowed_sources: JsonOrNull,
+    replay as "replay_",
+    rewind_to,
+    secret_hash,
+    filter_hash,
+    end_reason,
+    termination: JsonOrNull,
+    revision,
+});
+columns!(Identity {
+    principal,
+    claims: Json,
+    application_claims: Json,
+    entrance: Word
+});
+columns!(Replay {
+    salt,
+    through,
+    skips_through
+});
 
 macro_rules! select_subscriptions {
     ($rest:literal) => {
-        concat!(
-            "SELECT ",
-            $crate::store::subscription::subscription_columns!(),
-            " FROM subscriptions ",
-            $rest
-        )
+        $crate::store::columns::select!(Subscription, concat!("FROM subscriptions ", $rest))
     };
 }
 pub(super) use select_subscriptions;
-
-impl FromRow for Identity {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            principal: row.take::<Option<String>>()?.map(Into::into),
-            claims: row.take_json()?,
-            application_claims: row.take_json()?,
-            entrance: row.take_word()?,
-        })
-    }
-}
-
-impl FromRow for Subscription {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            life: row.take()?,
-            id: row.take()?,
-            tenant: row.take()?,
-            identity: row.take()?,
-            name: row.take()?,
-            arguments: row.take_json()?,
-            payload_hash: row.take()?,
-            url: row.take::<String>()?.parse().map_err(corrupt)?,
-            dialect: row.take_word()?,
-            shares_through: row.take()?,
-            destination_id: row.take()?,
-            stage: row.take_word()?,
-            stage_at: row.take()?,
-            created_at: row.take()?,
-            verified_at: row.take()?,
-            expires_at: row.take()?,
-            start_position: row.take()?,
-            floor_position: row.take()?,
-            secret_hash: row.take()?,
-            filter_hash: row.take()?,
-            end_reason: row.take()?,
-            termination: row
-                .take::<Option<_>>()?
-                .map(|Json(termination)| termination),
-            revision: row.take()?,
-            refreshed_at: row.take()?,
-            secret_at: row.take()?,
-            replay: Replay {
-                salt: row.take()?,
-                through: row.take()?,
-                skips_through: row.take()?,
-            },
-            rewind_to: row.take()?,
-            hidden_through: row.take()?,
-            client: row.take()?,
-            allowed_sources: row.take::<Option<_>>()?.map(|Json(sources)| sources),
-        })
-    }
-}

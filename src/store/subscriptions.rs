@@ -2,13 +2,25 @@
 
 use url::Url;
 
+use super::columns::{Columns, columns, sql};
 use super::database::Durability;
 use super::inspection::COUNT_SUSPENDED;
 use super::row::params;
-use super::subscription::{select_subscriptions, subscription_columns};
+use super::subscription::select_subscriptions;
 use super::{Result, Store, Subscription};
 use crate::clock::Timestamp;
 use crate::protocol::ids::Life;
+
+/// What a subscribe needs to know of its tenant's other rows.
+pub struct TenantRecord {
+    /// When the callback last answered a challenge for this tenant.
+    pub verified_at: Option<Timestamp>,
+    pub others_live: usize,
+}
+columns!(TenantRecord {
+    verified_at as "(SELECT MAX(verified_at) FROM subscriptions WHERE tenant = ?1 AND url = ?2)",
+    others_live as "(SELECT COUNT(*) FROM subscriptions WHERE tenant = ?1 AND stage IN ('active', 'suspended') AND id <> ?3 AND expires_at > ?4)",
+});
 
 impl Store {
     pub async fn subscription(&self, life: Life) -> Result<Option<Subscription>> {
@@ -47,24 +59,11 @@ impl Store {
             .await
     }
 
-    /// Whether a row, tombstones included, has a destination under the bare subscription id.
-    pub async fn has_destination_named(&self, id: &str) -> Result<bool> {
-        let sql = "SELECT life FROM subscriptions WHERE id = ?1 AND destination_id = ?1 LIMIT 1";
-        Ok(self
-            .shared
-            .database
-            .first::<Life>(sql, params![id])
-            .await?
-            .is_some())
-    }
-
-    /// When this callback last answered a challenge for this tenant.
-    pub async fn verified_at(&self, tenant: &str, url: &Url) -> Result<Option<Timestamp>> {
-        let sql = "SELECT MAX(verified_at) FROM subscriptions WHERE tenant = ?1 AND url = ?2";
-        self.shared
-            .database
-            .one(sql, params![tenant, url.as_str()])
-            .await
+    /// For the subscription `id`, whose callback is at `url`.
+    pub async fn tenant_record(&self, tenant: &str, id: &str, url: &Url) -> Result<TenantRecord> {
+        let sql = sql!("SELECT {}", TenantRecord::names());
+        let values = params![tenant, url.as_str(), id, self.shared.clock.now()];
+        self.shared.database.one(sql, values).await
     }
 
     /// In the order of their last change, so that a reader can keep a copy up to date.
@@ -131,10 +130,9 @@ impl Store {
 
     /// Moves a tombstone to the past subscriptions, or forgets it if it was erased.
     pub async fn purge(&self, life: Life) -> Result<()> {
-        let remember = concat!(
-            "INSERT INTO past_subscriptions (",
-            subscription_columns!(),
-            ") ",
+        let remember = sql!(
+            "INSERT INTO past_subscriptions ({}) {}",
+            Subscription::names(),
             select_subscriptions!("WHERE life = ?1 AND stage = 'deleted' AND end_reason <> ?2")
         );
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;

@@ -1,13 +1,12 @@
 //! Whether sweeps work. It is stored because `doctor` runs in a process of its own.
 
+use super::columns::{columns, select};
 use super::database::Durability;
-use super::row::{FromRow, Row, params};
+use super::row::params;
 use super::{Result, Store};
 
 /// The first format that has the columns.
 pub(super) const SINCE_FORMAT: usize = 8;
-pub(super) const FAILED_SWEEPS: &str =
-    "SELECT failed_sweeps, sweep_error FROM relay_state WHERE failed_sweeps > 0";
 
 /// Those since the last sweep that worked.
 pub struct FailedSweeps {
@@ -15,10 +14,15 @@ pub struct FailedSweeps {
     /// Of the newest.
     pub error: String,
 }
+columns!(FailedSweeps { count as "failed_sweeps", error as "sweep_error" });
+
+pub(super) fn select_failed() -> &'static str {
+    select!(FailedSweeps, "FROM relay_state WHERE failed_sweeps > 0")
+}
 
 impl Store {
     pub async fn failed_sweeps(&self) -> Result<Option<FailedSweeps>> {
-        self.shared.database.first(FAILED_SWEEPS, params![]).await
+        self.shared.database.first(select_failed(), params![]).await
     }
 
     pub async fn record_sweep(&self, error: Option<&str>) -> Result<()> {
@@ -34,14 +38,5 @@ impl Store {
         };
         let database = &self.shared.database;
         database.execute(Durability::Deferred, sql, values).await
-    }
-}
-
-impl FromRow for FailedSweeps {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            count: row.take()?,
-            error: row.take()?,
-        })
     }
 }

@@ -1,5 +1,8 @@
 //! A transaction that saves trips to the database, since one costs more than a small statement.
 
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
+
 use super::Result;
 use super::database::{
     Database, Durability, RawTransaction, Statement, missing_answer, missing_row,
@@ -10,17 +13,30 @@ use super::row::{Datum, FromRow, Row};
 pub struct Transaction {
     raw: Box<dyn RawTransaction>,
     unsent: Vec<Statement>,
+    _front_of_line: Option<OwnedMutexGuard<()>>,
 }
 
-impl dyn Database {
+impl Database {
     pub async fn begin(&self, durability: Durability) -> Result<Transaction> {
+        let queued_at = Instant::now();
+        let _front_of_line = Some(self.line.clone().lock_owned().await);
         Ok(Transaction {
-            raw: self.begin_raw(durability).await?,
+            raw: (**self).begin(durability, queued_at).await?,
             unsent: Vec::new(),
+            _front_of_line,
         })
     }
 
-    /// As `write`, in one trip, for a statement that gives no rows.
+    /// Ahead of the line, since publishers wait for it.
+    pub async fn begin_append(&self) -> Result<Transaction> {
+        Ok(Transaction {
+            raw: (**self).begin(Durability::Synced, Instant::now()).await?,
+            unsent: Vec::new(),
+            _front_of_line: None,
+        })
+    }
+
+    /// As `write`, for a statement that gives no rows.
     pub async fn execute(
         &self,
         durability: Durability,
@@ -32,17 +48,19 @@ impl dyn Database {
         transaction.commit().await
     }
 
-    /// One statement as a transaction of its own.
+    /// One statement as a transaction of its own, in one trip.
     pub async fn write<T: FromRow>(
         &self,
         durability: Durability,
         sql: &'static str,
         params: Vec<Datum>,
     ) -> Result<Vec<T>> {
-        let mut transaction = self.begin(durability).await?;
-        let rows = transaction.all(sql, params).await?;
-        transaction.commit().await?;
-        Ok(rows)
+        let transaction = self.begin(durability).await?;
+        Row::decode_all(
+            transaction
+                .commit_after(Statement::once(sql, params))
+                .await?,
+        )
     }
 }
 
@@ -60,11 +78,18 @@ impl Transaction {
         &mut self,
         statements: [Statement; N],
     ) -> Result<[Vec<Row>; N]> {
+        let rows = self.run_all(statements).await?;
+        rows.try_into().map_err(|_| missing_answer())
+    }
+
+    pub async fn run_all(
+        &mut self,
+        statements: impl IntoIterator<Item = Statement>,
+    ) -> Result<Vec<Vec<Row>>> {
         let mut trip = std::mem::take(&mut self.unsent);
         let writes = trip.len();
         trip.extend(statements);
-        let rows = Vec::from_iter(self.raw.run(trip).await?.into_iter().skip(writes));
-        rows.try_into().map_err(|_| missing_answer())
+        Ok(self.raw.run(trip).await?.into_iter().skip(writes).collect())
     }
 
     pub async fn all<T: FromRow>(
@@ -81,6 +106,13 @@ impl Transaction {
     }
 
     pub async fn commit(self) -> Result<()> {
-        self.raw.commit(self.unsent).await
+        self.raw.commit(self.unsent).await.map(drop)
+    }
+
+    /// Gives the rows of `last`, which goes on the commit's own trip.
+    pub async fn commit_after(mut self, last: Statement) -> Result<Vec<Row>> {
+        self.unsent.push(last);
+        let mut rows = self.raw.commit(self.unsent).await?;
+        rows.pop().ok_or_else(missing_answer)
     }
 }

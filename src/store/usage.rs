@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use super::columns::columns;
 use super::database::Durability;
-use super::row::{FromRow, Json, Row, params};
+use super::row::{Json, params};
 use super::{Result, Store};
 use crate::clock::Timestamp;
 use crate::protocol::{Identity, ids};
@@ -18,6 +19,7 @@ pub struct Amount {
     /// Of their payloads.
     pub bytes: usize,
 }
+columns!(Amount { events, bytes });
 
 pub struct UsageRow {
     pub hour: Timestamp,
@@ -93,14 +95,5 @@ impl Store {
         let counts = "DELETE FROM usage_by_hour WHERE (began_at, caller, name) IN \
                       (SELECT began_at, caller, name FROM usage_by_hour WHERE began_at < ?1 LIMIT ?2) RETURNING caller";
         self.delete_in_steps(counts, cutoff.into()).await.map(drop)
-    }
-}
-
-impl FromRow for Amount {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            events: row.take()?,
-            bytes: row.take()?,
-        })
     }
 }

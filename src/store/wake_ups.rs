@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::row::{FromRow, Row, params};
+use super::columns::{columns, select};
+use super::row::params;
 use super::transaction::Transaction;
 use super::{Result, Store};
 use crate::clock::Timestamp;
@@ -25,6 +26,14 @@ pub struct WakeUp {
     pub counts_until: Timestamp,
 }
 
+columns!(BudgetKey { tenant, interest });
+columns!(WakeUp {
+    key,
+    position,
+    accepted_at,
+    counts_until
+});
+
 impl BudgetKey {
     pub fn new(tenant: Arc<str>, name: &str, arguments: &Arguments) -> Self {
         let interest = ids::fingerprint(&[name.as_bytes(), arguments.to_json().as_bytes()]);
@@ -35,7 +44,7 @@ impl BudgetKey {
 impl Store {
     /// Oldest first.
     pub async fn wake_ups(&self) -> Result<Vec<WakeUp>> {
-        let sql = "SELECT tenant, interest, position, accepted_at, counts_until FROM wake_ups ORDER BY position";
+        let sql = select!(WakeUp, "FROM wake_ups ORDER BY position");
         self.shared.database.all(sql, params![]).await
     }
 
@@ -72,18 +81,4 @@ pub(super) fn insert(transaction: &mut Transaction, wake_ups: &[(Life, WakeUp)])
         ]
     };
     transaction.write_each(sql, wake_ups.iter().map(columns).collect());
-}
-
-impl FromRow for WakeUp {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            key: BudgetKey {
-                tenant: row.take::<String>()?.into(),
-                interest: row.take()?,
-            },
-            position: row.take()?,
-            accepted_at: row.take()?,
-            counts_until: row.take()?,
-        })
-    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Subscriptions;
+use super::shared_edit::{Needs, SharedEdit};
 use super::subscribe::tenant_of;
 use crate::callback;
 use crate::protocol::{Arguments, EventsError, Identity, UnsubscribeParams, UnsubscribeResult};
@@ -21,24 +22,32 @@ impl Subscriptions {
         self.check_may_use_webhooks(identity)?;
         let url = callback::normalize(&params.delivery.url)?;
         let arguments = Arguments::new(params.arguments)?;
-        let mut edit = self.store.edit().await?;
-        let mut rows = edit.unended_of_tenant(&tenant_of(identity, &url)).await?;
-        // By its parts and not by its id, since an anonymous caller's id also covers a secret that is not sent.
-        let now = self.clock.now();
-        // A subscribe that failed halfway may have left a destination, which must go too.
-        rows.retain(|row| {
-            (row.is_live(now) || row.stage == Stage::Pending)
-                && row.name == params.name
-                && row.url == url
-                && row.arguments == arguments
-        });
-        let removed = rows.iter().filter(|row| row.is_live(now)).count();
-        rows.iter_mut().for_each(|row| row.end("unsubscribed", now));
-        if rows.is_empty() {
-            drop(edit);
-        } else {
-            self.commit_endings(edit, &rows).await?;
-        }
+        let (tenant, name) = (tenant_of(identity, &url), params.name.clone());
+        let mut needs = Needs::default();
+        needs.rows.tenants.insert(tenant.clone());
+        let end = move |edit: &mut SharedEdit| {
+            let now = edit.now;
+            // By its parts and not by its id, since an anonymous caller's id also covers a secret that is not sent.
+            let is_meant = |row: &&Subscription| {
+                // A subscribe that failed halfway may have left a destination, which must go too.
+                (row.is_live(now) || row.stage == Stage::Pending)
+                    && row.name == name
+                    && row.url == url
+                    && row.arguments == arguments
+            };
+            let rows = Vec::from_iter(edit.rows_of(&tenant).filter(is_meant).cloned());
+            let (live, tenants) = (
+                rows.iter().filter(|row| row.is_live(now)).count(),
+                tenants_of(&rows),
+            );
+            for mut row in rows {
+                row.end("unsubscribed", now);
+                edit.save(row);
+            }
+            (live, tenants)
+        };
+        let (removed, tenants) = self.edit_with_others(needs, end).await?;
+        self.try_to_reconcile(tenants).await;
         if removed == 0 && self.settings.server.strict {
             self.catalog.latest().await?.get(&params.name)?;
             return Err(EventsError::not_found("subscription"));

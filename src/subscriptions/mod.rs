@@ -7,6 +7,7 @@ mod erase;
 mod recheck;
 mod refresh;
 mod revoke;
+mod shared_edit;
 mod sign_in_changes;
 mod status;
 mod subscribe;
@@ -33,6 +34,7 @@ use crate::outpost::{EgressCheck, Outpost, Priority};
 use crate::protocol::EventsError;
 use crate::services::Services;
 use crate::store::Store;
+use shared_edit::SharedEdits;
 
 /// How long a request waits for work in Outpost that its answer does not depend on.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -57,6 +59,7 @@ pub struct Subscriptions {
     challenges: Locks,
     /// Read by each refresh while it looks at its destination with a spare request.
     spare_checks: tokio::sync::RwLock<()>,
+    shared_edits: SharedEdits,
     tasks: TaskTracker,
 }
 
@@ -76,6 +79,7 @@ impl Subscriptions {
             tasks: services.tasks.clone(),
             subscribe_lines: Locks::default(),
             challenges: Locks::default(),
+            shared_edits: SharedEdits::default(),
             spare_checks: tokio::sync::RwLock::default(),
             egress: EgressCheck::new(services.outpost.clone(), services.clock.clone()),
             challenger,

@@ -84,7 +84,10 @@ impl Subscriptions {
         asked_at: &Head,
     ) -> Result<Option<Rechecked>, EventsError> {
         let (mut edit, catalog) = self.catalog.edit().await?;
-        let mut later = edit.revocations_since(asked_at).await?.into_iter();
+        let mut later = edit
+            .revocations_after(asked_at.revocation)
+            .await?
+            .into_iter();
         if later.any(|one| one.is_recheck() && one.selector.principal.as_deref() == Some(principal))
         {
             return Ok(None);

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::try_join;
+use tokio::sync::oneshot;
+
 use super::Subscriptions;
+use super::shared_edit::SharedEdit;
 use super::status::delivery_status;
 use super::subscribe::Request;
 use crate::clock::Timestamp;
 use crate::destinations::{Route, StepError, TenantGuard, metadata};
 use crate::outpost::Priority;
 use crate::protocol::ids::Life;
-use crate::protocol::{EventsError, SubscribeResult};
-use crate::store::{Lane, Stage, Subscription};
+use crate::protocol::{Cursor, Dialect, EventsError, SubscribeResult};
+use crate::store::{Callback, Lookup, Stage, Subscription};
 
 /// For this long after a destination was found to be gone, Outpost may have lost others too.
 const IN_DOUBT_FOR: Duration = Duration::from_mins(5);
@@ -19,8 +23,17 @@ const IN_DOUBT_FOR: Duration = Duration::from_mins(5);
 /// What updating a destination found.
 #[derive(Clone, Copy, Default)]
 struct Updated {
+    /// It was as it should be.
+    was_intact: bool,
     was_suspended: bool,
     truncated: bool,
+}
+
+/// How its deliveries stand.
+struct Progress {
+    callback: Option<Callback>,
+    /// With whether a `gap` is owed. A `draft` client has no use for either.
+    watermark: Option<(Cursor, bool)>,
 }
 
 impl Subscriptions {
@@ -28,101 +41,152 @@ impl Subscriptions {
     pub(super) async fn refresh(
         self: &Arc<Self>,
         request: &Arc<Request>,
-        life: Life,
+        found: &Subscription,
         verified_at: Timestamp,
     ) -> Result<Option<SubscribeResult>, EventsError> {
-        // First, since the relay resumes the lane as soon as it sees the refresh.
-        let tenant = request.tenant.as_str().into();
-        let behind = self.store.behind(&Lane::Direct { tenant, life }).await?;
-        let Some(row) = self.renew(request, life, verified_at).await? else {
+        let life = found.life;
+        let is_unchanged = |row: &Subscription| {
+            row.stage == Stage::Active && row.secret_hash == Some(request.secret.hash())
+        };
+        // The three go side by side, since each takes two trips to the store.
+        let (pass_on, renewed) = oneshot::channel();
+        let renewal = async {
+            let row = self.renew(request, life, verified_at).await?;
+            let unchanged = row
+                .as_ref()
+                .filter(|row| is_unchanged(found) && is_unchanged(row));
+            let is_checked = unchanged.is_some();
+            pass_on.send(unchanged.cloned()).ok();
+            Ok::<_, EventsError>(row.map(|row| (row, is_checked)))
+        };
+        let check = async {
+            let check = is_unchanged(found).then(|| {
+                self.clone()
+                    .check_destination(request.clone(), life, renewed)
+            });
+            Ok(match check {
+                Some(check) => self.wait_or_detach(check).await.flatten(),
+                None => None,
+            })
+        };
+        let (renewal, mut updated, mut progress) =
+            try_join!(renewal, check, self.progress_of(found))?;
+        let Some((mut row, is_checked)) = renewal else {
             return Ok(None);
         };
-        let is_unchanged =
-            row.stage == Stage::Active && row.secret_hash == Some(request.secret.hash());
-        let mut updated = None;
-        if is_unchanged {
-            let check = self.clone().check_destination(request.clone(), life);
-            updated = self.wait_or_detach(check).await.flatten();
-        }
-        if updated.is_none() && (!is_unchanged || self.are_destinations_in_doubt().await?) {
-            updated = Some(
-                self.update_destination(request, life, Priority::Subscribe)
-                    .await?,
-            );
+        if updated.is_none() && (!is_checked || self.are_destinations_in_doubt().await?) {
+            updated = Some(self.update_destination(request, life).await?);
         }
         let updated = updated.unwrap_or_default();
-        let row = match self.store.subscription(life).await? {
-            Some(row) if row.stage == Stage::Active => row,
-            Some(row) if row.stage == Stage::Suspended => {
-                return Err(EventsError::Unavailable("Webhook delivery"));
-            }
-            _ => return Ok(None),
-        };
-        let callback = self.store.callbacks(&[life]).await?.pop();
+        if !updated.was_intact {
+            row = match self.store.subscription(life).await? {
+                Some(row) if row.stage == Stage::Active => row,
+                Some(row) if row.stage == Stage::Suspended => {
+                    return Err(EventsError::Unavailable("Webhook delivery"));
+                }
+                _ => return Ok(None),
+            };
+            progress = self.progress_of(&row).await?;
+        }
+        // From before the renewal, since the relay resumes the lane as soon as it sees that.
+        let behind = request
+            .lanes_behind
+            .iter()
+            .find(|(lane, _)| *lane == row.direct_lane());
         let status = delivery_status(
-            callback.as_ref(),
-            behind,
+            progress.callback.as_ref(),
+            behind.map(|&(_, behind)| behind),
             updated.was_suspended,
             self.clock.now(),
         );
-        let cursor = self.watermark(&row).await?;
-        // After the cursor, which passes a loss only once its gap is owed.
-        let truncated = updated.truncated || self.store.owes_gap(life).await?;
+        let (cursor, owes_gap) = progress.watermark.unzip();
         Ok(Some(SubscribeResult {
             id: row.id,
             refresh_before: row.expires_at,
             cursor,
-            truncated,
+            truncated: updated.truncated || owes_gap == Some(true),
             delivery_status: Some(status),
         }))
+    }
+
+    async fn progress_of(&self, row: &Subscription) -> Result<Progress, EventsError> {
+        let watermark = async {
+            match row.dialect {
+                Dialect::Final => (self
+                    .store
+                    .watermark_and_gap(&row.tenant, row.life, row.floor_position)
+                    .await)
+                    .map(Some),
+                Dialect::Draft => Ok(None),
+            }
+        };
+        let lives = [row.life];
+        let (mut callbacks, watermark) = try_join!(self.store.callbacks(&lives), watermark)?;
+        Ok(Progress {
+            callback: callbacks.pop(),
+            watermark,
+        })
     }
 
     /// Needs no lock, so it never waits for work that is stuck on Outpost.
     async fn renew(
         &self,
-        request: &Request,
+        request: &Arc<Request>,
         life: Life,
         verified_at: Timestamp,
     ) -> Result<Option<Subscription>, EventsError> {
-        let (mut edit, catalog) = self.catalog.edit().await?;
-        request.check_still_permitted(&mut edit).await?;
-        let row = edit.subscription(life).await?;
-        let now = self.clock.now();
-        let Some(mut row) = row.filter(|row| row.is_live(now)) else {
-            return Ok(None);
+        let (needs, request) = (request.needs(Lookup::of_lives([life])), request.clone());
+        let renew = move |edit: &mut SharedEdit| {
+            request.check_still_permitted(&edit.revocations)?;
+            let Some(mut row) = edit.row(life).filter(|row| row.is_live(edit.now)).cloned() else {
+                return Ok(None);
+            };
+            row.verified_at = row.verified_at.max(verified_at);
+            if !request.is_overtaken(&row, |row| row.refreshed_at) {
+                row.expires_at = edit.now + request.grant;
+                row.refreshed_at = request.received_at;
+                row.identity = (*request.interest.identity).clone();
+                row.allowed_sources.clone_from(&request.allowed_sources);
+                row.client = request.client.clone().or(row.client);
+            }
+            if Route::of(&row, &edit.catalog).needs_new_filter(&row) {
+                row.filter_hash = None;
+            }
+            edit.probe_now(life);
+            Ok(Some(edit.save(row)))
         };
-        row.verified_at = row.verified_at.max(verified_at);
-        if !request.is_overtaken(&row, |row| row.refreshed_at) {
-            row.expires_at = now + request.grant;
-            row.refreshed_at = request.received_at;
-            row.identity = (*request.interest.identity).clone();
-            row.allowed_sources.clone_from(&request.allowed_sources);
-            row.client = request.client.clone().or(row.client);
-        }
-        if Route::of(&row, &catalog).needs_new_filter(&row) {
-            row.filter_hash = None;
-        }
-        edit.save([&row]);
-        edit.probe_now(&row);
-        edit.commit().await?;
-        Ok(Some(row))
+        self.edit_with_others(needs, renew).await?
     }
 
-    /// With a request to spare. Without one, it waits for what the checks under way find out.
+    /// With a request to spare, once the row is `renewed`. Without one, it waits for what the checks under way find out.
     async fn check_destination(
         self: Arc<Self>,
         request: Arc<Request>,
         life: Life,
+        renewed: oneshot::Receiver<Option<Subscription>>,
     ) -> Option<Updated> {
         let under_way = self.spare_checks.read().await;
-        let updated = self
-            .update_destination(&request, life, Priority::Spare)
-            .await;
+        let check = async |guard| {
+            let stored = self.store.subscription(life).await?;
+            let Ok(Some(renewed)) = renewed.await else {
+                return Ok(None);
+            };
+            // The read may have come before the renewal. Either way the newer is from under the lock.
+            let row = stored.map(|stored| match stored.revision >= renewed.revision {
+                true => stored,
+                false => renewed,
+            });
+            (self
+                .update_under(guard, &request, row, Priority::Spare)
+                .await)
+                .map(Some)
+        };
+        let updated = self.in_line(&request.tenant, check).await;
         drop(under_way);
         if updated.is_err() && self.outpost.is_limited() {
             drop(self.spare_checks.write().await);
         }
-        updated.ok()
+        updated.ok().flatten()
     }
 
     /// Whether a refresh that had no request to spare must look at its destination all the same.
@@ -136,29 +200,27 @@ impl Subscriptions {
         &self,
         request: &Request,
         life: Life,
-        priority: Priority,
     ) -> Result<Updated, EventsError> {
-        self.in_line(&request.tenant, |guard| {
-            self.update_under(guard, request, life, priority)
-        })
-        .await
+        let update = async |guard| {
+            let row = self.store.subscription(life).await?;
+            self.update_under(guard, request, row, Priority::Subscribe)
+                .await
+        };
+        self.in_line(&request.tenant, update).await
     }
 
+    /// `row` was read under `guard`.
     async fn update_under(
         &self,
         guard: TenantGuard<'_>,
         request: &Request,
-        life: Life,
+        row: Option<Subscription>,
         priority: Priority,
     ) -> Result<Updated, EventsError> {
-        let Some(row) = self
-            .store
-            .subscription(life)
-            .await?
-            .filter(|row| row.stage.is_open())
-        else {
+        let Some(row) = row.filter(|row| row.stage.is_open()) else {
             return Ok(Updated::default());
         };
+        let life = row.life;
         // The newer secret stands.
         if request.is_overtaken(&row, |row| row.secret_at) {
             return Ok(Updated::default());
@@ -175,7 +237,12 @@ impl Subscriptions {
                 .await;
             let held = touched.map_err(|_| EventsError::Unavailable("Webhook delivery"))?;
             match held.filter(|held| held.disabled_at.is_none()) {
-                Some(held) if route.is_held_as(&held.filter) => return Ok(Updated::default()),
+                Some(held) if route.is_held_as(&held.filter) => {
+                    return Ok(Updated {
+                        was_intact: true,
+                        ..Updated::default()
+                    });
+                }
                 Some(_) => {}
                 None => drop(
                     self.store
@@ -243,13 +310,9 @@ impl Subscriptions {
         route: &Route,
     ) -> Result<Updated, EventsError> {
         let replay = self.replay_start(request).await?;
-        let mut edit = self.store.edit().await?;
+        let (mut edit, mut rows) = self.store.edit_with(&Lookup::of_lives([life])).await?;
         let mut updated = Updated::default();
-        let Some(mut row) = edit
-            .subscription(life)
-            .await?
-            .filter(|row| row.stage.is_open())
-        else {
+        let Some(mut row) = rows.pop().filter(|row| row.stage.is_open()) else {
             return Ok(updated);
         };
         (row.secret_hash, row.secret_at) = (Some(request.secret.hash()), request.received_at);
@@ -259,6 +322,7 @@ impl Subscriptions {
             row.enter(Stage::Active, now);
             edit.resume_jobs(&row);
             updated = Updated {
+                was_intact: false,
                 was_suspended: true,
                 truncated: replay.is_some_and(|start| start.truncated),
             };

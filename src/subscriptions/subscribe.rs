@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::try_join;
 use url::Url;
 
 use super::Subscriptions;
+use super::shared_edit::Needs;
 use crate::auth::{Ask, Caller, Interest, MOST_ASKINGS, UNSETTLED};
 use crate::callback::{self, Reach};
 use crate::catalog::AllowedSources;
@@ -14,10 +16,12 @@ use crate::config::SubscriptionSettings;
 use crate::destinations::Route;
 use crate::locks::Held;
 use crate::protocol::{
-    Arguments, Cursor, DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SigningSecret,
+    Arguments, DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SigningSecret,
     SubscribeParams, SubscribeResult, ids,
 };
-use crate::store::{Edit, Head, Start, Subscription};
+use crate::store::{
+    Behind, Head, Lane, Lookup, Revocation, Start, StoreError, Subscription, TenantRecord,
+};
 
 /// A subscription can end or begin under a request's hands, which then starts over.
 const ROUNDS: usize = 3;
@@ -40,6 +44,9 @@ pub(super) struct Request {
     pub received_at: Timestamp,
     /// The live row that it found on arrival.
     pub found: Option<Subscription>,
+    /// These two are as of its arrival too.
+    pub tenant_record: TenantRecord,
+    pub lanes_behind: Vec<(Lane, Behind)>,
 }
 
 impl Subscriptions {
@@ -52,7 +59,7 @@ impl Subscriptions {
     ) -> Result<SubscribeResult, EventsError> {
         for _ in 0..MOST_ASKINGS {
             let request = self.check(caller, dialect, params.clone()).await?;
-            match Box::pin(self.carry_out(request)).await {
+            match Box::pin(self.begin_or_refresh(request)).await {
                 Err(EventsError::Unavailable(UNSETTLED)) => {}
                 outcome => return outcome,
             }
@@ -60,7 +67,7 @@ impl Subscriptions {
         Err(EventsError::Unavailable(UNSETTLED))
     }
 
-    async fn carry_out(
+    async fn begin_or_refresh(
         self: &Arc<Self>,
         mut request: Request,
     ) -> Result<SubscribeResult, EventsError> {
@@ -68,9 +75,10 @@ impl Subscriptions {
         request.allowed_sources = self.admit(&request).await?;
         let (verified_at, _one_challenge) = self.verify(&request).await?;
         let request = Arc::new(request);
+        let mut found = request.found.clone();
         for _ in 0..ROUNDS {
-            let result = match self.live(&request.tenant, &request.id).await? {
-                Some(row) => self.refresh(&request, row.life, verified_at).await?,
+            let result = match found {
+                Some(row) => self.refresh(&request, &row, verified_at).await?,
                 None => {
                     self.in_line(&request.tenant, |guard| {
                         self.begin(guard, &request, verified_at)
@@ -81,6 +89,7 @@ impl Subscriptions {
             if let Some(result) = result {
                 return Ok(result);
             }
+            found = self.live(&request.id).await?;
         }
         Err(EventsError::Unavailable("This subscription"))
     }
@@ -117,8 +126,12 @@ impl Subscriptions {
             Some(&secret),
         );
         let tenant = tenant_of(identity, &url);
-        let current = self.live(&tenant, &id).await?;
-        let head = self.store.head().await?;
+        let (current, head, tenant_record, lanes_behind) = try_join!(
+            self.live(&id),
+            self.store.head(),
+            self.store.tenant_record(&tenant, &id, &url),
+            self.store.lanes_behind_of(&tenant),
+        )?;
         let block = (self.store).consult(&head, |known| known.block_of_subscription(&id).cloned());
         if let Some(block) = block.await?.filter(|one| !one.has_expired(received_at)) {
             return Err(block.error());
@@ -152,6 +165,8 @@ impl Subscriptions {
             resume,
             client: caller.client.clone(),
             found: current,
+            tenant_record,
+            lanes_behind,
         })
     }
 
@@ -175,7 +190,8 @@ impl Subscriptions {
         self.check_understood(row)?;
         if let EventsError::Forbidden { .. } | EventsError::NotFound { .. } = error {
             let mut edit = self.store.edit().await?;
-            request.check_still_permitted(&mut edit).await?;
+            request
+                .check_still_permitted(&edit.revocations_after(request.head.revocation).await?)?;
             let mut rows = edit.subscriptions([row.life]).await?;
             for row in &mut rows {
                 row.terminate(
@@ -212,7 +228,10 @@ impl Subscriptions {
             ..
         } = request;
         if request.found.is_none() {
-            self.check_room(&self.store.subscriptions_of(tenant).await?, id)?;
+            check_room(
+                &self.settings.subscriptions,
+                request.tenant_record.others_live,
+            )?;
             if self.settings.must_check_egress() {
                 self.egress.require_safe().await?;
             }
@@ -221,15 +240,13 @@ impl Subscriptions {
         let verified_for = self.settings.callbacks.verified_for;
         let mut held = None;
         if !verified_for.is_zero() && !interest.identity.is_anonymous() {
-            let remembered = async || {
-                let verified_at = self.store.verified_at(tenant, url).await?;
-                Ok::<_, EventsError>(verified_at.filter(|&at| at + verified_for > self.clock.now()))
-            };
-            if let Some(at) = remembered().await? {
+            let is_recent = |&at: &Timestamp| at + verified_for > self.clock.now();
+            if let Some(at) = request.tenant_record.verified_at.filter(is_recent) {
                 return Ok((at, None));
             }
             held = Some(self.challenges.lock(&format!("{tenant} {url}")).await);
-            if let Some(at) = remembered().await? {
+            let record = self.store.tenant_record(tenant, id, url).await?;
+            if let Some(at) = record.verified_at.filter(is_recent) {
                 return Ok((at, None));
             }
         }
@@ -237,15 +254,9 @@ impl Subscriptions {
         Ok((self.clock.now(), held))
     }
 
-    pub(super) async fn live(
-        &self,
-        tenant: &str,
-        id: &str,
-    ) -> Result<Option<Subscription>, EventsError> {
-        let rows = self.store.subscriptions_of(tenant).await?;
-        Ok(rows
-            .into_iter()
-            .find(|row| row.id == id && row.is_live(self.clock.now())))
+    async fn live(&self, id: &str) -> Result<Option<Subscription>, StoreError> {
+        let lives = self.store.lives_of(id).await?;
+        Ok(lives.into_iter().find(|row| row.is_live(self.clock.now())))
     }
 
     /// Where the replay that a request asks for begins.
@@ -263,20 +274,6 @@ impl Subscriptions {
             .start(&head, request.resume, hidden_through.await?);
         Ok(Some(start.await?))
     }
-
-    pub(super) async fn watermark(
-        &self,
-        row: &Subscription,
-    ) -> Result<Option<Cursor>, EventsError> {
-        match row.dialect {
-            Dialect::Final => Ok(Some(
-                self.store
-                    .watermark(&row.tenant, row.life, row.floor_position)
-                    .await?,
-            )),
-            Dialect::Draft => Ok(None),
-        }
-    }
 }
 
 impl Request {
@@ -291,10 +288,21 @@ impl Request {
             && written_at(row) > self.received_at
     }
 
+    /// For a change of `rows` that `check_still_permitted` guards.
+    pub fn needs(&self, rows: Lookup) -> Needs {
+        Needs {
+            revocations_after: Some(self.head.revocation),
+            anonymous_count: false,
+            rows,
+        }
+    }
+
     /// Fails if a revocation, a block or a recheck has voided its permission.
-    pub async fn check_still_permitted(&self, edit: &mut Edit) -> Result<(), EventsError> {
-        let revocations = edit.revocations_since(&self.head).await?;
-        let own = revocations.iter().filter(|one| match one.subscription {
+    pub fn check_still_permitted(&self, revocations: &[Revocation]) -> Result<(), EventsError> {
+        let later = revocations
+            .iter()
+            .filter(|one| one.number > self.head.revocation);
+        let own = later.filter(|one| match one.subscription {
             Some(_) => one.blocks_subscription(&self.id),
             None => self.interest.is_selected_by(&one.selector),
         });
@@ -304,6 +312,19 @@ impl Request {
             None => Ok(()),
         }
     }
+}
+
+pub(super) fn check_room(
+    settings: &SubscriptionSettings,
+    others_live: usize,
+) -> Result<(), EventsError> {
+    if others_live >= settings.max_per_principal {
+        return Err(EventsError::LimitReached {
+            limit: "subscriptions",
+            max: Some(settings.max_per_principal),
+        });
+    }
+    Ok(())
 }
 
 pub(super) fn tenant_of(identity: &Identity, url: &Url) -> String {

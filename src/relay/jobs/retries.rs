@@ -317,7 +317,7 @@ impl RetryJobs {
         let now = self.clock.now();
         Input::Postponed(
             now + now
-                .since(webhook.requested_at)
+                .since(webhook.requested_at())
                 .clamp(FIRST_PAUSE, MAX_PAUSE),
         )
     }

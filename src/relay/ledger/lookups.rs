@@ -151,7 +151,8 @@ impl Repeatable {
             .take_while(|one| one.event_id == row.key.id);
         Input::LookedUp {
             attempts: own.cloned().collect(),
-            may_repeat: row.requested_at < self.before || self.oldest.as_ref() == Some(&row.key.id),
+            may_repeat: row.requested_at() < self.before
+                || self.oldest.as_ref() == Some(&row.key.id),
         }
     }
 }

@@ -211,7 +211,7 @@ impl Effects {
     ) {
         let has_new_attempt = after.attempts > before.attempts;
         if before.state == WebhookState::HandedOver && has_new_attempt {
-            self.attempted_through = self.attempted_through.max(Some(before.requested_at));
+            self.attempted_through = self.attempted_through.max(Some(before.requested_at()));
         }
         let is_delivered = after.state == WebhookState::Delivered;
         self.activity.deliveries += usize::from(is_delivered);

@@ -90,14 +90,14 @@ impl Rules {
             Input::Postponed(until) => row.next = row.step().map(|step| (step, until)),
             _ if row.closes_as.is_some() => {}
             Input::Retried { lookup_at } => {
-                (row.requested_at, row.next) = (now, Some((Step::Lookup, lookup_at)));
+                (row.requested_again_at, row.next) = (Some(now), Some((Step::Lookup, lookup_at)));
             }
             // Nothing was sent, and `/retry` may work again before Outpost forgets the id.
             Input::Repeated {
                 is_duplicate: true, ..
             } if row.state != HandedOver => {
                 if row.repeats == 0 || now >= self.repeat_at(row) {
-                    (row.requested_at, row.repeats) = (now, row.repeats + 1);
+                    (row.requested_again_at, row.repeats) = (Some(now), row.repeats + 1);
                 }
                 miss(row, now + self.window);
             }
@@ -108,7 +108,7 @@ impl Rules {
                 (row.state, row.repeats) = (HandedOver, row.repeats + 1);
                 row.next = Some((Step::Lookup, lookup_at));
                 if !is_duplicate {
-                    row.requested_at = now;
+                    row.requested_again_at = Some(now);
                 }
             }
             Input::RetryRefused => miss(row, now + self.window),
@@ -126,7 +126,7 @@ impl Rules {
     /// When a webhook without an attempt is next published again.
     pub fn repeat_at(&self, row: &Webhook) -> Timestamp {
         // A window, then an hour, then twice as long each time. One that Outpost ignored leaves `requested_at` alone.
-        row.requested_at
+        row.requested_at()
             + self.window
             + (doubled(ID_REMEMBERED_FOR, row.repeats) - ID_REMEMBERED_FOR)
     }
@@ -205,17 +205,20 @@ impl Rules {
                 self.strike(row, context.succeeded_at > previous, now)
             }
             // The retry that we asked for was never made.
-            (_, _) if now >= row.requested_at + self.window => self.stop_retrying(row, Some(now)),
-            (_, _) => {
-                self.look_up_again(row, row.requested_at, row.requested_at + self.window, now)
-            }
+            (_, _) if now >= row.requested_at() + self.window => self.stop_retrying(row, Some(now)),
+            (_, _) => self.look_up_again(
+                row,
+                row.requested_at(),
+                row.requested_at() + self.window,
+                now,
+            ),
         }
     }
 
     fn await_first_attempt(&self, row: &mut Webhook, may_repeat: bool, now: Timestamp) {
         let repeat_at = self.repeat_at(row);
         if now < repeat_at {
-            self.look_up_again(row, row.requested_at, repeat_at, now);
+            self.look_up_again(row, row.requested_at(), repeat_at, now);
         } else if may_repeat {
             row.next = Some((Step::Repeat, now));
         } else {
@@ -313,5 +316,5 @@ fn is_temporary(row: &Webhook) -> bool {
 
 /// Outpost's clock may differ from ours, but the attempt was made between our request and now.
 fn by_our_clock(time: Timestamp, row: &Webhook, now: Timestamp) -> Timestamp {
-    time.max(row.requested_at).min(now)
+    time.max(row.requested_at()).min(now)
 }

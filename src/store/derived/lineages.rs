@@ -1,7 +1,8 @@
 use super::Series;
 use crate::catalog::derived::WindowKey;
 use crate::protocol::Position;
-use crate::store::row::{FromRow, Row, params};
+use crate::store::columns::{Columns, columns, select, sql};
+use crate::store::row::params;
 use crate::store::transaction::Transaction;
 use crate::store::{Result, Store};
 
@@ -15,21 +16,18 @@ pub struct Lineage {
     pub events: usize,
 }
 
-macro_rules! select_lineages {
-    ($rest:literal) => {
-        concat!(
-            "SELECT position, series, key, oldest, newest, events FROM lineages ",
-            $rest
-        )
-    };
-}
+columns!(Lineage {
+    series,
+    key,
+    oldest,
+    newest,
+    events
+});
 
 impl Store {
     pub async fn lineage_at(&self, derived: Position) -> Result<Option<Lineage>> {
-        let sql = select_lineages!("WHERE position = ?1");
-        let found: Option<(Position, _)> =
-            self.shared.database.first(sql, params![derived]).await?;
-        Ok(found.map(|(_, lineage)| lineage))
+        let sql = select!(Lineage, "FROM lineages WHERE position = ?1");
+        self.shared.database.first(sql, params![derived]).await
     }
 
     /// The derived event that stands for the one at `source`, by its position.
@@ -39,8 +37,9 @@ impl Store {
         key: WindowKey,
         source: Position,
     ) -> Result<Option<(Position, Lineage)>> {
-        let sql = select_lineages!(
-            "WHERE series = ?1 AND key = ?2 AND newest >= ?3 ORDER BY newest LIMIT 1"
+        let sql = sql!(
+            "SELECT position, {} FROM lineages WHERE series = ?1 AND key = ?2 AND newest >= ?3 ORDER BY newest LIMIT 1",
+            Lineage::names()
         );
         let values = params![series.id, key, source];
         let next: Option<(_, Lineage)> = self.shared.database.first(sql, values).await?;
@@ -49,25 +48,10 @@ impl Store {
 }
 
 pub fn insert(transaction: &mut Transaction, lineages: impl Iterator<Item = (Position, Lineage)>) {
-    let columns = |(position, one): (Position, Lineage)| {
-        params![
-            position, one.series, one.key, one.oldest, one.newest, one.events
-        ]
-    };
-    transaction.write_each(
-        "INSERT INTO lineages (position, series, key, oldest, newest, events) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-        lineages.map(columns).collect(),
+    let sql = sql!(
+        "INSERT INTO lineages (position, {}) VALUES ({})",
+        Lineage::names(),
+        <(Position, Lineage)>::placeholders()
     );
-}
-
-impl FromRow for Lineage {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            series: row.take()?,
-            key: row.take()?,
-            oldest: row.take()?,
-            newest: row.take()?,
-            events: row.take()?,
-        })
-    }
+    transaction.write_each(sql, lineages.map(|one| one.values()).collect());
 }

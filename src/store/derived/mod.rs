@@ -8,6 +8,6 @@ mod series;
 mod windows;
 
 pub use lineages::Lineage;
-pub use progress::{DerivedEvent, Progress};
+pub use progress::{Advanced, DerivedEvent, Progress};
 pub use series::{Series, SeriesStage};
 pub use windows::StoredWindow;

@@ -15,6 +15,8 @@ use crate::store::{Head, NewEvent, Origin, Result, Store, append, head};
 
 /// One step of one series.
 pub struct Progress<State> {
+    /// As it is stored.
+    pub series: Series,
     pub position: Position,
     /// The keys whose stored window has closed or changed.
     pub removed: Vec<WindowKey>,
@@ -22,6 +24,12 @@ pub struct Progress<State> {
     pub events: Vec<DerivedEvent>,
     /// That of the series' type.
     pub form: Arc<Form>,
+}
+
+/// A series after a step.
+pub struct Advanced {
+    pub series: Series,
+    pub next_due: Option<Timestamp>,
 }
 
 pub struct DerivedEvent {
@@ -40,78 +48,92 @@ pub struct DerivedEvent {
 impl Store {
     /// The head, and a time before which no later event is accepted, as far as the replicas' clocks agree.
     pub async fn present(&self) -> Result<(Head, Timestamp)> {
-        // An append reads the clock while it holds the head.
-        let edit = self.edit().await?;
-        let now = self.shared.clock.now().max(edit.head.newest.accepted_at);
-        Ok((edit.head, now))
+        // An append reads the clock while it holds the head, so one that this head lacks reads it later than this.
+        let (shared, now) = (&self.shared, self.shared.clock.now());
+        let head = shared.head_between_transactions().await?;
+        Ok((head, now.max(head.newest.accepted_at)))
     }
 
-    /// All or nothing. False if someone else has moved the series on, another catalog is in force, or
-    /// an erasure came after the sources were read.
+    /// Commits the steps of several series together. One is left out if someone else has moved its series on,
+    /// another catalog is in force, or an erasure came after its sources were read.
     pub async fn advance<State: Serialize>(
         &self,
-        series: &mut Series,
-        progress: Progress<State>,
+        mut steps: Vec<Progress<State>>,
         catalog_revision: i64,
-    ) -> Result<bool> {
+    ) -> Result<Vec<Advanced>> {
         let shared = &self.shared;
         // Windows alone can be worked out again, but an event that was read must stay.
-        let durability = match progress.events.is_empty() {
+        let durability = match steps.iter().all(|step| step.events.is_empty()) {
             true => Durability::Deferred,
             false => Durability::Synced,
         };
+        let unmoved = Statement::for_each(
+            "SELECT id FROM series WHERE id = ?1 AND version = ?2 AND stage = 'current'",
+            steps
+                .iter()
+                .map(|step| (step.series.id, step.series.version)),
+        );
+        let ids = steps.iter().flat_map(|step| {
+            (step.events.iter()).map(|event| (&step.series.name, &event.newest_source.id))
+        });
+        let taken = Statement::for_each(
+            "SELECT name, id FROM events WHERE name = ?1 AND id = ?2",
+            ids,
+        );
         let mut transaction = shared.database.begin(durability).await?;
-        let version = crate::host::random::<i64>();
-        let claim = Statement::once(
-            "UPDATE series SET position = ?3, version = ?4 WHERE id = ?1 AND version = ?2 AND stage = 'current' RETURNING id",
-            params![series.id, series.version, progress.position, version],
-        );
-        let (mut head, claimed) = shared.hold_head(&mut transaction, claim).await?;
-        let may_show_erased = progress
-            .events
-            .iter()
-            .any(|one| one.erasures < head.erasures);
-        if claimed.is_empty() || head.catalog_revision != catalog_revision || may_show_erased {
-            return Ok(false);
+        let (mut head, [unmoved, taken]) =
+            shared.hold_head(&mut transaction, [unmoved, taken]).await?;
+        let unmoved: Vec<i64> = Row::decode_all(unmoved)?;
+        let mut taken = HashSet::from_iter(Row::decode_all(taken)?);
+        steps.retain(|step| {
+            let may_show_erased = step.events.iter().any(|one| one.erasures < head.erasures);
+            unmoved.contains(&step.series.id) && !may_show_erased
+        });
+        if steps.is_empty() || head.catalog_revision != catalog_revision {
+            return Ok(Vec::new());
         }
-        windows::replace(
-            &mut transaction,
-            series.id,
-            &progress.removed,
-            &progress.added,
-        );
-        if progress.events.is_empty() {
-            transaction.commit().await?;
-        } else {
-            let id_of = |one: &DerivedEvent| params![&*series.name, &*one.newest_source.id];
-            let taken = Statement {
-                sql: "SELECT id FROM events WHERE name = ?1 AND id = ?2",
-                each: progress.events.iter().map(id_of).collect(),
-            };
-            let [taken] = transaction.run([taken]).await?;
-            let taken = HashSet::from_iter(Row::decode_all(taken)?);
-            let each_lineage = progress.events.iter().map(|one| one.lineage);
+
+        let (mut moved, mut events, now) = (Vec::new(), Vec::new(), shared.clock.now());
+        for step in steps {
+            let (series, form) = (&step.series, &step.form);
+            windows::replace(&mut transaction, series.id, &step.removed, &step.added);
+            let each_lineage = step.events.iter().map(|one| one.lineage);
             lineages::insert(
                 &mut transaction,
                 (head.newest.position + 1..).zip(each_lineage),
             );
-            let now = shared.clock.now();
-            let events = number(
-                progress.events,
+            events.extend(number(
+                step.events,
                 &series.name,
-                &progress.form,
-                taken,
+                form,
+                &mut taken,
                 &mut head,
                 now,
-            );
+            ));
+            moved.push(Series {
+                position: step.position,
+                version: crate::host::random(),
+                ..step.series
+            });
+        }
+        let places = moved
+            .iter()
+            .map(|one| params![one.id, one.position, one.version]);
+        let place = "UPDATE series SET (position, version) = (?2, ?3) WHERE id = ?1";
+        transaction.write_each(place, places.collect());
+        if !events.is_empty() {
             let origins = std::iter::repeat(Origin::Unnamed);
             append::insert(shared, &mut transaction, &events, origins).await?;
-            head::commit(transaction, head).await?;
+            head::write(&mut transaction, &head);
+        }
+        let next_due = Statement::for_each(windows::NEXT_DUE, moved.iter().map(|one| one.id));
+        let next_due = Row::decode_all(transaction.commit_after(next_due).await?)?;
+        if !events.is_empty() {
             shared.tail.write().extend(events);
             shared.advance_head(head);
         }
-        (series.position, series.version) = (progress.position, version);
-        Ok(true)
+        let advanced = |(series, next_due)| Advanced { series, next_due };
+        Ok(moved.into_iter().zip(next_due).map(advanced).collect())
     }
 }
 
@@ -120,14 +142,14 @@ fn number(
     events: Vec<DerivedEvent>,
     name: &str,
     form: &Arc<Form>,
-    mut taken_ids: HashSet<String>,
+    taken_ids: &mut HashSet<(String, String)>,
     head: &mut Head,
     now: Timestamp,
 ) -> Vec<Arc<Event>> {
     let place = |derived: DerivedEvent| {
         let source = derived.newest_source;
         // A publisher may use an id again once retention has taken it, which is before it takes ours.
-        let id = match taken_ids.insert(source.id.clone()) {
+        let id = match taken_ids.insert((name.to_owned(), source.id.clone())) {
             true => source.id.clone(),
             false => format!("evt_{:.32}", ids::random()),
         };

@@ -3,8 +3,9 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Catalog, Derivation};
 use crate::clock::{Timestamp, millis};
 use crate::protocol::Position;
+use crate::store::columns::{Columns, columns, select, sql};
 use crate::store::database::Durability;
-use crate::store::row::{FromRow, Json, Row, Word, params};
+use crate::store::row::{Json, Word, params};
 use crate::store::{Edit, Result, Store};
 
 /// One derived type under one source, key and rule.
@@ -36,25 +37,28 @@ pub enum SeriesStage {
     Dropped,
 }
 
-macro_rules! select_series {
-    ($rest:literal) => {
-        concat!(
-            "SELECT id, name, derivation, stage, began_after, rule_after, position, retired_at, version FROM series ",
-            $rest
-        )
-    };
-}
+columns!(Series {
+    id,
+    name,
+    derivation: Json,
+    stage: Word,
+    began_after,
+    rule_after,
+    position,
+    retired_at,
+    version
+});
 
 impl Store {
     /// Oldest first.
     pub async fn series_of(&self, name: &str) -> Result<Vec<Series>> {
-        let sql = select_series!("WHERE name = ?1 ORDER BY id");
+        let sql = select!(Series, "FROM series WHERE name = ?1 ORDER BY id");
         self.shared.database.all(sql, params![name]).await
     }
 
     /// Also those of types that the catalog has lost, while the log has their events.
     pub async fn all_series(&self) -> Result<Vec<Series>> {
-        let sql = select_series!("ORDER BY id");
+        let sql = select!(Series, "FROM series ORDER BY id");
         self.shared.database.all(sql, params![]).await
     }
 
@@ -137,14 +141,14 @@ impl Store {
 
 impl Edit {
     pub(in crate::store) async fn all_series(&mut self) -> Result<Vec<Series>> {
-        let sql = select_series!("ORDER BY id");
+        let sql = select!(Series, "FROM series ORDER BY id");
         self.transaction.all(sql, params![]).await
     }
 
     /// Starts the catalog's new derived types at the head, and drops those that it lacks.
     /// One that keeps none of its sources is a new one.
     pub async fn follow_derived_types(&mut self, catalog: &Catalog) -> Result<()> {
-        let sql = select_series!("WHERE stage = 'current'");
+        let sql = select!(Series, "FROM series WHERE stage = 'current'");
         let mut current: Vec<Series> = self.transaction.all(sql, params![]).await?;
         let has_gone = |series: &mut Series| {
             let source = catalog.get(&series.name).ok().and_then(|one| one.source());
@@ -172,37 +176,24 @@ impl Edit {
     ) -> Result<()> {
         let last = "SELECT MAX(id) FROM series";
         let last: Option<i64> = self.transaction.one(last, params![]).await?;
-        let insert = "INSERT INTO series (id, name, derivation, stage, reach, began_after, rule_after, position, retired_at, version) \
-                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
-        let values = params![
-            last.unwrap_or(0) + 1,
-            name,
-            Json(derivation),
-            Word(SeriesStage::Current),
-            millis(derivation.rule.reach()),
+        let series = Series {
+            id: last.unwrap_or(0) + 1,
+            name: name.to_owned(),
+            derivation: derivation.clone(),
+            stage: SeriesStage::Current,
+            retired_at: Timestamp::default(),
+            version: crate::host::random(),
             began_after,
             rule_after,
             position,
-            Timestamp::default(),
-            crate::host::random::<i64>(),
-        ];
-        self.transaction.write(insert, values);
+        };
+        let insert = sql!(
+            "INSERT INTO series ({}, reach) VALUES ({})",
+            Series::names(),
+            <(Series, i64)>::placeholders()
+        );
+        let reach = millis(derivation.rule.reach());
+        self.transaction.write(insert, (series, reach).values());
         Ok(())
-    }
-}
-
-impl FromRow for Series {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            id: row.take()?,
-            name: row.take()?,
-            derivation: row.take_json()?,
-            stage: row.take_word()?,
-            began_after: row.take()?,
-            rule_after: row.take()?,
-            position: row.take()?,
-            retired_at: row.take()?,
-            version: row.take()?,
-        })
     }
 }

@@ -5,6 +5,7 @@ use super::Series;
 use crate::catalog::derived::WindowKey;
 use crate::clock::Timestamp;
 use crate::protocol::Position;
+use crate::store::columns::{Columns, columns, select, sql};
 use crate::store::database::Statement;
 use crate::store::row::{Datum, FromRow, Json, Row, corrupt, params};
 use crate::store::transaction::Transaction;
@@ -23,14 +24,10 @@ pub struct StoredWindow<State> {
     pub state: State,
 }
 
-macro_rules! select_windows {
-    ($rest:literal) => {
-        concat!(
-            "SELECT key, due_at, newest, oldest, state FROM windows WHERE series = ?1 ",
-            $rest
-        )
-    };
-}
+columns!(StoredWindow<State> { key, due_at, newest, oldest, state: Json });
+
+pub(super) const NEXT_DUE: &str =
+    "SELECT (SELECT due_at FROM windows WHERE series = ?1 ORDER BY due_at LIMIT 1)";
 
 impl Store {
     /// Of those keys that have one.
@@ -43,7 +40,10 @@ impl Store {
         if each.is_empty() {
             return Ok(Vec::new());
         }
-        let sql = select_windows!("AND key = ?2");
+        let sql = select!(
+            StoredWindow<()>,
+            "FROM windows WHERE series = ?1 AND key = ?2"
+        );
         let rows = self
             .shared
             .database
@@ -58,14 +58,16 @@ impl Store {
         by: Timestamp,
         limit: usize,
     ) -> Result<Vec<StoredWindow<State>>> {
-        let sql = select_windows!("AND due_at <= ?2 ORDER BY due_at, newest LIMIT ?3");
+        let sql = select!(
+            StoredWindow<()>,
+            "FROM windows WHERE series = ?1 AND due_at <= ?2 ORDER BY due_at, newest LIMIT ?3"
+        );
         let values = params![series.id, by, limit];
         self.shared.database.all(sql, values).await
     }
 
     pub async fn next_due(&self, series: &Series) -> Result<Option<Timestamp>> {
-        let sql = "SELECT due_at FROM windows WHERE series = ?1 ORDER BY due_at LIMIT 1";
-        self.shared.database.first(sql, params![series.id]).await
+        self.shared.database.one(NEXT_DUE, params![series.id]).await
     }
 }
 
@@ -79,13 +81,14 @@ pub fn replace<State: Serialize>(
         "DELETE FROM windows WHERE series = ?1 AND key = ?2",
         removed.iter().map(|&key| params![series, key]).collect(),
     );
-    let columns = |one: &StoredWindow<State>| {
-        let state = Json(&one.state);
-        params![series, one.key, one.due_at, one.newest, one.oldest, state]
-    };
+    let insert = sql!(
+        "INSERT INTO windows (series, {}) VALUES ({})",
+        StoredWindow::<()>::names(),
+        <(i64, StoredWindow<()>)>::placeholders()
+    );
     transaction.write_each(
-        "INSERT INTO windows (series, key, due_at, newest, oldest, state) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-        added.iter().map(columns).collect(),
+        insert,
+        added.iter().map(|one| (series, one).values()).collect(),
     );
 }
 
@@ -100,17 +103,5 @@ impl FromRow for WindowKey {
         let hash = row.take::<Vec<u8>>()?.try_into();
         hash.map(Self)
             .map_err(|_| corrupt("a window's key has the wrong length"))
-    }
-}
-
-impl<State: DeserializeOwned> FromRow for StoredWindow<State> {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            key: row.take()?,
-            due_at: row.take()?,
-            newest: row.take()?,
-            oldest: row.take()?,
-            state: row.take_json()?,
-        })
     }
 }

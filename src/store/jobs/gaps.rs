@@ -30,7 +30,7 @@ macro_rules! open_gap {
 
 impl Store {
     /// Until its callback is seen to accept one.
-    pub async fn owes_gap(&self, life: Life) -> Result<bool> {
+    pub(in crate::store) async fn owes_gap(&self, life: Life) -> Result<bool> {
         let sql = concat!(
             "SELECT life FROM gaps WHERE life = ?1 UNION ALL SELECT life ",
             open_gap!("?1")

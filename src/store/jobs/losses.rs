@@ -6,7 +6,8 @@ use super::gaps;
 use crate::clock::Timestamp;
 use crate::metrics::Metrics;
 use crate::protocol::Position;
-use crate::store::row::{FromRow, Row, Word, params};
+use crate::store::columns::{Columns, columns, select, sql};
+use crate::store::row::{Word, params};
 use crate::store::transaction::Transaction;
 use crate::store::{Lane, Result, Store};
 
@@ -125,18 +126,14 @@ impl LossCause {
     }
 }
 
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT tenant, life, first_position, last_position, events, cause FROM losses ",
-            $rest
-        )
-    };
-}
+columns!(Loss { lane, first as "first_position", last as "last_position", events, cause: Word } default { is_told });
 
 impl Store {
     pub async fn losses_at(&self, tenant: &str, position: Position) -> Result<Vec<Loss>> {
-        let sql = select!("WHERE tenant = ?1 AND first_position <= ?2 AND last_position >= ?2");
+        let sql = select!(
+            Loss,
+            "FROM losses WHERE tenant = ?1 AND first_position <= ?2 AND last_position >= ?2"
+        );
         self.shared
             .database
             .all(sql, params![tenant, position])
@@ -145,7 +142,10 @@ impl Store {
 
     /// For an event that the log no longer has. Of a lane that skipped ahead, only the first can be found.
     pub async fn losses_of(&self, name: &str, id: &str, limit: usize) -> Result<Vec<Loss>> {
-        let sql = select!("WHERE name = ?1 AND event_id = ?2 LIMIT ?3");
+        let sql = select!(
+            Loss,
+            "FROM losses WHERE name = ?1 AND event_id = ?2 LIMIT ?3"
+        );
         self.shared
             .database
             .all(sql, params![name, id, limit])
@@ -155,29 +155,19 @@ impl Store {
 
 /// Of two that begin with the same event, as after a crash or beside a parked publish, the longer stays.
 pub fn insert(transaction: &mut Transaction, losses: &[Loss], now: Timestamp) {
-    let sql = "INSERT INTO losses (tenant, life, first_position, last_position, events, cause, lost_at, name, event_id) \
-               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, (SELECT name FROM events WHERE position = ?3), \
+    let sql = sql!(
+        "INSERT INTO losses ({}, lost_at, name, event_id) \
+               VALUES ({}, (SELECT name FROM events WHERE position = ?3), \
                (SELECT id FROM events WHERE position = ?3)) ON CONFLICT (tenant, life, first_position) DO UPDATE \
                SET last_position = excluded.last_position, events = excluded.events, cause = excluded.cause, \
-               lost_at = excluded.lost_at WHERE excluded.last_position > losses.last_position";
+               lost_at = excluded.lost_at WHERE excluded.last_position > losses.last_position",
+        Loss::names(),
+        <(Loss, Timestamp)>::placeholders()
+    );
     for loss in losses {
-        let values = params![loss.first, loss.last, loss.events, Word(loss.cause), now];
-        transaction.write(sql, loss.lane.columns(values));
+        transaction.write(sql, (loss, now).values());
         if let (&Lane::Direct { life, .. }, false) = (&loss.lane, loss.is_told) {
             gaps::owe(transaction, life, now);
         }
-    }
-}
-
-impl FromRow for Loss {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            lane: row.take()?,
-            first: row.take()?,
-            last: row.take()?,
-            events: row.take()?,
-            cause: row.take_word()?,
-            is_told: true,
-        })
     }
 }

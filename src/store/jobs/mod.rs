@@ -18,6 +18,7 @@ use super::row::params;
 use super::{Edit, Head, Lane, Reason, Result, Store, Subscription};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
+use crate::protocol::ids::Life;
 
 /// Of a job whose subscription cannot be sent to. A refresh or a new catalog ends it sooner.
 const WHILE_BLOCKED: Duration = Duration::from_mins(15);
@@ -105,15 +106,18 @@ impl Store {
 }
 
 impl Edit {
-    /// Puts the subscription's probe first in line, if it has missed webhooks.
-    pub fn probe_now(&mut self, row: &Subscription) {
-        let sql = "UPDATE callbacks SET due_at = 0 WHERE life = ?1 AND due_at IS NOT NULL";
-        self.transaction.write(sql, params![row.life]);
+    /// Puts the probe of each first in line, if it has missed webhooks.
+    pub fn probe_now(&mut self, lives: impl IntoIterator<Item = Life>) {
+        let sql = "UPDATE callbacks SET due_at = ?2 WHERE life = ?1 AND due_at IS NOT NULL";
+        let each = lives
+            .into_iter()
+            .map(|life| params![life, Timestamp::default()]);
+        self.transaction.write_each(sql, each.collect());
     }
 
     /// For a subscription whose destination is restored.
     pub fn resume_jobs(&mut self, row: &Subscription) {
-        self.probe_now(row);
+        self.probe_now([row.life]);
         for sql in [
             "UPDATE parked_publishes SET due_at = ?3 WHERE tenant = ?1 AND life = ?2",
             "UPDATE gaps SET due_at = ?3 WHERE tenant = ?1 AND life = ?2",

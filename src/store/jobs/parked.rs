@@ -3,8 +3,9 @@
 use super::{Loss, LossCause, losses};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
+use crate::store::columns::{Columns, columns, insert, select};
 use crate::store::database::Durability;
-use crate::store::row::{FromRow, Row, params};
+use crate::store::row::params;
 use crate::store::transaction::Transaction;
 use crate::store::{Lane, Records, Result, Store};
 
@@ -24,14 +25,14 @@ pub struct Parked {
     pub due_at: Timestamp,
 }
 
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT tenant, life, position, reason, tries, parked_at, due_at FROM parked_publishes ",
-            $rest
-        )
-    };
-}
+columns!(Parked {
+    lane,
+    position,
+    reason,
+    tries,
+    parked_at,
+    due_at
+});
 
 impl Parked {
     /// Due at once.
@@ -54,12 +55,18 @@ impl Parked {
 impl Store {
     /// Oldest event first.
     pub async fn parked(&self, limit: usize) -> Result<Vec<Parked>> {
-        let sql = select!("ORDER BY position, tenant, life LIMIT ?1");
+        let sql = select!(
+            Parked,
+            "FROM parked_publishes ORDER BY position, tenant, life LIMIT ?1"
+        );
         self.shared.database.all(sql, params![limit]).await
     }
 
     pub async fn parked_at(&self, tenant: &str, position: Position) -> Result<Vec<Parked>> {
-        let sql = select!("WHERE position = ?2 AND tenant = ?1");
+        let sql = select!(
+            Parked,
+            "FROM parked_publishes WHERE position = ?2 AND tenant = ?1"
+        );
         self.shared
             .database
             .all(sql, params![tenant, position])
@@ -67,7 +74,10 @@ impl Store {
     }
 
     pub async fn parked_due(&self, tenant: &str, limit: usize) -> Result<Vec<Parked>> {
-        let sql = select!("WHERE tenant = ?1 AND due_at <= ?2 ORDER BY due_at, position LIMIT ?3");
+        let sql = select!(
+            Parked,
+            "FROM parked_publishes WHERE tenant = ?1 AND due_at <= ?2 ORDER BY due_at, position LIMIT ?3"
+        );
         let values = params![tenant, self.shared.clock.now(), limit];
         self.shared.database.all(sql, values).await
     }
@@ -113,7 +123,10 @@ impl Store {
         cutoff: Timestamp,
     ) -> Result<Vec<Loss>> {
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        let sql = select!("WHERE tenant = COALESCE(?1, tenant) AND parked_at <= ?2 LIMIT ?3");
+        let sql = select!(
+            Parked,
+            "FROM parked_publishes WHERE tenant = COALESCE(?1, tenant) AND parked_at <= ?2 LIMIT ?3"
+        );
         let rows: Vec<Parked> = transaction
             .all(sql, params![tenant, cutoff, DISCARDS_PER_STEP])
             .await?;
@@ -132,29 +145,6 @@ impl Store {
 }
 
 pub fn insert(transaction: &mut Transaction, rows: &[Parked]) {
-    let sql = "INSERT INTO parked_publishes (tenant, life, position, reason, tries, parked_at, due_at) \
-               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING";
-    let columns = |row: &Parked| {
-        row.lane.columns(params![
-            row.position,
-            &*row.reason,
-            row.tries,
-            row.parked_at,
-            row.due_at
-        ])
-    };
-    transaction.write_each(sql, rows.iter().map(columns).collect());
-}
-
-impl FromRow for Parked {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            lane: row.take()?,
-            position: row.take()?,
-            reason: row.take()?,
-            tries: row.take()?,
-            parked_at: row.take()?,
-            due_at: row.take()?,
-        })
-    }
+    let sql = insert!(Parked, "parked_publishes", " ON CONFLICT DO NOTHING");
+    transaction.write_each(sql, rows.iter().map(Columns::values).collect());
 }

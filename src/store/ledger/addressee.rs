@@ -6,8 +6,9 @@ use super::WebhookKind;
 use crate::clock::Timestamp;
 use crate::protocol::Identity;
 use crate::protocol::ids::{self, Life};
-use crate::store::row::{FromRow, Row, params};
-use crate::store::{Result, Stage, Store, Subscription};
+use crate::store::columns::{Columns, columns, sql};
+use crate::store::row::params;
+use crate::store::{Result, Store, Subscription};
 
 #[derive(Clone, Debug)]
 pub struct Addressee {
@@ -21,6 +22,16 @@ pub struct Addressee {
     pub identity: Arc<Identity>,
     pub name: String,
 }
+columns!(Addressee {
+    life,
+    tenant,
+    subscription_id as "id",
+    destination_id,
+    deleted_at as "CASE WHEN stage = 'deleted' THEN stage_at END",
+    end_reason,
+    identity,
+    name,
+});
 
 impl Addressee {
     pub fn destination_of(&self, kind: WebhookKind) -> String {
@@ -44,37 +55,11 @@ impl Addressee {
 impl Store {
     /// A life that the store has forgotten is left out.
     pub async fn addressees(&self, lives: &[Life]) -> Result<Vec<Addressee>> {
-        macro_rules! select_from {
-            ($table:literal) => {
-                concat!(
-                    "SELECT life, tenant, id, destination_id, stage, stage_at, end_reason, \
-                     principal, claims, application_claims, entrance, name FROM ",
-                    $table,
-                    " WHERE life = ?1"
-                )
-            };
-        }
-        let sql = concat!(
-            select_from!("subscriptions"),
-            " UNION ALL ",
-            select_from!("past_subscriptions")
+        let sql = sql!(
+            "SELECT {0} FROM subscriptions WHERE life = ?1 UNION ALL SELECT {0} FROM past_subscriptions WHERE life = ?1",
+            Addressee::names()
         );
         let each = lives.iter().map(|&life| params![life]).collect();
         self.shared.database.each(sql, each).await
-    }
-}
-
-impl FromRow for Addressee {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            life: row.take()?,
-            tenant: row.take::<String>()?.into(),
-            subscription_id: row.take()?,
-            destination_id: row.take()?,
-            deleted_at: (row.take_word::<Stage>()? == Stage::Deleted).then_some(row.take()?),
-            end_reason: row.take()?,
-            identity: Arc::new(row.take()?),
-            name: row.take()?,
-        })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Answered;
 use crate::clock::Timestamp;
 use crate::protocol::ids::Life;
+use crate::store::columns::{Columns, columns, select};
 use crate::store::database::Durability;
 use crate::store::row::{Datum, FromRow, Row, params};
 use crate::store::{Lane, Result, Store};
@@ -33,27 +34,55 @@ pub struct LastAttempt {
     pub answered: Answered,
 }
 
-macro_rules! callback_columns {
-    () => {
-        "tenant, webhook_id, attempt, attempted_at, code, succeeded_at, failing_since, batch, probes, due_at"
-    };
+columns!(Callback {
+    life,
+    tenant,
+    last_attempt,
+    succeeded_at,
+    failing_since,
+    batch,
+    probes,
+    due_at
+});
+
+/// Its first two columns take no NULL.
+type AttemptColumns = ((String, usize), Option<Answered>);
+
+impl Columns for Option<LastAttempt> {
+    fn write(&self, values: &mut Vec<Datum>) {
+        let split = |last: LastAttempt| ((last.webhook_id, last.number), Some(last.answered));
+        self.clone()
+            .map_or_else(AttemptColumns::default, split)
+            .write(values);
+    }
+
+    fn names_as(field: &str, _: Option<&str>) -> Vec<String> {
+        [
+            vec!["webhook_id".into(), "attempt".into()],
+            Answered::names_as(field, None),
+        ]
+        .concat()
+    }
 }
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT life, ",
-            callback_columns!(),
-            " FROM callbacks ",
-            $rest
-        )
-    };
+
+impl FromRow for Option<LastAttempt> {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let ((webhook_id, number), answered): AttemptColumns = row.take()?;
+        Ok(answered.map(|answered| LastAttempt {
+            webhook_id,
+            number,
+            answered,
+        }))
+    }
+
+    fn width() -> usize {
+        AttemptColumns::width()
+    }
 }
-pub(super) const BY_LIFE: &str = select!("WHERE life = ?1");
-pub(super) const INSERT: &str = concat!(
-    "INSERT INTO callbacks (life, ",
-    callback_columns!(),
-    ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
-);
+
+pub(super) fn by_life() -> &'static str {
+    select!(Callback, "FROM callbacks WHERE life = ?1")
+}
 
 impl Callback {
     pub fn new(life: Life, tenant: Arc<str>) -> Self {
@@ -75,41 +104,30 @@ impl Callback {
             life: self.life,
         }
     }
-
-    pub(super) fn columns(&self) -> Vec<Datum> {
-        let last = self.last_attempt.as_ref();
-        params![
-            self.life,
-            &*self.tenant,
-            last.map_or("", |last| &*last.webhook_id),
-            last.map_or(0, |last| last.number),
-            last.map(|last| last.answered.at),
-            last.map(|last| &*last.answered.code),
-            self.succeeded_at,
-            self.failing_since,
-            self.batch,
-            self.probes,
-            self.due_at,
-        ]
-    }
 }
 
 impl Store {
     /// In order. A life that has had no attempt is left out.
     pub async fn callbacks(&self, lives: &[Life]) -> Result<Vec<Callback>> {
         let each = lives.iter().map(|&life| params![life]).collect();
-        self.shared.database.each(BY_LIFE, each).await
+        self.shared.database.each(by_life(), each).await
     }
 
     /// The tenant's callbacks that are back, and may be given more of what they missed.
     pub async fn recoveries_due(&self, tenant: &str) -> Result<Vec<Callback>> {
-        let sql = select!("WHERE due_at <= ?2 AND tenant = ?1 AND batch > 0 ORDER BY due_at");
+        let sql = select!(
+            Callback,
+            "FROM callbacks WHERE due_at <= ?2 AND tenant = ?1 AND batch > 0 ORDER BY due_at"
+        );
         let values = params![tenant, self.shared.clock.now()];
         self.shared.database.all(sql, values).await
     }
 
     pub async fn next_probe(&self) -> Result<Option<Callback>> {
-        let sql = select!("WHERE due_at <= ?1 AND batch = 0 ORDER BY due_at, life LIMIT 1");
+        let sql = select!(
+            Callback,
+            "FROM callbacks WHERE due_at <= ?1 AND batch = 0 ORDER BY due_at, life LIMIT 1"
+        );
         let values = params![self.shared.clock.now()];
         self.shared.database.first(sql, values).await
     }
@@ -133,26 +151,5 @@ impl Store {
             params![read.life],
         );
         transaction.commit().await
-    }
-}
-
-impl FromRow for Callback {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        let (life, tenant) = (row.take()?, row.take::<String>()?.into());
-        let (webhook_id, number) = (row.take()?, row.take()?);
-        Ok(Self {
-            last_attempt: Answered::take_from(row)?.map(|answered| LastAttempt {
-                webhook_id,
-                number,
-                answered,
-            }),
-            succeeded_at: row.take()?,
-            failing_since: row.take()?,
-            batch: row.take()?,
-            probes: row.take()?,
-            due_at: row.take()?,
-            life,
-            tenant,
-        })
     }
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::webhook::{changing_columns, select_webhooks};
 use super::{Callback, DELETE, Webhook, WebhookKey, callback};
 use crate::clock::Timestamp;
 use crate::metrics::Activity;
 use crate::protocol::ids::Life;
+use crate::store::columns::{Columns, insert, placeholders, select, sql};
 use crate::store::database::{Durability, Statement};
 use crate::store::jobs::{insert_losses, owe_gap};
-use crate::store::row::{Row, params};
+use crate::store::row::{FromRow, Row, params};
 use crate::store::transaction::Transaction;
 use crate::store::{Loss, Result, Shared, Store, activity};
 
@@ -36,13 +36,14 @@ impl LedgerEdit {
         lives: &[Life],
     ) -> Result<(Vec<Webhook>, Vec<Callback>)> {
         let webhooks = Statement {
-            sql: select_webhooks!(
-                "WHERE position = ?1 AND life = ?2 AND webhook_id = ?3 AND step IS NOT NULL"
+            sql: select!(
+                Webhook,
+                "FROM webhooks WHERE position = ?1 AND life = ?2 AND webhook_id = ?3 AND step IS NOT NULL"
             ),
-            each: keys.iter().map(|key| key.columns()).collect(),
+            each: keys.iter().map(|key| key.values()).collect(),
         };
         let callbacks = Statement {
-            sql: callback::BY_LIFE,
+            sql: callback::by_life(),
             each: lives.iter().map(|&life| params![life]).collect(),
         };
         let [webhooks, callbacks] = self.transaction.run([webhooks, callbacks]).await?;
@@ -54,25 +55,26 @@ impl LedgerEdit {
     }
 
     pub fn save(&mut self, webhooks: &[Webhook]) {
-        let update = concat!(
-            "UPDATE webhooks SET (kind, sent_at, bytes, ",
-            changing_columns!(),
-            ") = (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20) \
-             WHERE position = ?1 AND life = ?2 AND webhook_id = ?3"
+        // The key's own columns come first, and stay.
+        let update = sql!(
+            "UPDATE webhooks SET ({}) = ({}) WHERE position = ?1 AND life = ?2 AND webhook_id = ?3",
+            Webhook::names_as("", None)[WebhookKey::width()..].join(", "),
+            placeholders(WebhookKey::width()..Webhook::width())
         );
-        let each = webhooks.iter().map(Webhook::columns).collect();
+        let each = webhooks.iter().map(Columns::values).collect();
         self.transaction.write_each(update, each);
     }
 
     pub fn delete(&mut self, key: &WebhookKey) {
-        self.transaction.write(DELETE, key.columns());
+        self.transaction.write(DELETE, key.values());
     }
 
     pub fn save_callbacks(&mut self, callbacks: &[Callback]) {
         let lives = callbacks.iter().map(|one| params![one.life]).collect();
-        let rows = callbacks.iter().map(Callback::columns).collect();
+        let rows = callbacks.iter().map(Columns::values).collect();
         (self.transaction).write_each("DELETE FROM callbacks WHERE life = ?1", lives);
-        self.transaction.write_each(callback::INSERT, rows);
+        self.transaction
+            .write_each(insert!(Callback, "callbacks"), rows);
     }
 
     pub fn record_losses(&mut self, losses: &[Loss]) {

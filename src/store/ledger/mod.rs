@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::columns::{Columns, insert, select};
 use super::database::Durability;
 use super::retention::ROWS_PER_STEP;
 use super::row::{Word, params};
@@ -24,7 +25,6 @@ use super::{Result, Span, Store};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
-use webhook::{changing_columns, select_webhooks};
 
 const DELETE: &str = "DELETE FROM webhooks WHERE position = ?1 AND life = ?2 AND webhook_id = ?3";
 const LARGE_COUNT: usize = 2000;
@@ -42,14 +42,18 @@ impl Store {
 
     /// Open or closed, oldest first.
     pub async fn webhooks_at(&self, position: Position, life: Life) -> Result<Vec<Webhook>> {
-        let sql = select_webhooks!("WHERE position = ?1 AND life = ?2 ORDER BY sent_at");
+        let sql = select!(
+            Webhook,
+            "FROM webhooks WHERE position = ?1 AND life = ?2 ORDER BY sent_at"
+        );
         self.shared.database.all(sql, params![position, life]).await
     }
 
     /// Those whose `step` is due, the longest due first.
     pub async fn webhooks_due(&self, step: Step, limit: usize) -> Result<Vec<Webhook>> {
-        let sql = select_webhooks!(
-            "WHERE step IS NOT NULL AND step = ?1 AND due_at <= ?2 ORDER BY due_at LIMIT ?3"
+        let sql = select!(
+            Webhook,
+            "FROM webhooks WHERE step IS NOT NULL AND step = ?1 AND due_at <= ?2 ORDER BY due_at LIMIT ?3"
         );
         let values = params![Word(step), self.shared.clock.now(), limit];
         self.shared.database.all(sql, values).await
@@ -78,8 +82,9 @@ impl Store {
     }
 
     pub async fn retries_due(&self, tenant: &str, limit: usize) -> Result<Vec<Webhook>> {
-        let sql = select_webhooks!(
-            "WHERE step IS NOT NULL AND step = 'retry' AND due_at <= ?2 \
+        let sql = select!(
+            Webhook,
+            "FROM webhooks WHERE step IS NOT NULL AND step = 'retry' AND due_at <= ?2 \
              AND life IN (SELECT life FROM subscriptions WHERE tenant = ?1) ORDER BY due_at LIMIT ?3"
         );
         let values = params![tenant, self.shared.clock.now(), limit];
@@ -88,15 +93,19 @@ impl Store {
 
     /// The open rows of every subscription that one publish named.
     pub async fn open_webhooks_like(&self, key: &WebhookKey) -> Result<Vec<Webhook>> {
-        let sql = select_webhooks!("WHERE position = ?1 AND webhook_id = ?2 AND step IS NOT NULL");
+        let sql = select!(
+            Webhook,
+            "FROM webhooks WHERE position = ?1 AND webhook_id = ?2 AND step IS NOT NULL"
+        );
         let values = params![key.position, &*key.id];
         self.shared.database.all(sql, values).await
     }
 
     /// Those that wait for their callback, in the order in which they may be tried.
     pub async fn missed_webhooks(&self, life: Life, limit: usize) -> Result<Vec<Webhook>> {
-        let sql = select_webhooks!(
-            "WHERE life = ?1 AND state = 'missed' AND step = 'recovery' ORDER BY due_at, position LIMIT ?2"
+        let sql = select!(
+            Webhook,
+            "FROM webhooks WHERE life = ?1 AND state = 'missed' AND step = 'recovery' ORDER BY due_at, position LIMIT ?2"
         );
         self.shared.database.all(sql, params![life, limit]).await
     }
@@ -131,8 +140,9 @@ impl Store {
 
     /// Of those that have had no attempt since they were handed over or repeated.
     pub async fn oldest_unattempted(&self) -> Result<Option<Webhook>> {
-        let sql = select_webhooks!(
-            "WHERE step IS NOT NULL AND state = 'handed_over' AND kind IN ('event', 'gap') AND closes_as IS NULL \
+        let sql = select!(
+            Webhook,
+            "FROM webhooks WHERE step IS NOT NULL AND state = 'handed_over' AND kind IN ('event', 'gap') AND closes_as IS NULL \
              ORDER BY sent_at, position, life LIMIT 1"
         );
         self.shared.database.first(sql, params![]).await
@@ -167,7 +177,7 @@ impl Store {
         let keys: Vec<WebhookKey> = database.all(sql, params![]).await?;
         for keys in keys.chunks(ROWS_PER_STEP) {
             let mut transaction = database.begin(Durability::Deferred).await?;
-            transaction.write_each(DELETE, keys.iter().map(WebhookKey::columns).collect());
+            transaction.write_each(DELETE, keys.iter().map(Columns::values).collect());
             transaction.commit().await?;
         }
         Ok(())
@@ -192,11 +202,6 @@ impl Store {
 
 /// A publish that is made again after a crash finds its row, and leaves it as it is.
 pub(super) fn insert(transaction: &mut Transaction, webhooks: &[Webhook]) {
-    let sql = concat!(
-        "INSERT INTO webhooks (position, life, webhook_id, kind, sent_at, bytes, ",
-        changing_columns!(),
-        ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20) \
-         ON CONFLICT DO NOTHING"
-    );
-    transaction.write_each(sql, webhooks.iter().map(Webhook::columns).collect());
+    let sql = insert!(Webhook, "webhooks", " ON CONFLICT DO NOTHING");
+    transaction.write_each(sql, webhooks.iter().map(Columns::values).collect());
 }

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
-use crate::store::row::{Datum, FromRow, Row, Word, params};
+use crate::store::columns::{Columns, columns};
+use crate::store::row::{Datum, FromRow, Row, Word};
 use crate::store::{LossCause, Result};
 
 /// One `webhook-id` that Outpost was handed for one subscription.
@@ -25,8 +26,7 @@ pub struct Webhook {
     pub sent_at: Timestamp,
     /// Of its event's payload.
     pub bytes: usize,
-    /// When Outpost last took a publish or a retry of it.
-    pub requested_at: Timestamp,
+    pub requested_again_at: Option<Timestamp>,
     pub attempts: usize,
     pub last_attempt: Option<Answered>,
     /// When its retry window began.
@@ -116,23 +116,38 @@ impl WebhookState {
     }
 }
 
-macro_rules! select_webhooks {
-    ($rest:literal) => {
-        concat!(
-            "SELECT position, life, webhook_id, kind, sent_at, bytes, ",
-            $crate::store::ledger::webhook::changing_columns!(),
-            " FROM webhooks ",
-            $rest
-        )
-    };
+columns!(Webhook {
+    key,
+    kind: Word,
+    state: Word,
+    cause: Word,
+    closes_as: Word,
+    next as "step, due_at",
+    data_hash,
+    sent_at,
+    bytes,
+    requested_again_at as "requested_at",
+    attempts,
+    last_attempt,
+    failed_at,
+    repeats,
+    strikes,
+    first_strike_at,
+});
+columns!(WebhookKey { position, life, id as "webhook_id" });
+columns!(Answered { at as "attempted_at", code });
+
+impl Columns for Step {
+    fn write(&self, values: &mut Vec<Datum>) {
+        Word(self).write(values);
+    }
 }
-macro_rules! changing_columns {
-    () => {
-        "state, cause, closes_as, step, due_at, data_hash, requested_at, attempts, attempted_at, code, \
-         failed_at, repeats, strikes, first_strike_at"
-    };
+
+impl FromRow for Step {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        row.take_word()
+    }
 }
-pub(super) use {changing_columns, select_webhooks};
 
 impl Webhook {
     pub const NO_EVENT: Position = 0;
@@ -151,7 +166,7 @@ impl Webhook {
             closes_as: None,
             next: Some((Step::Lookup, lookup_at)),
             sent_at: now,
-            requested_at: now,
+            requested_again_at: None,
             attempts: 0,
             last_attempt: None,
             failed_at: None,
@@ -165,84 +180,16 @@ impl Webhook {
         }
     }
 
+    /// When Outpost last took a publish or a retry of it.
+    pub fn requested_at(&self) -> Timestamp {
+        self.requested_again_at.unwrap_or(self.sent_at)
+    }
+
     pub fn step(&self) -> Option<Step> {
         self.next.map(|(step, _)| step)
     }
 
     pub fn attempted_at(&self) -> Option<Timestamp> {
         self.last_attempt.as_ref().map(|last| last.at)
-    }
-
-    /// In the order of `select_webhooks!`.
-    pub(super) fn columns(&self) -> Vec<Datum> {
-        let last = self.last_attempt.as_ref();
-        params![
-            self.key.position,
-            self.key.life,
-            &*self.key.id,
-            Word(self.kind),
-            self.sent_at,
-            self.bytes,
-            Word(self.state),
-            self.cause.map(Word),
-            self.closes_as.map(Word),
-            self.step().map(Word),
-            self.next.map(|(_, at)| at),
-            self.data_hash,
-            (self.requested_at != self.sent_at).then_some(self.requested_at),
-            self.attempts,
-            last.map(|last| last.at),
-            last.map(|last| &*last.code),
-            self.failed_at,
-            self.repeats,
-            self.strikes,
-            self.first_strike_at,
-        ]
-    }
-}
-
-impl WebhookKey {
-    pub(super) fn columns(&self) -> Vec<Datum> {
-        params![self.position, self.life, &*self.id]
-    }
-}
-
-impl FromRow for WebhookKey {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            position: row.take()?,
-            life: row.take()?,
-            id: row.take()?,
-        })
-    }
-}
-
-impl Answered {
-    pub(super) fn take_from(row: &mut Row) -> Result<Option<Self>> {
-        Ok(Option::zip(row.take()?, row.take()?).map(|(at, code)| Self { at, code }))
-    }
-}
-
-impl FromRow for Webhook {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        let (key, kind, sent_at) = (row.take()?, row.take_word()?, row.take()?);
-        Ok(Self {
-            bytes: row.take()?,
-            state: row.take_word()?,
-            cause: row.take_optional_word()?,
-            closes_as: row.take_optional_word()?,
-            next: Option::zip(row.take_optional_word()?, row.take()?),
-            data_hash: row.take()?,
-            requested_at: row.take::<Option<_>>()?.unwrap_or(sent_at),
-            attempts: row.take()?,
-            last_attempt: Answered::take_from(row)?,
-            failed_at: row.take()?,
-            repeats: row.take()?,
-            strikes: row.take()?,
-            first_strike_at: row.take()?,
-            key,
-            kind,
-            sent_at,
-        })
     }
 }

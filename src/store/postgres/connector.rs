@@ -11,7 +11,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::hosts::Hosts;
-use super::{FOR_A_STATEMENT, FROZEN_AFTER, PING_EVERY, pooler, tls, within};
+use super::{FROZEN_AFTER, PING_INTERVAL, STATEMENT_TIMEOUT, pooler, tls, within};
 use crate::config::PostgresUrl;
 use crate::protocol::ids;
 use crate::store::Result;
@@ -83,7 +83,7 @@ impl Connector {
     /// `tcp_user_timeout` is for a replica that froze while it was being sent rows. No plan is kept,
     /// because one that was made while a table was small reads all of it once it has grown.
     fn settings(&self) -> String {
-        let (frozen, statement) = (FROZEN_AFTER.as_millis(), FOR_A_STATEMENT.as_millis());
+        let (frozen, statement) = (FROZEN_AFTER.as_millis(), STATEMENT_TIMEOUT.as_millis());
         format!(
             "SET search_path = \"{}\"; \
              SET idle_in_transaction_session_timeout = {frozen}; SET tcp_user_timeout = {frozen}; \
@@ -104,19 +104,19 @@ impl Connector {
             if let Err(error) = self.listen_until_cut_off().await {
                 tracing::debug!(%error, "cannot listen for other replicas");
             }
-            sleep(PING_EVERY).await;
+            sleep(PING_INTERVAL).await;
         }
     }
 
     async fn listen_until_cut_off(&self) -> Result<()> {
         let session = self.connect().await?;
         let listen = format!("LISTEN \"{}\"", self.schema);
-        within(FOR_A_STATEMENT, session.batch_execute(&listen)).await?;
+        within(STATEMENT_TIMEOUT, session.batch_execute(&listen)).await?;
         // For whatever was announced while nobody listened.
         self.announcements.notify_one();
         loop {
-            sleep(PING_EVERY).await;
-            within(FOR_A_STATEMENT, session.check_connection()).await?;
+            sleep(PING_INTERVAL).await;
+            within(STATEMENT_TIMEOUT, session.check_connection()).await?;
         }
     }
 }

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use tokio_postgres::SimpleQueryMessage;
 use tokio_util::sync::CancellationToken;
 
-use super::{Connector, FROZEN_AFTER, PING_EVERY, within};
+use super::{Connector, FROZEN_AFTER, PING_INTERVAL, within};
 use crate::store::database::closed;
 use crate::store::{Lease, Result};
 
@@ -133,7 +133,7 @@ impl Session {
     async fn keep_alive(self: Arc<Self>) {
         // The locks outlast each transaction, and none gets old enough to alarm an operator.
         while self.ask("COMMIT AND CHAIN").await.is_ok() {
-            sleep(PING_EVERY).await;
+            sleep(PING_INTERVAL).await;
         }
     }
 

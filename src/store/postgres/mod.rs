@@ -5,10 +5,11 @@ mod connector;
 mod dialect;
 pub mod hosts;
 mod leases;
-mod pool;
 mod pooler;
+mod readers;
 mod request;
 mod schema;
+mod slot;
 mod statements;
 pub mod tls;
 mod transaction;
@@ -19,34 +20,36 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::database::{Database, Durability, RawTransaction, Statement};
+use super::database::{Backend, Durability, RawTransaction, Statement};
 use super::row::Row;
 use super::{Inspection, Lease, Result, StoreError};
 use crate::background::Background;
 use crate::config::PostgresUrl;
 use connector::Connector;
 use leases::Leases;
-use pool::Pool;
-use statements::requests_for;
-use transaction::PostgresTransaction;
+use readers::Readers;
+use slot::Slot;
+use transaction::{PostgresTransaction, Writer};
 
 /// Every role, and those as which the data APIs of Supabase, Neon and PostgREST act for the application's visitors.
 pub const UNTRUSTED_ROLES: [&str; 5] = ["public", "anon", "anonymous", "authenticated", "web_anon"];
 
-const READERS: usize = 4;
 /// Postgres ends the session of a replica that is silent for this long while it holds a lock.
 const FROZEN_AFTER: Duration = Duration::from_secs(5);
 /// Long enough to wait out a frozen replica's lock.
-const FOR_A_STATEMENT: Duration = Duration::from_secs(8);
-const PING_EVERY: Duration = Duration::from_secs(1);
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
+const PING_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Postgres {
     connector: Arc<Connector>,
     /// A single connection, so that a frozen replica has only one place in the queue for the lock.
-    writer: Pool,
-    readers: Pool,
+    writer: Arc<Slot>,
+    writers_turn: Arc<Mutex<()>>,
+    readers: Readers,
     leases: Leases,
     listener: AbortOnDropHandle<()>,
 }
@@ -56,13 +59,15 @@ impl Postgres {
         let opened = async {
             let connector = Arc::new(Connector::new(url)?);
             let postgres = Self {
-                writer: Pool::new(&connector, 1)?,
-                readers: Pool::new(&connector, READERS)?,
+                writer: Slot::new(&connector),
+                writers_turn: Arc::default(),
+                readers: Readers::new(&connector),
                 leases: Leases::new(connector.clone()),
                 listener: background.spawn("listening to Postgres", connector.clone().listen()),
                 connector,
             };
-            schema::migrate(postgres.transaction(Durability::Synced).await?, &url.schema).await?;
+            let transaction = postgres.transaction(Durability::Synced, Instant::now());
+            schema::migrate(transaction.await?, &url.schema).await?;
             Result::<_>::Ok(postgres)
         };
         opened
@@ -72,30 +77,35 @@ impl Postgres {
 
     pub async fn inspect(url: &PostgresUrl) -> Result<Inspection> {
         let connector = Arc::new(Connector::new(url)?);
-        let pool = Pool::new(&connector, 1)?;
-        let transaction =
-            PostgresTransaction::begin(pool.get().await?, &connector, Durability::Deferred).await?;
+        let writer = Writer {
+            connection: Slot::new(&connector).connection(Instant::now()).await?,
+            _turn: None,
+        };
+        let transaction = PostgresTransaction::new(writer, &connector, Durability::Deferred);
         schema::inspect(transaction, &url.schema).await
     }
 
-    async fn transaction(&self, durability: Durability) -> Result<PostgresTransaction> {
-        PostgresTransaction::begin(self.writer.get().await?, &self.connector, durability).await
+    async fn transaction(
+        &self,
+        durability: Durability,
+        queued_at: Instant,
+    ) -> Result<PostgresTransaction> {
+        let _turn = Some(self.writers_turn.clone().lock_owned().await);
+        let connection = self.writer.connection(queued_at).await?;
+        let writer = Writer { connection, _turn };
+        Ok(PostgresTransaction::new(
+            writer,
+            &self.connector,
+            durability,
+        ))
     }
 }
 
 #[async_trait]
-impl Database for Postgres {
+impl Backend for Postgres {
     async fn read(&self, max_bytes: usize, select: Statement) -> Result<Vec<Row>> {
-        let mut connection = self.readers.get().await?;
         // The exact cut is made below. Escaping at most doubles a text, so this one is never earlier.
-        let cap = max_bytes.checked_mul(2);
-        let requests = requests_for(select, cap, &mut connection).await?;
-        let mut rows: Vec<_> = connection
-            .send(requests)
-            .await?
-            .into_iter()
-            .flatten()
-            .collect();
+        let mut rows = self.readers.read(select, max_bytes.checked_mul(2)).await?;
         let mut bytes = 0;
         rows.retain(|row| {
             let has_room = bytes < max_bytes;
@@ -105,8 +115,12 @@ impl Database for Postgres {
         Ok(rows)
     }
 
-    async fn begin_raw(&self, durability: Durability) -> Result<Box<dyn RawTransaction>> {
-        Ok(Box::new(self.transaction(durability).await?))
+    async fn begin(
+        &self,
+        durability: Durability,
+        queued_at: Instant,
+    ) -> Result<Box<dyn RawTransaction>> {
+        Ok(Box::new(self.transaction(durability, queued_at).await?))
     }
 
     fn is_shared(&self) -> bool {

@@ -6,7 +6,7 @@ use futures_util::future::try_maybe_done;
 use futures_util::{TryStreamExt, poll};
 use tokio_postgres::{Client, Error, Statement};
 
-use super::{FOR_A_STATEMENT, values, within};
+use super::{STATEMENT_TIMEOUT, values, within};
 use crate::store::Result;
 use crate::store::row::{Datum, Row};
 
@@ -34,7 +34,7 @@ pub async fn pipeline(session: &Client, requests: Vec<Request<'_>>) -> Result<Ve
     }
     let mut rows = Vec::new();
     for mut answer in answers {
-        within(FOR_A_STATEMENT, answer.as_mut()).await?;
+        within(STATEMENT_TIMEOUT, answer.as_mut()).await?;
         rows.extend(answer.as_mut().take_output());
     }
     Ok(rows)

@@ -32,7 +32,7 @@ pub async fn migrate(mut transaction: PostgresTransaction, schema: &str) -> Resu
         .execute(&format!("UPDATE format SET version = {known}"))
         .await?;
     tracing::info!(schema, format = known, "migrated the store");
-    Box::new(transaction).commit(Vec::new()).await
+    Box::new(transaction).commit(Vec::new()).await.map(drop)
 }
 
 /// The transaction is never committed, so this also shows the right to make the schema without using it.
@@ -59,7 +59,7 @@ pub async fn inspect(mut transaction: PostgresTransaction, schema: &str) -> Resu
             .unwrap_or(0);
     }
     if found >= sweeps::SINCE_FORMAT {
-        let sql = sweeps::FAILED_SWEEPS;
+        let sql = sweeps::select_failed();
         inspection.failed_sweeps = first(&mut transaction, sql, params![]).await?;
     }
     Ok(inspection)

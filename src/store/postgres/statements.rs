@@ -1,8 +1,8 @@
 //! From one of the store's statements to as few requests as will run it for each list of parameters.
 
 use super::dialect;
-use super::pool::Connection;
 use super::request::{Params, Request};
+use super::slot::Connection;
 use crate::store::Result;
 use crate::store::database::Statement;
 use crate::store::row::Datum;
@@ -14,7 +14,7 @@ const BYTES_PER_STATEMENT: usize = 1024 * 1024;
 pub async fn requests_for(
     Statement { sql, each }: Statement,
     max_bytes: Option<usize>,
-    connection: &mut Connection,
+    connection: &Connection,
 ) -> Result<Vec<Request<'static>>> {
     if each.is_empty() {
         return Ok(Vec::new());

@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::row::{FromRow, Json, Row, Word, params};
+use super::columns::{Columns, columns, insert, select, sql};
+use super::row::{Json, Word, params};
 use super::{Edit, Head, Result, Store};
 use crate::clock::Timestamp;
 use crate::protocol::{EventsError, Position, ids};
@@ -47,16 +48,30 @@ pub struct Revocation {
     kind: Kind,
 }
 
-macro_rules! columns {
-    () => {
-        "number, position, revoked_at, principal, name, arguments, claims, reason, kind, block, expires_at, subscription"
-    };
+columns!(Revocation {
+    number,
+    position,
+    revoked_at,
+    selector,
+    reason,
+    block,
+    expires_at,
+    subscription,
+    kind: Word
+});
+columns!(Selector {
+    principal,
+    claims: Json,
+    name,
+    arguments: Json
+});
+
+fn select_after() -> &'static str {
+    select!(
+        Revocation,
+        "FROM revocations WHERE number > ?1 ORDER BY number"
+    )
 }
-const AFTER: &str = concat!(
-    "SELECT ",
-    columns!(),
-    " FROM revocations WHERE number > ?1 ORDER BY number"
-);
 
 impl Revocation {
     pub fn is_recheck(&self) -> bool {
@@ -87,7 +102,7 @@ impl Store {
                 known => known.through(),
             };
             let stored = self.head().await?.revocation;
-            let newer = shared.database.all(AFTER, params![after]).await?;
+            let newer = shared.database.all(select_after(), params![after]).await?;
             shared.revocations.write().add(after, newer, stored);
             wanted = wanted.min(stored);
         }
@@ -124,9 +139,9 @@ impl Store {
 
     async fn lift(&self, id: &str, hides_through: Position) -> Result<bool> {
         let mut edit = self.edit().await?;
-        let delete = concat!(
-            "DELETE FROM revocations WHERE kind = 'block' AND block = ?1 RETURNING ",
-            columns!()
+        let delete = sql!(
+            "DELETE FROM revocations WHERE kind = 'block' AND block = ?1 RETURNING {}",
+            Revocation::names()
         );
         let deleted = edit.transaction.all::<Revocation>(delete, params![id]);
         let Some(block) = deleted.await?.pop() else {
@@ -186,55 +201,19 @@ impl Edit {
     /// Under the next number.
     fn record(&mut self, revocation: Revocation) {
         self.head.revocation += 1;
-        let sql = concat!(
-            "INSERT INTO revocations (",
-            columns!(),
-            ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
-        );
-        let selector = revocation.selector;
-        let values = params![
-            self.head.revocation,
-            revocation.position,
-            self.shared.clock.now(),
-            selector.principal,
-            selector.name,
-            Json(selector.arguments),
-            Json(selector.claims),
-            revocation.reason,
-            Word(revocation.kind),
-            revocation.block,
-            revocation.expires_at,
-            revocation.subscription,
-        ];
-        self.transaction.write(sql, values);
+        let numbered = Revocation {
+            number: self.head.revocation,
+            revoked_at: self.shared.clock.now(),
+            ..revocation
+        };
+        (self.transaction).write(insert!(Revocation, "revocations"), numbered.values());
     }
 
     /// Of every kind.
-    pub async fn revocations_since(&mut self, earlier: &Head) -> Result<Vec<Revocation>> {
-        if self.head.revocation == earlier.revocation {
+    pub async fn revocations_after(&mut self, number: i64) -> Result<Vec<Revocation>> {
+        if self.head.revocation == number {
             return Ok(Vec::new());
         }
-        (self.transaction.all(AFTER, params![earlier.revocation])).await
-    }
-}
-
-impl FromRow for Revocation {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            number: row.take()?,
-            position: row.take()?,
-            revoked_at: row.take()?,
-            selector: Selector {
-                principal: row.take()?,
-                name: row.take()?,
-                arguments: row.take_json()?,
-                claims: row.take_json()?,
-            },
-            reason: row.take()?,
-            kind: row.take_word()?,
-            block: row.take()?,
-            expires_at: row.take()?,
-            subscription: row.take()?,
-        })
+        (self.transaction.all(select_after(), params![number])).await
     }
 }

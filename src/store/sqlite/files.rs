@@ -4,11 +4,14 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tempfile::TempPath;
+
 use crate::store::database::unavailable;
 use crate::store::{Result, StoreError};
 
 /// What follows the store's name in the name of each file.
 const ENDINGS: [&str; 5] = ["", "-wal", "-shm", "-journal", ".lock"];
+const COPY_ENDING: &str = "-copy";
 #[cfg(unix)]
 const OWNER_ONLY: u32 = 0o600;
 
@@ -50,6 +53,33 @@ pub fn make_private(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// An empty file that is to become the store.
+pub fn new_copy_of(path: &Path) -> Result<TempPath> {
+    remove_copy_of(path)?;
+    let copy = beside(path, COPY_ENDING);
+    open_or_create(&copy).map_err(unavailable)?;
+    TempPath::try_from_path(copy).map_err(unavailable)
+}
+
+/// One that a crash has left would keep what is erased later.
+pub fn remove_copy_of(path: &Path) -> Result<()> {
+    match std::fs::remove_file(beside(path, COPY_ENDING)) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(unavailable(error)),
+        _ => Ok(()),
+    }
+}
+
+/// Puts the names of the store's files on disk, where the system has a way to.
+pub fn sync_folder_of(path: &Path) -> Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(beside(path, "").with_file_name(".")).and_then(|folder| folder.sync_all()) {
+        Err(error) if !matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Err(unavailable(error))
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn open_to_others(path: &Path) -> Vec<PathBuf> {
     existing(path).filter(|file| is_open(file)).collect()
 }
@@ -71,7 +101,7 @@ fn existing(path: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// SQLite follows a link to the store, and keeps the side files beside its target.
-fn beside(path: &Path, ending: &str) -> PathBuf {
+pub fn beside(path: &Path, ending: &str) -> PathBuf {
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let mut name = target.into_os_string();
     name.push(ending);

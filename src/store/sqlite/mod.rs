@@ -1,7 +1,8 @@
 //! The store in one SQLite file: one writer, a few readers, and a lock that keeps other processes out.
 
 mod files;
-mod scrub;
+mod recording;
+mod rewrite;
 mod space;
 mod writer;
 
@@ -14,9 +15,10 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, ffi, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::database::{Database, Durability, RawTransaction, Statement, closed, unavailable};
+use super::database::{Backend, Durability, RawTransaction, Statement, closed, unavailable};
 use super::inspection::{COUNT_SUSPENDED, SAMPLE_DESTINATIONS, as_of_now};
 use super::row::{Datum, Row, corrupt};
 use super::{Inspection, Lease, MIGRATIONS, Result, StoreError, sweeps};
@@ -27,10 +29,13 @@ const READERS: usize = 4;
 const PREPARED_STATEMENTS: usize = 128;
 
 pub struct Sqlite {
-    path: PathBuf,
+    path: Arc<Path>,
     writer: Arc<Mutex<Option<Writer>>>,
+    /// The idle ones. Each is opened when it is first needed.
     readers: Arc<parking_lot::Mutex<Vec<Connection>>>,
     free_readers: Arc<Semaphore>,
+    /// Held while the file is rewritten or made smaller.
+    reshaping: Mutex<()>,
 }
 
 struct SqliteTransaction {
@@ -75,7 +80,7 @@ impl Sqlite {
                 }
                 if format >= sweeps::SINCE_FORMAT {
                     found.failed_sweeps =
-                        Row::decode_all(rows(sweeps::FAILED_SWEEPS, Vec::new())?)?.pop();
+                        Row::decode_all(rows(sweeps::select_failed(), Vec::new())?)?.pop();
                 }
             }
             let refused = |error: std::io::Error| {
@@ -90,40 +95,55 @@ impl Sqlite {
 
     fn open_blocking(path: &Path) -> Result<Self> {
         let lock = files::lock_beside(path)?;
-        if path.exists() {
+        let existed = path.exists();
+        if existed {
             // It may write, to undo what a crash interrupted. Apart from that, a file that is refused stays as it is.
             let first = Connection::open(path)?;
             first.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
             check_format(&first)?;
         }
         files::make_private(path)?;
-        let mut connection = Connection::open(path)?;
-        space::keep_temporary_files_beside(path, &connection)?;
-        connection
-            .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864")?;
+        files::remove_copy_of(path)?;
+        // What an earlier process deleted is not known.
+        let mut writer = Writer::new(path, lock, existed);
+        space::keep_temporary_files_beside(path, writer.connection()?)?;
         Migrations::new(MIGRATIONS.iter().map(|step| M::up(step)).collect())
-            .to_latest(&mut connection)
+            .to_latest(writer.connection()?)
             .map_err(unavailable)?;
-        let readers = (0..READERS)
-            .map(|_| reader(path))
-            .collect::<Result<Vec<_>, _>>()?;
-        for connection in readers.iter().chain([&connection]) {
-            connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
-            // Otherwise a statement with `LIMIT ?` is compiled again each time that it runs.
-            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        }
         Ok(Self {
-            path: path.to_owned(),
-            writer: Arc::new(Mutex::new(Some(Writer::new(connection, lock)))),
-            readers: Arc::new(readers.into()),
+            path: path.into(),
+            writer: Arc::new(Mutex::new(Some(writer))),
+            readers: Arc::default(),
             free_readers: Arc::new(Semaphore::new(READERS)),
+            reshaping: Mutex::default(),
         })
+    }
+
+    /// Between two transactions.
+    async fn with_writer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut guard = self.writer.clone().lock_owned().await;
+        blocking(move || {
+            let writer = guard.as_mut().ok_or_else(closed)?;
+            writer.roll_back()?;
+            work(writer)
+        })
+        .await
     }
 }
 
 fn reader(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    Ok(Connection::open_with_flags(path, flags)?)
+    configure(Connection::open_with_flags(path, flags)?)
+}
+
+fn configure(connection: Connection) -> Result<Connection> {
+    connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
+    // Otherwise a statement with `LIMIT ?` is compiled again each time that it runs.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(connection)
 }
 
 /// A backup has a rollback journal until its first start is over. After a crash then, only a writer can read it.
@@ -157,7 +177,7 @@ fn check_format(connection: &Connection) -> Result<usize> {
 }
 
 #[async_trait]
-impl Database for Sqlite {
+impl Backend for Sqlite {
     async fn read(&self, max_bytes: usize, Statement { sql, each }: Statement) -> Result<Vec<Row>> {
         let turn = self
             .free_readers
@@ -165,9 +185,10 @@ impl Database for Sqlite {
             .acquire_owned()
             .await
             .map_err(|_| closed())?;
-        let readers = self.readers.clone();
+        let (readers, path) = (self.readers.clone(), self.path.clone());
         blocking(move || {
-            let connection = readers.lock().pop().ok_or_else(closed)?;
+            let idle = readers.lock().pop();
+            let connection = idle.map_or_else(|| reader(&path), Ok)?;
             let rows = execute(&connection, sql, &each, max_bytes);
             readers.lock().push(connection);
             drop(turn);
@@ -176,7 +197,7 @@ impl Database for Sqlite {
         .await
     }
 
-    async fn begin_raw(&self, durability: Durability) -> Result<Box<dyn RawTransaction>> {
+    async fn begin(&self, durability: Durability, _: Instant) -> Result<Box<dyn RawTransaction>> {
         let writer = Some(self.writer.clone().lock_owned().await);
         Ok(Box::new(SqliteTransaction {
             writer,
@@ -210,6 +231,7 @@ impl Database for Sqlite {
 
     async fn close(&self) {
         let _every_turn = self.free_readers.acquire_many(READERS as u32).await;
+        self.free_readers.close();
         self.readers.lock().clear();
         let writer = self.writer.lock().await.take();
         host::blocking(|| drop(writer)).await.ok();
@@ -231,7 +253,7 @@ impl SqliteTransaction {
             }
             let rows = statements
                 .iter()
-                .map(|Statement { sql, each }| execute(&writer.connection, sql, each, usize::MAX))
+                .map(|statement| writer.execute(statement))
                 .collect::<Result<_>>()?;
             end(writer)?;
             Ok((guard, rows))
@@ -248,10 +270,11 @@ impl RawTransaction for SqliteTransaction {
         self.run_then(statements, |_| Ok(())).await
     }
 
-    async fn commit(mut self: Box<Self>, last_writes: Vec<Statement>) -> Result<()> {
+    async fn commit(mut self: Box<Self>, last: Vec<Statement>) -> Result<Vec<Vec<Row>>> {
         host::commit_boundary().map_err(unavailable)?;
-        self.run_then(last_writes, Writer::commit).await?;
-        host::commit_boundary().map_err(unavailable)
+        let rows = self.run_then(last, Writer::commit).await?;
+        host::commit_boundary().map_err(unavailable)?;
+        Ok(rows)
     }
 }
 

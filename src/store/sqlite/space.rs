@@ -4,8 +4,8 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use super::{Result, Sqlite, blocking};
-use crate::store::database::{Database, closed, unavailable};
+use super::{Result, Sqlite};
+use crate::store::database::{Backend, unavailable};
 use crate::store::row::params;
 
 const MIB: u64 = 1024 * 1024;
@@ -25,7 +25,7 @@ impl Sqlite {
         }
         let sql =
             "SELECT freelist_count * page_size FROM pragma_freelist_count(), pragma_page_size()";
-        let unused: usize = (self as &dyn Database).one(sql, params![]).await?;
+        let unused: usize = (self as &dyn Backend).one(sql, params![]).await?;
         if available >= for_each && available + unused as u64 >= 2 * for_each {
             return Ok(());
         }
@@ -37,12 +37,14 @@ impl Sqlite {
 
     /// In steps, between which others write.
     pub(super) async fn shrink(&self) -> Result<()> {
+        // A rewrite gives back all room anyway.
+        let Ok(_one_at_a_time) = self.reshaping.try_lock() else {
+            return Ok(());
+        };
         let mut has_begun = false;
         loop {
-            let (mut guard, path) = (self.writer.clone().lock_owned().await, self.path.clone());
-            let has_more = blocking(move || {
-                let writer = guard.as_mut().ok_or_else(closed)?;
-                writer.roll_back()?;
+            let path = self.path.clone();
+            let has_more = self.with_writer(move |writer| {
                 writer.syncing(|connection| shrink_step(connection, &path, has_begun))
             });
             if !has_more.await? {
@@ -89,7 +91,7 @@ fn shrink_step(connection: &Connection, path: &Path, has_begun: bool) -> rusqlit
     Ok(false)
 }
 
-/// `VACUUM` copies the whole store to a temporary file, for which the system's folder may be too small.
+/// Temporary tables hold payloads, and may be too large for the system's folder.
 /// The setting is the process's, which has one store.
 pub(super) fn keep_temporary_files_beside(path: &Path, connection: &Connection) -> Result<()> {
     let file = path.canonicalize().map_err(unavailable)?;
