@@ -1,4 +1,7 @@
 //! Wall-clock time, passed in so that a test can move it.
+//!
+//! It can step back, which would make everything from before last that much longer. So whatever goes stale asks
+//! `age_of`, and whatever pauses asks `is_waiting_for`. Both take a time that is too far ahead for one that has passed.
 
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -64,6 +67,16 @@ impl Timestamp {
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// How old something from `then` is at this time.
+    pub fn age_of(self, then: Self) -> Duration {
+        Duration::from_millis(self.0.abs_diff(then.0))
+    }
+
+    /// Whether a pause of at most `longest`, which ends at `deadline`, still goes on at this time.
+    pub fn is_waiting_for(self, deadline: Self, longest: Duration) -> bool {
+        self < deadline && self.age_of(deadline) <= longest
     }
 
     /// The first multiple of `step` that is no earlier.

@@ -93,7 +93,7 @@ impl Driver {
     pub fn first_lookup(&self) -> Timestamp {
         let (now, mut interval) = (self.clock.now(), self.lookup_interval);
         let (last_at, count) = &mut *self.recent.lock();
-        let was_quiet = now.since(*last_at) > interval;
+        let was_quiet = now.age_of(*last_at) > interval;
         (*last_at, *count) = (now, if was_quiet { 1 } else { *count + 1 });
         if *count <= EARLY_LOOKUPS && !self.outpost.is_limited() {
             interval = interval.min(EARLY_LOOKUP_INTERVAL);

@@ -97,7 +97,7 @@ impl Presence {
 
     pub fn each_poller(&self, now: Timestamp, mut visit: impl FnMut(&PollerKey, &Visitor)) {
         let mut pollers = self.pollers.lock();
-        pollers.retain(|_, one| now.since(one.seen_at) < POLLER_LISTED_FOR);
+        pollers.retain(|_, one| now.age_of(one.seen_at) < POLLER_LISTED_FOR);
         pollers.iter().for_each(|(key, one)| visit(key, one));
     }
 

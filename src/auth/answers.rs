@@ -65,8 +65,7 @@ impl Question {
 
 impl<T> Answer<T> {
     fn is_fresh(&self, now: Timestamp) -> bool {
-        // After the clock steps back, it would otherwise last until the clock caught up.
-        now.since(self.asked_at).max(self.asked_at.since(now)) < ANSWER_LASTS
+        now.age_of(self.asked_at) < ANSWER_LASTS
     }
 }
 

@@ -249,7 +249,7 @@ impl EventStream {
             permissions, clock, ..
         } = &self.feed.services;
         let (interest, now) = (&self.reader.interest, clock.now());
-        let mut must_ask = now.since(self.reader.admitted_at) >= ANSWER_LASTS;
+        let mut must_ask = now.age_of(self.reader.admitted_at) >= ANSWER_LASTS;
         if head.revocation > self.revocation {
             let newest = permissions.newest_revocation(interest, head).await?;
             if let Some(revocation) = newest.filter(|one| one.number > self.revocation) {

@@ -25,7 +25,7 @@ pub struct EgressCheck {
 #[derive(Clone, Copy)]
 struct Verdict {
     is_safe: bool,
-    until: Timestamp,
+    at: Timestamp,
 }
 
 impl EgressCheck {
@@ -53,7 +53,9 @@ impl EgressCheck {
             Err(_) => (self.verdict.lock().await, true),
         };
         let now = self.clock.now();
-        let current = verdict.filter(|known| now < known.until);
+        let current = verdict.filter(|known| {
+            now.age_of(known.at) < if known.is_safe { SAFE_FOR } else { UNSAFE_FOR }
+        });
         // Those who waited share the failure, or in an outage each would wait for all before it.
         if current.is_some() || has_waited {
             return current.map(|known| known.is_safe);
@@ -68,8 +70,8 @@ impl EgressCheck {
                  DESTINATIONS_BLOCK_PRIVATE_ADDRESSES=true in it, or outpost.egress_is_filtered if a proxy guards it"
             );
         }
-        let until = self.clock.now() + if is_safe { SAFE_FOR } else { UNSAFE_FOR };
-        *verdict = Some(Verdict { is_safe, until });
+        let at = self.clock.now();
+        *verdict = Some(Verdict { is_safe, at });
         Some(is_safe)
     }
 

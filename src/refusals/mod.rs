@@ -125,7 +125,7 @@ impl Refusals {
     fn record_publish(&self, refused: Refused) {
         let (mut entries, now) = (self.of_publishers.lock(), self.clock.now());
         let tally = count(&mut entries, refused.clone(), now);
-        if tally.logged_at.is_some_and(|at| now.since(at) < LOG_EVERY) {
+        if tally.logged_at.is_some_and(|at| now.age_of(at) < LOG_EVERY) {
             return;
         }
         tally.logged_at = Some(now);

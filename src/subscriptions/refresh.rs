@@ -192,7 +192,7 @@ impl Subscriptions {
     /// Whether a refresh that had no request to spare must look at its destination all the same.
     async fn are_destinations_in_doubt(&self) -> Result<bool, EventsError> {
         Ok(self.outpost.is_limited()
-            && self.clock.now() < self.store.last_suspended_at().await? + IN_DOUBT_FOR)
+            && (self.clock.now()).age_of(self.store.last_suspended_at().await?) < IN_DOUBT_FOR)
     }
 
     /// Brings the destination up to date, and restores it if it is disabled, gone or has another secret.

@@ -240,7 +240,7 @@ impl Subscriptions {
         let verified_for = self.settings.callbacks.verified_for;
         let mut held = None;
         if !verified_for.is_zero() && !interest.identity.is_anonymous() {
-            let is_recent = |&at: &Timestamp| at + verified_for > self.clock.now();
+            let is_recent = |&at: &Timestamp| self.clock.now().age_of(at) < verified_for;
             if let Some(at) = request.tenant_record.verified_at.filter(is_recent) {
                 return Ok((at, None));
             }

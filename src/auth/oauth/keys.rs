@@ -46,7 +46,7 @@ impl Keys {
     pub async fn known(self: &Arc<Self>) -> Arc<KeySet> {
         let (is_stale, is_away) = {
             let cache = self.cache.read();
-            let age = self.clock.now().since(cache.fetched_at);
+            let age = self.clock.now().age_of(cache.fetched_at);
             (age > STALE_AFTER, cache.outage.is_some())
         };
         if is_stale {
@@ -81,7 +81,7 @@ impl Keys {
 
     async fn refresh(self: Arc<Self>) {
         let _one_at_a_time = self.fetching.lock().await;
-        if self.clock.now().since(self.cache.read().tried_at) < FETCH_AT_MOST_EVERY {
+        if self.clock.now().age_of(self.cache.read().tried_at) < FETCH_AT_MOST_EVERY {
             return;
         }
         let fetched = KeySet::fetch(&self.settings).await;

@@ -72,13 +72,10 @@ impl Lags {
     }
 
     pub fn awake(&mut self, now: Timestamp) -> Vec<Lane> {
-        // No pause is longer than a minute, so a later alarm shows that the clock has stepped back.
-        let has_stepped_back = self.alarms.last().is_some_and(|(at, _)| *at > now + MINUTE);
-        while self
-            .alarms
-            .first()
-            .is_some_and(|(at, _)| *at <= now || has_stepped_back)
-        {
+        let has_rung = |(at, _): &(Timestamp, Lane)| !now.is_waiting_for(*at, MINUTE);
+        // The last rings first only where the clock has stepped back, and then all do.
+        let all_have_rung = self.alarms.last().is_some_and(has_rung);
+        while (self.alarms.first()).is_some_and(|first| all_have_rung || has_rung(first)) {
             let due = self.alarms.pop_first().map(|(_, lane)| lane);
             self.awake
                 .extend(due.filter(|lane| self.all.contains_key(lane)));

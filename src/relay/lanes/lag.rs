@@ -54,10 +54,9 @@ impl Lag {
     pub fn is_paused(&self, now: Timestamp) -> bool {
         match self.reason {
             Reason::Replay | Reason::CatchingUp | Reason::OverShare => false,
-            // No pause is longer than a minute, so a later end shows that the clock has stepped back.
             Reason::Throttled | Reason::Refused => self
                 .resumes_at
-                .is_some_and(|end| now < end && end <= now + MINUTE),
+                .is_some_and(|end| now.is_waiting_for(end, MINUTE)),
             Reason::Suspended | Reason::CatalogMismatch | Reason::ReceiverDown => true,
         }
     }

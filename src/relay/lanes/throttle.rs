@@ -31,9 +31,7 @@ impl Throttle {
             .get(&life)
             .filter(|sent| sent.len() == limit)?
             .front()?;
-        (oldest..oldest + MINUTE)
-            .contains(&now)
-            .then_some(oldest + MINUTE)
+        Some(oldest + MINUTE).filter(|&end| now.is_waiting_for(end, MINUTE))
     }
 
     pub fn count(&mut self, life: Life, now: Timestamp) {
@@ -47,6 +45,6 @@ impl Throttle {
 
     pub fn forget_idle(&mut self, now: Timestamp) {
         self.sent
-            .retain(|_, sent| sent.back().is_some_and(|&last| now < last + MINUTE));
+            .retain(|_, sent| sent.back().is_some_and(|&last| now.age_of(last) < MINUTE));
     }
 }

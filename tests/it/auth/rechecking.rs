@@ -60,6 +60,18 @@ async fn an_open_stream_asks_the_hook_again_every_minute() {
 }
 
 #[tokio::test]
+async fn a_clock_that_steps_back_makes_no_answer_of_the_hook_last_longer() {
+    let (hook, app) = with_hook().await;
+    let alice = app.agent("alice");
+    let (stream, _) = alice.stream(json!({ "heartbeatMs": 250 })).await;
+    alice.cursor_now().await;
+    hook.allow(false);
+    app.clock.set_back(HOUR);
+    alice.poll(json!({})).await.error(-32024);
+    assert_eq!(stream.terminated().await["code"], -32024);
+}
+
+#[tokio::test]
 async fn a_stream_that_gets_no_answer_from_the_hook_closes_and_can_resume() {
     let (hook, app) = with_hook().await;
     let (stream, active) = app.agent("alice").stream(json!({})).await;

@@ -7,5 +7,7 @@ mod postgres;
 mod power_cut;
 mod recovery;
 mod retention;
+#[cfg(unix)]
+mod rewriting;
 mod sql;
 mod upgrading;

@@ -106,3 +106,22 @@ async fn a_destination_that_cannot_be_deleted_fails_the_sweep() {
         "{found}"
     );
 }
+
+#[tokio::test]
+async fn the_index_keeps_no_row_of_trimmed_events_and_all_of_the_others() {
+    let builder = TestApp::builder().mock().set("store.url", "store.db");
+    let app = builder.start().await;
+    let index = rusqlite::Connection::open(app.directory.path().join("store.db")).unwrap();
+    let rows = || index.query_row("SELECT COUNT(*) FROM log_index", [], |row| row.get(0));
+    for (id, principals, then) in [("old", 1500, 24 * 6 * HOUR), ("new", 3, 24 * 2 * HOUR)] {
+        let mut event = order(id, 1, "USD");
+        event["principals"] = numbered(0..principals).into();
+        app.publish(event).await;
+        app.indexed().await;
+        app.relayed().await;
+        app.advance(then);
+    }
+    assert_eq!(rows(), Ok(1503));
+    assert_eq!(app.sweep().await.events_trimmed, 1);
+    assert_eq!(rows(), Ok(3));
+}

@@ -247,6 +247,23 @@ async fn updates_at_once_all_count() {
 }
 
 #[tokio::test]
+async fn an_append_waits_for_one_edit_and_not_for_all_that_queue() {
+    let Fixture { store, clock, .. } = &empty().await;
+    let row = subscription("a", clock);
+    save(store, std::slice::from_ref(&row)).await;
+    let first = store.edit().await.unwrap();
+    let position_at_its_turn = async |_| store.edit().await.unwrap().head().newest.position;
+    let mut queued = Box::pin(join_all((0..20).map(position_at_its_turn)));
+    assert!(futures_util::poll!(&mut queued).is_pending());
+    let mut append = Box::pin(store.append(vec![event("a", 1)], 0));
+    assert!(futures_util::poll!(&mut append).is_pending());
+    first.commit().await.unwrap();
+    let (appended, positions) = tokio::join!(append, queued);
+    appended.unwrap();
+    assert_eq!(positions[1..], [1; 19]);
+}
+
+#[tokio::test]
 async fn subscriptions_saved_again_are_listed_once_in_byte_order() {
     let Fixture { store, clock, .. } = &empty().await;
     let rows = ["a", "B", "_c", "ab", "a_c"].map(|id| subscription(id, clock));

@@ -10,6 +10,7 @@ mod outage;
 mod outbox;
 mod replicas;
 mod schema;
+mod sharing;
 mod takeover;
 mod tls;
 

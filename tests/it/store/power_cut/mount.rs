@@ -103,6 +103,13 @@ impl Filesystem for Mounted {
         reply.ok();
     }
 
+    fn rename(&self, _: &Request, _: INodeNo, name: &OsStr, _: INodeNo, new_name: &OsStr, _: fuser::RenameFlags, _: Option<Owner>, reply: ReplyEmpty) {
+        let names = &mut self.0.lock().names;
+        let file = names.remove(name).unwrap();
+        names.insert(new_name.into(), file);
+        reply.ok();
+    }
+
     fn read(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, size: u32, _: OpenFlags, _: Option<LockOwner>, reply: ReplyData) {
         let disk = self.0.lock();
         let rest = disk.contents(file(ino)).get(offset as usize..).unwrap_or_default();
