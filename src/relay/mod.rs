@@ -71,6 +71,8 @@ pub async fn run(services: Services, destinations: Arc<Destinations>) {
     workers.spawn(Lookups::new(ledger.clone(), services.outpost.clone()).run());
     workers.spawn(Jobs::new(&services, &routes, &sender, ledger, signals).run());
     workers.spawn(outpost_check::run(services.outpost.clone(), store.clone()));
+    let outages = sender.clone();
+    workers.spawn(async move { outages.health.clear_stale_records().await });
     let scheduler = Scheduler::new(services, routes, sender, claim, behind);
     tokio::select! {
         biased;

@@ -1,16 +1,18 @@
 //! Whether Outpost fails for everything, or only for some publishes.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::backoff::Backoff;
 use crate::clock::{Clock, Timestamp};
 use crate::outpost::{Body, Outpost, OutpostError, Priority, Publish};
 use crate::protocol::ids;
-use crate::relay::until_stored;
+use crate::relay::AFTER_STORE_FAILURE;
 use crate::services::Services;
 use crate::store::Store;
 
@@ -28,6 +30,8 @@ pub struct Health {
     state: Mutex<State>,
     /// One probe serves all who wait.
     probing: tokio::sync::Mutex<()>,
+    /// The store still says that there is an outage.
+    record_is_stale: Notify,
 }
 
 struct State {
@@ -57,6 +61,7 @@ impl Health {
             clock: services.clock.clone(),
             state: state.into(),
             probing: tokio::sync::Mutex::default(),
+            record_is_stale: Notify::new(),
         }
     }
 
@@ -119,7 +124,7 @@ impl Health {
             }
         }
         if self.is_down() {
-            until_stored(|| self.store.record_outage(None)).await;
+            self.clear_record().await;
         }
         let mut state = self.state.lock();
         let up_since = *state.up_since.get_or_insert_with(|| {
@@ -127,6 +132,24 @@ impl Health {
             Instant::now()
         });
         up_since > failed
+    }
+
+    /// A store that takes no writes must not hold up deliveries.
+    async fn clear_record(&self) {
+        if self.store.record_outage(None).await.is_err() {
+            self.record_is_stale.notify_one();
+        }
+    }
+
+    pub async fn clear_stale_records(&self) -> Infallible {
+        loop {
+            self.record_is_stale.notified().await;
+            tokio::time::sleep(AFTER_STORE_FAILURE).await;
+            let _no_outage_begins = self.probing.lock().await;
+            if !self.is_down() {
+                self.clear_record().await;
+            }
+        }
     }
 
     /// Gives when it was sent.

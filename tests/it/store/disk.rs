@@ -65,7 +65,10 @@ async fn a_disk_that_takes_no_write_is_not_ready_promises_nothing_and_still_deli
     let start = alice.cursor_now().await;
     app.fault(Fault::Outage);
     served.publish(order("before", 1, "USD")).await;
-    eventually("the relay", async || app.mock().publish_count() > 0).await;
+    let file = rusqlite::Connection::open(app.directory.path().join("store.db")).unwrap();
+    let outage = "SELECT outage IS NOT NULL FROM relay_state";
+    let shows_outage = async || file.query_row(outage, [], |row| row.get(0)).unwrap();
+    eventually("the outage's record", shows_outage).await;
     served.limit("fsize", 0).await;
     app.heal();
 
@@ -94,6 +97,7 @@ async fn a_disk_that_takes_no_write_is_not_ready_promises_nothing_and_still_deli
     served.limit("fsize", "unlimited").await;
     assert_eq!(served.fetch("/readyz").await.status, 200);
     alice.follow_orders(&newcomer).await;
+    eventually("its end", async || !shows_outage().await).await;
     served.publish(order("later", 1, "USD")).await;
     tokio::join!(receiver.wait_for(2), newcomer.wait_for(1));
     assert_eq!(receiver.orders(), ["before", "later"]);
