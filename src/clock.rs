@@ -9,7 +9,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use chrono::{DateTime, FixedOffset, SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use jiff::civil;
+use jiff::fmt::rfc2822;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::host;
@@ -107,19 +111,23 @@ impl Timestamp {
     }
 }
 
-/// A time as standard libraries write it. One without a zone is ambiguous, and so `None`.
+/// ISO 8601 or RFC 2822. A time without a zone is ambiguous, and so `None`.
 pub fn parse_time(text: &str) -> Option<DateTime<Utc>> {
-    let rfc_3339 = text.parse::<DateTime<FixedOffset>>();
-    match rfc_3339.or_else(|_| DateTime::parse_from_rfc2822(text)) {
-        Ok(time) => Some(time.to_utc()),
-        // The rest of ISO 8601, such as Java's times without seconds, and RFC 9557's `[Europe/Paris]`.
-        Err(_) => text
-            .parse::<jiff::Timestamp>()
-            .ok()?
-            .to_string()
-            .parse()
-            .ok(),
-    }
+    // Ruby writes a space before the zone.
+    let iso = text
+        .trim()
+        .replace(" UTC", "Z")
+        .replace(" +", "+")
+        .replace(" -", "-");
+    // In pieces, since the last day of 9999, which often stands for "never", is past jiff's instants.
+    let time =
+        Pieces::parse(&iso).or_else(|_| rfc2822::parse(text).map(|time| time.timestamp().into()));
+    let time = time.ok()?;
+    let local = time.date().to_datetime(time.time()?);
+    let since_1970 = local.duration_since(civil::date(1970, 1, 1).into())
+        - time.to_numeric_offset()?.duration_since(Offset::UTC);
+    let (seconds, nanos) = (since_1970.as_secs(), since_1970.subsec_nanos());
+    Some(DateTime::from_timestamp(seconds, 0)? + TimeDelta::nanoseconds(nanos.into()))
 }
 
 /// Seconds or milliseconds since 1970.
@@ -135,6 +143,10 @@ pub fn parse_unix_time(text: &str) -> Option<DateTime<Utc>> {
         };
     DateTime::from_timestamp_micros(micros.round() as i64)
 }
+
+/// Stands for a duration such as `"15m"` in the configuration's schema.
+#[derive(schemars::JsonSchema)]
+pub struct DurationText(#[schemars(regex(pattern = r"^\s*[0-9]"))] pub String);
 
 pub fn millis(duration: Duration) -> i64 {
     duration.as_millis().try_into().unwrap_or(i64::MAX)

@@ -11,7 +11,7 @@ use chrono::Utc;
 use rand::distr::uniform::{SampleRange, SampleUniform};
 use rand::distr::{Distribution, StandardUniform};
 use rand::rngs::StdRng;
-use rand::{Rng, RngCore, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 
 #[async_trait]
 pub trait Simulation: Send + Sync {
@@ -57,7 +57,7 @@ pub fn now() -> i64 {
     simulation().map_or_else(|| Utc::now().timestamp_millis(), |one| one.now())
 }
 
-fn with_rng<T>(draw: impl FnOnce(&mut dyn RngCore) -> T) -> T {
+fn with_rng<T>(draw: impl FnOnce(&mut dyn Rng) -> T) -> T {
     SIMULATED.with_borrow_mut(|simulated| match simulated {
         Some((_, rng)) => draw(rng),
         None => draw(&mut rand::rng()),

@@ -42,7 +42,11 @@ pub mod subscriber;
 pub mod subscriptions;
 pub mod support;
 pub mod text;
+pub mod traces;
 pub mod usage;
 pub mod waking;
 pub mod watch;
 pub mod words;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const COMMIT: &str = env!("MCP_OUTPOST_COMMIT");

@@ -9,7 +9,8 @@ use std::{
 
 use clap::{Parser, builder::NonEmptyStringValueParser};
 use mock_outpost::{MockOutpost, Options};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 /// A stand-in for Hookdeck Outpost, for development and tests. Prints its URL once it listens.
 #[derive(Parser)]
@@ -54,9 +55,12 @@ fn seconds(text: &str) -> Result<Duration, Box<dyn Error + Send + Sync>> {
 #[tokio::main]
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::from_default_env())
-        .with_writer(io::stderr)
+    let asked = std::env::var("RUST_LOG")
+        .ok()
+        .and_then(|targets| targets.parse().ok());
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(io::stderr))
+        .with(asked.unwrap_or_else(|| Targets::new().with_default(tracing::Level::ERROR)))
         .init();
     let Err(error) = run(arguments).await else {
         return ExitCode::SUCCESS;

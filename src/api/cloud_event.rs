@@ -20,6 +20,7 @@ pub struct BinaryMode {
     source: Option<String>,
     id: Option<String>,
     time: Option<String>,
+    traceparent: Option<String>,
     principals: Option<Vec<String>>,
 }
 
@@ -46,6 +47,7 @@ impl BinaryMode {
             source: one("source")?,
             id: one("id")?,
             time: one("time")?,
+            traceparent: one("traceparent").unwrap_or_default(),
             principals: Some(attribute(headers, "principals")?).filter(|all| !all.is_empty()),
         }))
     }

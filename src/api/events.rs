@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tracing::Instrument;
 use utoipa::ToSchema;
 
 use super::cloud_event::BinaryMode;
@@ -17,8 +18,9 @@ use crate::http::{BodyBudget, BodyError, Share};
 use crate::ingest::envelope::read_event;
 use crate::ingest::{Cause, Checked, Failure, Position, Refusal};
 use crate::live_catalog::Revision;
-use crate::protocol::limits;
+use crate::protocol::{TraceParent, limits};
 use crate::store::Appended;
+use crate::traces;
 
 /// An event. A CloudEvent is accepted too, with `type` as the name and `time` as the timestamp.
 // Only describes the body: `ingest` reads it, without rebuilding `data`.
@@ -84,14 +86,20 @@ pub async fn publish(
     let body = budgets.events.read(&head.headers, body, timeout).await;
     let (body, share) = body.map_err(|error| api.unread(error))?;
     let now = api.services.clock.now();
+    let (span, trace) =
+        traces::publishing("POST /v1/events", TraceParent::in_headers(&head.headers));
     let read = move |catalog: Arc<Revision>| {
         let event = as_text(&body).and_then(|text| match &binary_mode {
             Some(attributes) => attributes.read(&text, &catalog, now),
             None => read_event(&text, &catalog, now),
         });
-        ready(event.map(|event| vec![event]).map_err(Failure::from))
+        ready(
+            event
+                .map(|event| vec![event.or_in_trace(trace.as_ref())])
+                .map_err(Failure::from),
+        )
     };
-    let mut accepted = api.accept_within(share, read).await?;
+    let mut accepted = api.accept_within(share, read).instrument(span).await?;
     Ok((StatusCode::ACCEPTED, Json(accepted.pop())))
 }
 
@@ -112,17 +120,27 @@ pub async fn publish_batch(
     let body = budgets.batches.read(&head.headers, body, timeout).await;
     let (body, share) = body.map_err(|error| api.unread(error))?;
     let now = api.services.clock.now();
+    let (span, trace) = traces::publishing(
+        "POST /v1/events/batch",
+        TraceParent::in_headers(&head.headers),
+    );
     let read = move |catalog: Arc<Revision>| {
-        let body = body.clone();
+        let (body, trace) = (body.clone(), trace.clone());
         // Checking megabytes takes long enough to hold up other requests on the same thread.
-        let read = tokio::task::spawn_blocking(move || read_batch(&body, &catalog, now));
+        let read =
+            tokio::task::spawn_blocking(move || read_batch(&body, &catalog, trace.as_ref(), now));
         async move { Ok(read.await.map_err(Failure::Interrupted)??) }
     };
-    let events = api.accept_within(share, read).await?;
+    let events = api.accept_within(share, read).instrument(span).await?;
     Ok((StatusCode::ACCEPTED, Json(AcceptedBatch { events })))
 }
 
-fn read_batch(body: &[u8], catalog: &Catalog, now: Timestamp) -> Result<Vec<Checked>, Refusal> {
+fn read_batch(
+    body: &[u8],
+    catalog: &Catalog,
+    trace: Option<&TraceParent>,
+    now: Timestamp,
+) -> Result<Vec<Checked>, Refusal> {
     let body = as_text(body)?;
     let read = |(index, (event, line)): (usize, batch::Entry)| {
         let position = Position {
@@ -130,7 +148,7 @@ fn read_batch(body: &[u8], catalog: &Catalog, now: Timestamp) -> Result<Vec<Chec
             line,
         };
         match read_event(event.get(), catalog, now) {
-            Ok(event) => Ok(event.placed(position)),
+            Ok(event) => Ok(event.placed(position).or_in_trace(trace)),
             Err(refusal) => Err(refusal.placed(position)),
         }
     };

@@ -7,6 +7,7 @@ use axum::response::IntoResponse;
 
 use super::Api;
 use super::problem::{MEDIA_TYPE, Problem};
+use crate::ingest::Cause;
 use crate::outpost::{Operation, OutpostError};
 use crate::protocol::Position;
 use crate::services::Services;
@@ -113,8 +114,13 @@ fn show_zeros(
     }: &Services,
 ) {
     let catalog = catalog.loaded();
+    let causes = Cause::ALL.map(Cause::label);
+    metrics.expect_events("", &causes);
     for event_type in catalog.published() {
-        metrics.expect_events(event_type.name.clone());
+        metrics.expect_events(&event_type.name, &causes);
+    }
+    for (_, outcome) in WebhookState::CLOSED {
+        metrics.deliveries(outcome, 0);
     }
     for (name, _) in catalog.derived() {
         metrics.derived(name, 0);

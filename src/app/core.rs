@@ -107,6 +107,7 @@ impl Core {
                 &settings.auth,
                 store.clone(),
                 clock.clone(),
+                &metrics.requests,
             )?),
             settings: Arc::new(settings),
             tasks: TaskTracker::new(),
@@ -134,6 +135,7 @@ impl Core {
             &services.settings,
             services.store.clone(),
             services.clock.clone(),
+            &services.metrics.requests,
         )?);
         let eraser = Arc::new(Eraser::new(
             services.clone(),

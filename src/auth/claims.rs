@@ -8,6 +8,7 @@ use super::answers::{Answer, Answers, Question, bytes_of};
 use super::hook::Hook;
 use crate::clock::{Clock, Timestamp};
 use crate::config::AuthSettings;
+use crate::metrics::Calls;
 use crate::protocol::{EventsError, Identity};
 use crate::store::{Head, Store};
 
@@ -25,9 +26,14 @@ pub struct Identified {
 }
 
 impl Claims {
-    pub fn new(settings: &AuthSettings, store: Store, clock: Clock) -> reqwest::Result<Self> {
+    pub fn new(
+        settings: &AuthSettings,
+        store: Store,
+        clock: Clock,
+        calls: &Calls,
+    ) -> reqwest::Result<Self> {
         Ok(Self {
-            hook: Hook::new(settings.claims_url.as_ref(), settings.hook_timeout)?,
+            hook: Hook::new(settings.claims_url.as_ref(), settings.hook_timeout, calls)?,
             answers: Answers::new(),
             store,
             clock,

@@ -11,6 +11,7 @@ use super::oauth::{Introspection, Jwt, OAuth};
 use crate::clock::{Clock, Timestamp};
 use crate::config::{DEVELOPER, Secret, Settings};
 use crate::http::{bearer_token_in, same_secret};
+use crate::metrics::Requests;
 use crate::protocol::{Entrance, Identity};
 
 #[derive(Clone)]
@@ -31,7 +32,7 @@ pub struct Credentials {
 const UNKNOWN: &str = "The token is not known";
 
 impl Credentials {
-    pub fn new(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
+    pub fn new(settings: &Settings, clock: Clock, requests: &Requests) -> anyhow::Result<Self> {
         let auth = &settings.auth;
         let tokens = auth.tokens.iter().map(|entry| {
             let identity = Identity {
@@ -53,7 +54,11 @@ impl Credentials {
             tokens: tokens.chain(developer).collect(),
             oauth: OAuth::new(settings, clock)?,
             introspection: Introspection::new(auth)?,
-            hook: Hook::new(auth.authenticate_url.as_ref(), auth.hook_timeout)?,
+            hook: Hook::new(
+                auth.authenticate_url.as_ref(),
+                auth.hook_timeout,
+                &requests.authenticate_hook,
+            )?,
         })
     }
 

@@ -10,8 +10,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::http;
+use crate::metrics::Calls;
 use crate::protocol::{EventsError, Identity, json};
+use crate::{http, traces};
 
 /// Claims may list thousands of groups.
 pub(super) const CLAIMS_BYTES: usize = 256 * 1024;
@@ -21,6 +22,7 @@ const MALFORMED: &str = "its answer is not the JSON that the docs describe";
 pub struct Hook {
     http: reqwest::Client,
     url: Url,
+    calls: Calls,
 }
 
 #[derive(Deserialize)]
@@ -41,21 +43,32 @@ pub struct Verdict {
 }
 
 impl Hook {
-    pub fn new(url: Option<&Url>, timeout: Duration) -> reqwest::Result<Option<Self>> {
+    pub fn new(
+        url: Option<&Url>,
+        timeout: Duration,
+        calls: &Calls,
+    ) -> reqwest::Result<Option<Self>> {
         let Some(url) = url else { return Ok(None) };
         Ok(Some(Self {
             http: client(url, timeout)?,
             url: url.clone(),
+            calls: calls.clone(),
         }))
     }
 
     /// `None` when the application does not know the credential.
     pub async fn who_holds(&self, authorization: &HeaderValue) -> anyhow::Result<Option<Identity>> {
+        self.calls
+            .measure(self.ask_who_holds(authorization), Result::is_err)
+            .await
+    }
+
+    async fn ask_who_holds(&self, authorization: &HeaderValue) -> anyhow::Result<Option<Identity>> {
         let request = self
             .http
             .get(self.url.clone())
             .header(AUTHORIZATION, authorization);
-        let response = crate::host::send(request)
+        let response = crate::host::send(traces::continued(request))
             .await
             .map_err(reqwest::Error::without_url)?;
         if matches!(
@@ -92,11 +105,12 @@ impl Hook {
         question: &Value,
         max_bytes: usize,
     ) -> anyhow::Result<T> {
-        let request = self.http.post(self.url.clone()).json(question);
-        let response = crate::host::send(request)
-            .await
-            .map_err(reqwest::Error::without_url)?;
-        parse(answer(response, max_bytes).await?)
+        let call = async {
+            let request = self.http.post(self.url.clone()).json(question);
+            let response = crate::host::send(traces::continued(request)).await;
+            parse(answer(response.map_err(reqwest::Error::without_url)?, max_bytes).await?)
+        };
+        self.calls.measure(call, Result::is_err).await
     }
 }
 

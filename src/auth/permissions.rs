@@ -11,6 +11,7 @@ use super::hook::{Hook, Verdict};
 use crate::catalog::{AllowedSources, EventType, Selection, TypeName};
 use crate::clock::Clock;
 use crate::config::AuthSettings;
+use crate::metrics::Requests;
 use crate::protocol::{Arguments, EventsError, Identity, Position};
 use crate::store::{Head, Revocation, Revocations, Selector, Store, StoreError};
 
@@ -48,10 +49,24 @@ impl Interest {
 }
 
 impl Permissions {
-    pub fn new(settings: &AuthSettings, store: Store, clock: Clock) -> reqwest::Result<Self> {
-        let hook = Hook::new(settings.authorize_url.as_ref(), settings.hook_timeout)?;
+    pub fn new(
+        settings: &AuthSettings,
+        store: Store,
+        clock: Clock,
+        requests: &Requests,
+    ) -> reqwest::Result<Self> {
+        let hook = Hook::new(
+            settings.authorize_url.as_ref(),
+            settings.hook_timeout,
+            &requests.authorize_hook,
+        )?;
         Ok(Self {
-            claims: Claims::new(settings, store.clone(), clock.clone())?,
+            claims: Claims::new(
+                settings,
+                store.clone(),
+                clock.clone(),
+                &requests.claims_hook,
+            )?,
             hook,
             answers: Answers::new(),
             store,

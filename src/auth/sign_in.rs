@@ -11,6 +11,7 @@ use super::oauth::expired;
 use super::{Credentials, Holder, MOST_ASKINGS, SignInError};
 use crate::clock::{Clock, Timestamp};
 use crate::config::Settings;
+use crate::metrics::Requests;
 use crate::protocol::{Entrance, Identity};
 use crate::store::Store;
 
@@ -55,7 +56,12 @@ impl Caller {
 }
 
 impl Authenticator {
-    pub fn new(settings: &Settings, store: Store, clock: Clock) -> anyhow::Result<Self> {
+    pub fn new(
+        settings: &Settings,
+        store: Store,
+        clock: Clock,
+        requests: &Requests,
+    ) -> anyhow::Result<Self> {
         let auth = &settings.auth;
         let without_token = Identity {
             principal: auth.dev_principal.as_deref().map(Arc::from),
@@ -67,7 +73,7 @@ impl Authenticator {
             ..Identity::default()
         };
         Ok(Self {
-            credentials: Credentials::new(settings, clock.clone())?,
+            credentials: Credentials::new(settings, clock.clone(), requests)?,
             answers: Answers::new(),
             without_token: (auth.anonymous || auth.dev_principal.is_some())
                 .then(|| without_token.into()),

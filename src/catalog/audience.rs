@@ -97,6 +97,26 @@ impl From<Audience> for Value {
     }
 }
 
+impl schemars::JsonSchema for Audience {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Audience".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "anyOf": [
+            { "enum": ["public", "authenticated", "listed", "undecided"] },
+            {
+                "type": "object",
+                "additionalProperties": false,
+                "properties": {
+                    "field": { "type": ["string", "array"] }, "claim": { "type": "string" }, "has": {}, "value": {},
+                    "all": { "type": "array" }, "any": { "type": "array" },
+                },
+            },
+        ] })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

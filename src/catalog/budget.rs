@@ -1,20 +1,24 @@
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::clock::DurationText;
 
 /// Each wake-up that still counts is kept in memory.
 const MOST_EVENTS: usize = 100_000;
 
 /// So many wake-ups within any stretch of that length.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
 pub struct Budget {
     pub events: usize,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub per: Duration,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = r#"a table such as { events = 100, per = "1h" }"#
@@ -22,6 +26,7 @@ pub struct Budget {
 struct Written {
     events: usize,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     per: Duration,
 }
 

@@ -4,11 +4,13 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::derived::Sources;
 use super::{Audience, Budget, FieldPath};
+use crate::clock::DurationText;
 use crate::protocol::DeliveryMode;
 
 /// `Payload` stands for the payload schema: a file name in a configuration, a hash in the store, and the
@@ -16,7 +18,7 @@ use crate::protocol::DeliveryMode;
 ///
 /// The store keeps this as JSON and knows a catalog by its hash. So absent keys are left out, and a key
 /// that a later release adds changes no hash.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Declaration<Payload> {
     pub name: String,
@@ -32,6 +34,7 @@ pub struct Declaration<Payload> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep: Option<Vec<FieldPath>>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[schemars(with = "IndexMap<String, NonZeroUsize>")]
     pub clip: IndexMap<FieldPath, NonZeroUsize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untrusted: Vec<FieldPath>,
@@ -47,6 +50,7 @@ pub struct Declaration<Payload> {
         with = "humantime_serde",
         skip_serializing_if = "Option::is_none"
     )]
+    #[schemars(with = "Option<DurationText>")]
     pub max_age: Option<Duration>,
     #[serde(default)]
     pub arguments: IndexMap<String, ArgumentDeclaration>,
@@ -60,18 +64,21 @@ pub struct Declaration<Payload> {
         with = "humantime_serde",
         skip_serializing_if = "Option::is_none"
     )]
+    #[schemars(with = "Option<DurationText>")]
     pub debounce: Option<Duration>,
     #[serde(
         default,
         with = "humantime_serde",
         skip_serializing_if = "Option::is_none"
     )]
+    #[schemars(with = "Option<DurationText>")]
     pub max_wait: Option<Duration>,
     #[serde(
         default,
         with = "humantime_serde",
         skip_serializing_if = "Option::is_none"
     )]
+    #[schemars(with = "Option<DurationText>")]
     pub cooldown: Option<Duration>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<FieldPath>,
@@ -80,20 +87,22 @@ pub struct Declaration<Payload> {
         with = "humantime_serde",
         skip_serializing_if = "Option::is_none"
     )]
+    #[schemars(with = "Option<DurationText>")]
     pub digest: Option<Duration>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub burst: Option<Burst>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Burst {
     pub count: usize,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub within: Duration,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ArgumentDeclaration {
     /// A catalog fills in the one that the field and the match imply.
@@ -126,6 +135,7 @@ pub struct ArgumentDeclaration {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(skip)]
     pub resolved: Resolved,
 }
 
@@ -144,7 +154,7 @@ pub struct Resolved {
 #[serde(try_from = "Value", into = "Value")]
 pub struct Fields(pub Vec<FieldPath>);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PayloadCheck {
     #[default]
@@ -152,7 +162,7 @@ pub enum PayloadCheck {
     Warn,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Reading {
     Decimal,
@@ -272,7 +282,7 @@ impl<Payload> Declaration<Payload> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Operator {
     Eq,
@@ -358,4 +368,14 @@ pub struct CatalogError {
     /// Its name in quotes, or its number where it has none.
     pub event: String,
     pub mistake: Mistake,
+}
+
+impl schemars::JsonSchema for Fields {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Fields".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": ["string", "array"], "items": { "type": "string" }, "minItems": 1 })
+    }
 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::form::remembered_audience;
 use super::{Condition, Origin, Selection};
-use crate::protocol::{Cursor, Event, Fields, ids};
+use crate::protocol::{Cursor, Dialect, Event, Fields, TraceParent, ids, limits};
 
 /// An event that has passed the gate for one selection.
 #[derive(Clone, Debug)]
@@ -36,6 +36,13 @@ pub struct Occurrence<'a> {
     /// Left out of poll results, which carry one cursor for the page. `Some(None)` is `null`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<Option<Cursor>>,
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    pub meta: Option<Meta<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Meta<'a> {
+    pub traceparent: &'a TraceParent,
 }
 
 /// Why an event of the right name does not pass.
@@ -147,7 +154,29 @@ impl Released {
             timestamp: &self.event.timestamp,
             data: Payload(self.changed.as_deref().unwrap_or(&self.event.data)),
             cursor: None,
+            meta: None,
         }
+    }
+
+    /// With the event's trace for a `final` agent, where the envelope has room for it.
+    pub fn occurrence_in(&self, dialect: Dialect) -> Occurrence<'_> {
+        let plain = self.occurrence();
+        let has_room = |_: &_| {
+            let bytes = limits::envelope_bytes(plain.name, plain.event_id, plain.data.0);
+            bytes + TraceParent::ENVELOPE_BYTES <= limits::ENVELOPE_BYTES
+        };
+        let traceparent = self
+            .traceparent()
+            .filter(|_| dialect == Dialect::Final)
+            .filter(has_room);
+        Occurrence {
+            meta: traceparent.map(|traceparent| Meta { traceparent }),
+            ..plain
+        }
+    }
+
+    pub fn traceparent(&self) -> Option<&TraceParent> {
+        self.event.traceparent.as_ref()
     }
 
     pub fn cursor(&self) -> Cursor {

@@ -27,6 +27,7 @@ mod server;
 mod signals;
 mod subscriptions;
 mod terminal;
+mod tooling;
 mod usage;
 mod usage_report;
 
@@ -36,13 +37,19 @@ use clap::{Parser, Subcommand};
 
 use crate::config::ConfigError;
 
+const VERSION: &str = concat!(
+    env!("CARGO_PKG_VERSION"),
+    " (",
+    env!("MCP_OUTPOST_COMMIT"),
+    ")"
+);
 const AFTER_HELP: &str = "\
 Start with: mcp-outpost demo
 Exit codes: 0 success, 1 the operation failed, 2 wrong usage or a mistake in the configuration.";
 
 /// MCP Events for any application, delivered by Hookdeck Outpost
 #[derive(Parser)]
-#[command(version, after_help = AFTER_HELP)]
+#[command(version = VERSION, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -69,6 +76,8 @@ enum Command {
     Reload(reload::Args),
     Migrate(migrate::Args),
     OutboxSql(outbox_sql::Args),
+    Completions(tooling::CompletionsArgs),
+    ConfigSchema(tooling::ConfigSchemaArgs),
 }
 
 pub async fn run() -> ExitCode {
@@ -92,6 +101,8 @@ pub async fn run() -> ExitCode {
         Command::Reload(args) => reload::run(args).await,
         Command::Migrate(args) => migrate::run(args).await,
         Command::OutboxSql(args) => outbox_sql::run(&args),
+        Command::Completions(args) => tooling::completions(&args),
+        Command::ConfigSchema(_) => tooling::config_schema(),
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;

@@ -30,10 +30,6 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let server = args.server.connect()?;
-    if args.dry_run {
-        // A release without this route would carry a dry run out for real.
-        server.require_route(&["catalog"], "a dry run").await?;
-    }
     let request = server.request(Method::POST, &["catalog", "reload"]);
     let reloaded = server
         .send(request.query(&[("dry_run", args.dry_run)]))

@@ -37,7 +37,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (settings, catalog) = args.config.load()?;
     let source = args.config.source();
-    logging::init(&settings.log);
+    let traces = logging::init(&settings.log);
     for Risk { risk, remedy, .. } in for_development_only(&settings, &catalog) {
         tracing::warn!("{risk}. {remedy}");
     }
@@ -68,6 +68,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     tracing::info!("shutting down");
     tokio::join!(app.shutdown(), mode_check.stop());
+    if let Some(traces) = traces {
+        traces.shut_down().await;
+    }
     outcome
 }
 

@@ -99,18 +99,6 @@ impl Server {
         }
     }
 
-    /// Fails if the server is of a release that lacks the route. Any other trouble is for the next request to tell.
-    pub async fn require_route(&self, segments: &[&str], feature: &str) -> anyhow::Result<()> {
-        // OPTIONS does no work: a route that exists answers 405.
-        let answer = self.request(Method::OPTIONS, segments).send().await;
-        let is_missing = answer.is_ok_and(|answer| answer.status() == StatusCode::NOT_FOUND);
-        anyhow::ensure!(
-            !is_missing,
-            "this server is too old for {feature}. Upgrade it"
-        );
-        Ok(())
-    }
-
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
         let origin = self.base.origin().ascii_serialization();
         let unanswered = |error| Failure::unanswered(&origin, error);

@@ -1,16 +1,18 @@
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use smart_default::SmartDefault;
 use url::Url;
 
 use super::{OAuthSettings, Secret};
+use crate::clock::DurationText;
 
 /// The principal of `dev_token`.
 pub const DEVELOPER: &str = "dev";
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuthSettings {
     pub anonymous: bool,
@@ -27,12 +29,13 @@ pub struct AuthSettings {
     pub authorize_url: Option<Url>,
     #[default(Duration::from_secs(5))]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub hook_timeout: Duration,
     pub tokens: Vec<StaticToken>,
     pub oauth: Option<OAuthSettings>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StaticToken {
     pub principal: String,

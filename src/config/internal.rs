@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr};
 
+use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -13,7 +14,7 @@ use super::{ConfigError, Secret};
 const TOKEN_RULE: &str = "must not be empty or hold spaces. To rotate it, put two on a line each";
 const NAME_CHARS: usize = 64;
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct InternalSettings {
     #[default(SocketAddr::from((Ipv4Addr::LOCALHOST, 8081)))]
@@ -23,7 +24,7 @@ pub struct InternalSettings {
     pub tokens: Vec<NamedToken>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NamedToken {
     pub name: String,
@@ -32,7 +33,7 @@ pub struct NamedToken {
 }
 
 /// None implies another.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Right {
     Publish,

@@ -1,5 +1,6 @@
 //! `auth.oauth`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
@@ -12,13 +13,14 @@ pub const TENANT_PLACEHOLDER: &str = "{tenantid}";
 /// Entra's name for the endpoints that serve every tenant.
 const EVERY_TENANT: &str = "common";
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OAuthSettings {
     /// Text, not a `Url`: it is compared with `iss` exactly, and parsing would add a slash.
     pub issuer: String,
     /// Where clients sign in, if that is not `issuer`.
     authorization_server: Option<String>,
+    #[schemars(with = "Option<OneOrMore>")]
     pub tenants: Option<Tenants>,
     /// Whether Entra's guests count as members of the tenant that invited them.
     #[serde(default)]
@@ -36,7 +38,7 @@ pub struct OAuthSettings {
     pub introspection: Option<IntrospectionSettings>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IntrospectionSettings {
     pub url: Url,
@@ -184,5 +186,15 @@ impl TryFrom<Value> for OneOrMore {
         texts
             .map(Self)
             .ok_or("expected a string, or a list of at least one")
+    }
+}
+
+impl schemars::JsonSchema for OneOrMore {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "OneOrMore".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": ["string", "integer", "array"], "items": { "type": ["string", "integer"] }, "minItems": 1 })
     }
 }

@@ -44,3 +44,13 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Rotating<T> {
         T::deserialize(deserializer).map(Self::new)
     }
 }
+
+impl schemars::JsonSchema for Secret {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Secret".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": "string" })
+    }
+}

@@ -10,7 +10,7 @@ pub type Table = Map<String, Value>;
 
 pub struct SecretKey {
     /// A `*` stands for each entry of a list or table.
-    parents: &'static [&'static str],
+    pub parents: &'static [&'static str],
     pub name: &'static str,
     pub kind: SecretKind,
     /// Whether the table that holds it cannot do without it.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use humantime_serde::Serde;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use smart_default::SmartDefault;
 use url::Url;
@@ -15,12 +16,13 @@ use super::allowed::AllowedHost;
 use super::rotation::SecretFiles;
 use super::{AuthSettings, Secret, SourceName, SourceSettings, StoreUrl};
 use crate::catalog::Budget;
+use crate::clock::DurationText;
 use crate::protocol::Dialect;
 
 const MINUTE: Duration = Duration::from_mins(1);
 const HOUR: Duration = Duration::from_hours(1);
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub server: ServerSettings,
@@ -33,6 +35,7 @@ pub struct Settings {
     pub auth: AuthSettings,
     pub limits: LimitSettings,
     pub log: LogSettings,
+    #[schemars(with = "BTreeMap<String, SourceSettings>")]
     pub sources: BTreeMap<SourceName, SourceSettings>,
     #[serde(skip)]
     pub(super) secret_files: Option<Arc<SecretFiles>>,
@@ -41,7 +44,7 @@ pub struct Settings {
     pub absent_secrets: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerSettings {
     #[default(SocketAddr::from((Ipv4Addr::LOCALHOST, 8080)))]
@@ -52,13 +55,14 @@ pub struct ServerSettings {
     pub resource: Option<String>,
     pub upstream: Option<Url>,
     pub upstream_get_events: bool,
+    #[schemars(with = "Vec<String>")]
     pub allowed_hosts: Vec<AllowedHost>,
     pub allowed_origins: Vec<Url>,
     pub dialect: DialectSetting,
     pub strict: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DialectSetting {
     #[default]
@@ -77,17 +81,19 @@ impl DialectSetting {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct StoreSettings {
     #[default(StoreUrl::Sqlite("mcp-outpost.db".into()))]
+    #[schemars(with = "String")]
     pub url: StoreUrl,
     #[default(7 * 24 * HOUR)]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub retention: Duration,
 }
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OutpostSettings {
     pub url: Option<Url>,
@@ -100,18 +106,20 @@ pub struct OutpostSettings {
     pub egress_is_filtered: bool,
 }
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RetrySettings {
     pub mode: RetryMode,
     #[default([MINUTE / 2, 2 * MINUTE, 10 * MINUTE].map(Serde::from).into())]
+    #[schemars(with = "Vec<DurationText>")]
     pub schedule: Vec<Serde<Duration>>,
     #[default(15 * MINUTE)]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub window: Duration,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RetryMode {
     /// Outpost retries every failure, on its own schedule.
@@ -131,17 +139,20 @@ impl RetrySettings {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SubscriptionSettings {
     #[default(HOUR)]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub default_ttl: Duration,
     #[default(MINUTE)]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub min_ttl: Duration,
     #[default(24 * HOUR)]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub max_ttl: Duration,
     #[default(20)]
     pub max_per_principal: usize,
@@ -151,20 +162,23 @@ pub struct SubscriptionSettings {
     pub max_anonymous: usize,
     #[default(5 * MINUTE)]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub rotation_grace: Duration,
     #[default("*/30 * * * * *")]
     pub sweep: String,
 }
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CallbackSettings {
     pub allow_local: bool,
     #[default(Duration::from_secs(10))]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub timeout: Duration,
     #[default(24 * HOUR)]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub verified_for: Duration,
     #[default(count(600))]
     pub challenges_per_minute: NonZeroU32,
@@ -172,7 +186,7 @@ pub struct CallbackSettings {
 }
 
 /// What one principal may ask of one replica, and the pace that polls are told to keep.
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitSettings {
     #[default(count(300))]
@@ -186,20 +200,22 @@ pub struct LimitSettings {
     pub connections: NonZeroU32,
     #[default(Duration::from_secs(5))]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub poll_interval: Duration,
     #[default(Duration::from_secs(10))]
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "DurationText")]
     pub request_timeout: Duration,
 }
 
-#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[derive(Clone, Debug, Deserialize, SmartDefault, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogSettings {
     pub format: LogFormat,
     pub level: LogLevel,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LogFormat {
     #[default]
@@ -207,7 +223,7 @@ pub enum LogFormat {
     Json,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LogLevel {
     Error,

@@ -8,6 +8,7 @@ mod verify;
 use std::path::Path;
 
 use axum::http::StatusCode;
+use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::Deserialize;
 
@@ -27,8 +28,9 @@ const LONGEST_NAME: usize = 64;
 #[serde(try_from = "String")]
 pub struct SourceName(String);
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
+#[schemars(with = "Written")]
 pub enum SourceSettings {
     Webhook(Box<WebhookSettings>),
     Outbox(Box<OutboxSettings>),
@@ -63,10 +65,11 @@ pub struct OutboxSettings {
 #[derive(Clone, Debug)]
 pub struct Permitted(pub Vec<Glob>);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Written {
     verify: Option<verify::Written>,
+    #[schemars(with = "Option<OneOrMore<String>>")]
     secret: Option<OneOrMore<SecretString>>,
     events: Option<OneOrMore<String>>,
     name: Option<String>,
@@ -79,7 +82,7 @@ struct Written {
     table: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "must be a string or a list of strings")]
 enum OneOrMore<T> {
     One(T),

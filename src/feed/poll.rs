@@ -8,7 +8,8 @@ use super::search::one_read;
 use crate::auth::Caller;
 use crate::catalog::{Occurrence, Released};
 use crate::clock::millis;
-use crate::protocol::{Cursor, DeliveryMode, EventsError, PollParams, Resume};
+use crate::protocol::{Cursor, DeliveryMode, Dialect, EventsError, PollParams, Resume};
+use crate::traces;
 
 const DEFAULT_EVENTS: usize = 100;
 const MOST_EVENTS: usize = 1000;
@@ -48,6 +49,7 @@ impl Feed {
         let limits = one_read(max_events);
         let (events, _) = reader.read(&self.services.store, &head, limits).await?;
         (self.services.usage).count_events(&reader.interest.identity, &events);
+        traces::link(events.iter().filter_map(Released::traceparent));
         Ok(Polled {
             has_more: reader.cursor.position < head.newest.position,
             next_poll_ms: millis(self.services.settings.limits.poll_interval),
@@ -58,9 +60,13 @@ impl Feed {
 }
 
 impl Polled {
-    pub fn result(&self) -> PollResult<'_> {
+    pub fn result(&self, dialect: Dialect) -> PollResult<'_> {
         PollResult {
-            events: self.events.iter().map(Released::occurrence).collect(),
+            events: self
+                .events
+                .iter()
+                .map(|event| event.occurrence_in(dialect))
+                .collect(),
             cursor: self.reader.cursor,
             truncated: self.reader.truncated,
             has_more: self.has_more,

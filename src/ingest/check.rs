@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::{Cause, Position, Refusal};
 use crate::catalog::{Audience, Catalog, EventType, Mismatch};
 use crate::clock::Timestamp;
-use crate::protocol::{Event, json, limits};
+use crate::protocol::{Event, TraceParent, json, limits};
 use crate::store::{Head, NewEvent, Origin};
 use crate::words::closest;
 
@@ -25,6 +25,7 @@ pub struct Offered<'a> {
     pub principals: Option<Vec<String>>,
     pub data: Cow<'a, RawValue>,
     pub origin: Origin,
+    pub traceparent: Option<TraceParent>,
 }
 
 /// An event that one catalog accepts, trimmed as that catalog says.
@@ -103,6 +104,7 @@ impl Offered<'_> {
             timestamp: self.timestamp,
             principals: self.principals,
             origin: self.origin,
+            traceparent: self.traceparent,
             form: event_type.form.clone(),
             data,
         };
@@ -114,6 +116,12 @@ impl Offered<'_> {
 impl Checked {
     pub fn placed(mut self, position: Position) -> Self {
         self.notes.position = position;
+        self
+    }
+
+    /// For an event that has no trace of its own.
+    pub fn or_in_trace(mut self, of_request: Option<&TraceParent>) -> Self {
+        self.event.traceparent = self.event.traceparent.or_else(|| of_request.cloned());
         self
     }
 
@@ -139,6 +147,7 @@ impl Checked {
                 principals: event.principals,
                 data: Cow::Owned(data),
                 origin: event.origin,
+                traceparent: event.traceparent,
             };
             offered.check_as(event_type).map(|mut checked| {
                 // It may have been trimmed already, and must not pass for whole at a further change.

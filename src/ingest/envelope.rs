@@ -15,7 +15,7 @@ use crate::catalog::Catalog;
 use crate::clock::Timestamp;
 use crate::clock::parse_time;
 use crate::protocol::json::pointer_to;
-use crate::protocol::{Identity, json, limits};
+use crate::protocol::{Identity, TraceParent, json, limits};
 use crate::store::Origin;
 
 pub const FIELDS: [&str; 5] = ["name", "id", "timestamp", "data", "principals"];
@@ -55,6 +55,7 @@ pub fn read_event(text: &str, catalog: &Catalog, now: Timestamp) -> Result<Check
             principals: members.principals()?,
             data: members.data()?,
             origin: members.origin(),
+            traceparent: members.traceparent(),
             name,
         })
     };
@@ -129,6 +130,11 @@ impl<'a> Members<'a> {
         let text = |raw: &RawValue| json::identifier(raw.get()).unwrap_or_else(|| raw.to_string());
         let source = self.raw("source").map(text);
         source.map_or(Origin::Unnamed, Origin::CloudEvent)
+    }
+
+    /// Only a CloudEvent may have one.
+    fn traceparent(&self) -> Option<TraceParent> {
+        TraceParent::parse(&self.get::<String>(TraceParent::NAME, "a string").ok()??)
     }
 
     fn data(&self) -> Result<Cow<'a, RawValue>, Refusal> {

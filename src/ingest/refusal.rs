@@ -95,6 +95,15 @@ impl Refusal {
 }
 
 impl Cause {
+    pub const ALL: [Self; 6] = [
+        Self::Malformed,
+        Self::UnknownType,
+        Self::Invalid,
+        Self::TooLarge,
+        Self::Conflict,
+        Self::CatalogChanged,
+    ];
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Malformed => "malformed",

@@ -3,11 +3,14 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::{any, get};
 use axum::{Extension, Router, middleware};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::time::Instant;
+use tracing::Instrument;
 
 use super::events::Events;
 use super::handler::Handler;
@@ -15,11 +18,13 @@ use super::message::{Asker, Message};
 use super::reply::Refusal;
 use super::upstream::Upstream;
 use super::{origin, refusals, sign_in, tools, transport};
-use crate::auth::Authenticator;
+use crate::auth::{Authenticator, Caller};
 use crate::config::Settings;
 use crate::http::{self, Peer};
-use crate::protocol::{RpcError, limits};
+use crate::metrics::Answer;
+use crate::protocol::{RpcError, TraceParent, limits};
 use crate::rate::RateLimit;
+use crate::traces;
 
 struct Endpoint {
     settings: Arc<Settings>,
@@ -81,16 +86,19 @@ async fn serve(
     request: Request,
 ) -> Result<Response, Refusal> {
     let settings = &endpoint.settings;
-    let (mut parts, body) = request.into_parts();
+    let (requests, began) = (&endpoint.events.services.metrics.requests, Instant::now());
+    let (parts, body) = request.into_parts();
     let sign_in = async || {
         let caller = endpoint
             .authenticator
             .authenticate(&parts.headers, peer)
             .await;
-        caller.map_err(|error| {
+        let caller = caller.map_err(|error| {
             refusals::note_sign_in(&endpoint.events.services, &error);
             sign_in::refusal(settings, &error)
-        })
+        });
+        requests.count_sign_in(answer_of(&caller));
+        caller
     };
     let mut caller = sign_in().await?;
     if parts.method != axum::http::Method::POST {
@@ -113,36 +121,61 @@ async fn serve(
         caller = sign_in().await?;
     }
     let message = Message::parse(body)?;
-    let signals = message.signals(&parts.headers);
-    let dialect = signals.dialect(settings.server.dialect.fixed());
-    caller.client = signals.client();
-    transport::complete_headers(&message, &mut parts.headers, settings.server.strict)?;
-    let asker = Asker { caller, dialect };
-    endpoint.check_rate(&message, &asker)?;
+    let method = requests.method_name(message.method());
+    let parent = message
+        .traceparent()
+        .or_else(|| TraceParent::in_headers(&parts.headers));
+    let span = traces::serving(method, parent.as_ref());
+    let answered = endpoint
+        .answer(message, parts, caller)
+        .instrument(span.clone())
+        .await;
+    requests.count_mcp(method, answer_of(&answered), began.elapsed());
+    if let Answer::Unavailable = answer_of(&answered) {
+        traces::mark_failed(&span, "unavailable");
+    }
+    answered
+}
 
-    if Events::serves(message.method()) {
-        return endpoint
-            .events
-            .answer(&message, &parts.headers, &asker)
-            .await;
-    }
-    parts.extensions.insert(asker);
-    let lists_tools = message.method() == "tools/list";
-    let response = Box::pin(
-        endpoint
-            .rmcp
-            .handle(Request::from_parts(parts, Body::from(message.into_bytes()))),
-    )
-    .await
-    .map(Body::new);
-    if lists_tools {
-        tools::with_security_schemes(response).await
-    } else {
-        Ok(response)
-    }
+fn answer_of<T>(outcome: &Result<T, Refusal>) -> Answer {
+    outcome
+        .as_ref()
+        .map_or_else(Refusal::answer, |_| Answer::Ok)
 }
 
 impl Endpoint {
+    async fn answer(
+        &self,
+        message: Message,
+        mut parts: Parts,
+        mut caller: Caller,
+    ) -> Result<Response, Refusal> {
+        let settings = &self.settings;
+        let signals = message.signals(&parts.headers);
+        let dialect = signals.dialect(settings.server.dialect.fixed());
+        caller.client = signals.client();
+        transport::complete_headers(&message, &mut parts.headers, settings.server.strict)?;
+        let asker = Asker { caller, dialect };
+        self.check_rate(&message, &asker)?;
+
+        if Events::serves(message.method()) {
+            return self.events.answer(&message, &parts.headers, &asker).await;
+        }
+        parts.extensions.insert(asker);
+        let lists_tools = message.method() == "tools/list";
+        let response = Box::pin(
+            self.rmcp
+                .handle(Request::from_parts(parts, Body::from(message.into_bytes()))),
+        )
+        .await
+        .map(Body::new);
+        if lists_tools {
+            tools::with_security_schemes(response).await
+        } else {
+            Ok(response)
+        }
+    }
+
     fn check_rate(&self, message: &Message, asker: &Asker) -> Result<(), Refusal> {
         let limit = match message.method() {
             "events/subscribe" | "events/unsubscribe" => &self.subscribes,

@@ -9,17 +9,18 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Value, json};
+use tracing::Instrument;
 
 use super::message::{Asker, Message};
 use super::reply::{Refusal, Success};
 use super::sse::{self, Frames};
 use super::{list, refusals, transport};
-use crate::catalog::Occurrence;
 use crate::clock::millis;
 use crate::feed::{Feed, Step};
 use crate::protocol::{Dialect, EventsError, RpcError};
 use crate::services::Services;
 use crate::subscriptions::Subscriptions;
+use crate::traces;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(25);
 
@@ -99,7 +100,11 @@ impl Events {
         &self,
         work: impl Future<Output = Result<T, EventsError>> + Send + 'static,
     ) -> Result<T, EventsError> {
-        let finished = self.services.tasks.spawn(Box::pin(work)).await;
+        let finished = self
+            .services
+            .tasks
+            .spawn(Box::pin(work).in_current_span())
+            .await;
         finished.map_err(|_| EventsError::Unavailable("This subscription"))?
     }
 
@@ -108,7 +113,7 @@ impl Events {
             .feed
             .poll(&asker.caller, message.parse_params()?)
             .await?;
-        Ok(success(message, polled.result()))
+        Ok(success(message, polled.result(asker.dialect)))
     }
 
     async fn stream(&self, message: &Message, asker: &Asker) -> Result<Response, EventsError> {
@@ -207,11 +212,13 @@ fn write_step(frames: &mut Frames, step: Step, dialect: Dialect) -> bool {
         ),
         Step::Events(events) => {
             for event in events {
-                let occurrence = Occurrence {
-                    cursor: Some(Some(event.cursor())),
-                    ..event.occurrence()
-                };
-                frames.notify("notifications/events/event", occurrence);
+                let mut occurrence = event.occurrence_in(dialect);
+                occurrence.cursor = Some(Some(event.cursor()));
+                let _span = event.traceparent().map(|parent| {
+                    let span = tracing::info_span!(target: traces::TARGET, "push", otel.kind = "producer", event = occurrence.name);
+                    traces::under(Some(parent), span).entered()
+                });
+                frames.notify_event(occurrence);
             }
         }
         Step::Terminated(error) => {

@@ -10,7 +10,8 @@ use url::Url;
 use super::reply::Refusal;
 use crate::auth::Caller;
 use crate::protocol::{
-    ClientSignals, Dialect, EXTENSION, EventsError, RpcError, json, limits, parse_params,
+    ClientSignals, Dialect, EXTENSION, EventsError, RpcError, TraceParent, json, limits,
+    parse_params,
 };
 
 pub const NAME_HEADER: &str = "mcp-name";
@@ -68,6 +69,10 @@ impl Message {
     pub fn is_json_rpc(&self) -> bool {
         let id = self.id();
         self.json["jsonrpc"] == "2.0" && (self.is_notification() || id.is_string() || id.is_i64())
+    }
+
+    pub fn traceparent(&self) -> Option<TraceParent> {
+        TraceParent::parse(self.params()["_meta"][TraceParent::NAME].as_str()?)
     }
 
     pub fn method(&self) -> &str {

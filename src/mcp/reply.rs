@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::http::BodyError;
+use crate::metrics::Answer;
 use crate::protocol::{Completed, Dialect, EventsError, RpcError};
 
 #[derive(Serialize)]
@@ -60,6 +61,13 @@ impl Refusal {
                 refusal.with_header("retry-after", (retry_after.as_secs() + 1).to_string())
             }
             _ => refusal,
+        }
+    }
+
+    pub fn answer(&self) -> Answer {
+        match self.body.error.code {
+            RpcError::INTERNAL => Answer::Unavailable,
+            _ => Answer::Refused,
         }
     }
 

@@ -9,6 +9,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::reply::Success;
+use crate::catalog::Occurrence;
+use crate::protocol::TraceParent;
 
 const USUAL_FRAME_BYTES: usize = 2048;
 /// Legal in JSON and in SSE, but readers that split lines as Python's `splitlines` does break at them.
@@ -42,6 +44,8 @@ struct Tagged<'a, P> {
 struct Meta<'a> {
     #[serde(rename = "io.modelcontextprotocol/subscriptionId")]
     request_id: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traceparent: Option<&'a TraceParent>,
 }
 
 impl Frames {
@@ -53,9 +57,25 @@ impl Frames {
     }
 
     pub fn notify(&mut self, method: &str, content: impl Serialize) {
+        self.notify_in_trace(method, content, None);
+    }
+
+    /// The occurrence and the notification share one `_meta`.
+    pub fn notify_event(&mut self, mut occurrence: Occurrence) {
+        let traceparent = occurrence.meta.take().map(|meta| meta.traceparent);
+        self.notify_in_trace("notifications/events/event", occurrence, traceparent);
+    }
+
+    fn notify_in_trace(
+        &mut self,
+        method: &str,
+        content: impl Serialize,
+        traceparent: Option<&TraceParent>,
+    ) {
         let params = Tagged {
             content,
             _meta: Meta {
+                traceparent,
                 request_id: &self.request_id,
             },
         };
@@ -66,6 +86,7 @@ impl Frames {
         let result = Tagged {
             content: (),
             _meta: Meta {
+                traceparent: None,
                 request_id: &self.request_id,
             },
         };

@@ -1,5 +1,9 @@
 //! What `/metrics` shows. Every label comes from a closed set, the catalog or the settings.
 
+#[cfg(target_os = "linux")]
+mod process;
+mod requests;
+
 use std::ops::AddAssign;
 use std::time::Duration;
 
@@ -8,8 +12,11 @@ use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::{Metric, Registry};
+
+pub use requests::{Answer, Calls, Requests};
 
 type Labels<const N: usize, Value = &'static str> = [(&'static str, Value); N];
 
@@ -30,6 +37,8 @@ pub struct Metrics {
     registry: Registry,
     /// Since it was last taken to be stored.
     pub activity: Mutex<Activity>,
+    pub requests: Requests,
+    deliveries: Family<Labels<1>, Counter>,
     accepted: Family<Labels<1, String>, Counter>,
     refused: Family<Labels<2, String>, Counter>,
     warned: Family<Labels<1, String>, Counter>,
@@ -79,16 +88,26 @@ impl Default for Metrics {
             registry.register(name, help, metric.clone());
             metric
         }
-        let mut registry = Registry::with_prefix("mcp_outpost");
+        let mut registry = Registry::default();
+        #[cfg(target_os = "linux")]
+        registry.register_collector(Box::new(process::ProcessCollector));
+        let r = registry.sub_registry_with_prefix("mcp_outpost");
+        let build = [("version", crate::VERSION), ("commit", crate::COMMIT)];
+        r.register(
+            "build",
+            "The program's version and commit",
+            Info::new(build),
+        );
         let outpost_latency: Family<_, _> =
-            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 2.5, 11)));
-        registry.register(
+            Family::new_with_constructor(requests::latency_histogram);
+        r.register(
             "outpost_request_seconds",
             "How long Outpost took to answer",
             outpost_latency.clone(),
         );
-        let r = &mut registry;
         Self {
+            requests: Requests::new(r),
+            deliveries: add(r, "deliveries", "Webhooks of events whose outcome is known"),
             accepted: add(r, "events_accepted", "Events written to the log"),
             refused: add(r, "events_refused", "Publishes that were refused"),
             warned: add(
@@ -262,6 +281,10 @@ impl Metrics {
             .inc_by(events as u64);
     }
 
+    pub fn deliveries(&self, outcome: &'static str, count: usize) {
+        (self.deliveries.get_or_create(&[("outcome", outcome)])).inc_by(count as u64);
+    }
+
     pub fn lanes_behind(&self, reason: &'static str, lanes: usize) {
         self.lanes_behind
             .get_or_create(&[("reason", reason)])
@@ -269,8 +292,18 @@ impl Metrics {
     }
 
     /// These two make a series exist before its first count, which an alert would otherwise miss.
-    pub fn expect_events(&self, event_name: String) {
-        drop(self.accepted.get_or_create(&[("event", event_name)]));
+    pub fn expect_events(&self, event_name: &str, causes: &[&str]) {
+        let event = ("event", event_name.to_owned());
+        for &cause in causes {
+            drop(
+                self.refused
+                    .get_or_create(&[event.clone(), ("cause", cause.into())]),
+            );
+        }
+        if !event_name.is_empty() {
+            drop(self.warned.get_or_create(&[event.clone()]));
+            drop(self.accepted.get_or_create(&[event]));
+        }
     }
 
     pub fn expect_outpost_errors(&self, operation: &'static str, kinds: &[&'static str]) {

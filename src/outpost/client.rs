@@ -9,6 +9,7 @@ use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
+use tracing::Instrument;
 use url::Url;
 
 use super::budget::Budget;
@@ -16,6 +17,7 @@ use super::{Operation, OutpostError, Priority};
 use crate::backoff::Backoff;
 use crate::config::{OutpostSettings, Secret};
 use crate::metrics::Metrics;
+use crate::traces;
 
 /// Outpost holds a repeat of a publish that is still in flight for five seconds.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -165,8 +167,11 @@ impl Requests<'_> {
                 self.outpost.budget.spend(self.priority).await?;
             }
             let began = Instant::now();
-            let outcome = self.once(method.clone(), url.clone(), body.clone()).await;
+            let span = traces::calling("outpost", operation.label());
+            let once = self.once(method.clone(), url.clone(), body.clone());
+            let outcome = once.instrument(span.clone()).await;
             let failure = outcome.as_ref().err();
+            failure.inspect(|failure| traces::mark_failed(&span, failure.kind()));
             self.outpost.metrics.outpost_request(
                 operation.label(),
                 began.elapsed(),
@@ -216,7 +221,7 @@ impl Requests<'_> {
             .bearer_auth(self.outpost.key.get().expose_secret())
             .timeout(timeout)
             .body(body);
-        let response = crate::host::send(request).await?;
+        let response = crate::host::send(traces::continued(request)).await?;
         let status = response.status();
         if status == StatusCode::TOO_MANY_REQUESTS {
             let seconds = response

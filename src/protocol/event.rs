@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Cursor, Fields, Position, RpcError};
+use super::{Cursor, Fields, Position, RpcError, TraceParent};
 use crate::clock::{Timestamp, parse_time};
 
 /// Random bytes stored with an event. The first eight are its cursor's tag; the rest never leave us.
@@ -32,6 +32,7 @@ pub struct Event {
     pub principals: Option<Vec<String>>,
     /// Of a derived event, the position of the oldest event whose data it holds or counts.
     pub oldest_source: Option<Position>,
+    pub traceparent: Option<TraceParent>,
     /// When its payload, or one of its principals, was erased.
     pub erased_at: Option<Timestamp>,
     /// How many erasures there had been when this copy was made. After another it must be read again.

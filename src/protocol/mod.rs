@@ -14,6 +14,7 @@ pub mod limits;
 mod params;
 mod results;
 mod secret;
+mod trace_parent;
 
 pub use arguments::Arguments;
 pub use cursor::{Cursor, Position};
@@ -32,3 +33,4 @@ pub use secret::SigningSecret;
 /// The key under `capabilities.extensions`.
 pub const EXTENSION: &str = "io.modelcontextprotocol/events";
 pub const SUBSCRIPTION_HEADER: &str = "X-MCP-Subscription-Id";
+pub use trace_parent::TraceParent;

@@ -16,7 +16,7 @@ use super::{Head, Origin, Result, Shared, Store, StoreError, head};
 use crate::catalog::Form;
 use crate::clock::Timestamp;
 use crate::host;
-use crate::protocol::{Event, Fields};
+use crate::protocol::{Event, Fields, TraceParent};
 
 pub const QUEUED_REQUESTS: usize = 1024;
 const GROUP_EVENTS: usize = 4096;
@@ -34,6 +34,7 @@ pub struct NewEvent {
     /// Sorted.
     pub principals: Option<Vec<String>>,
     pub origin: Origin,
+    pub traceparent: Option<TraceParent>,
     /// What `data` is in. An earlier event of this id is trimmed likewise, before the two are compared.
     pub form: Arc<Form>,
 }
@@ -77,6 +78,7 @@ impl NewEvent {
             window_keys: Default::default(),
             principals: self.principals,
             oldest_source: None,
+            traceparent: self.traceparent,
             erased_at: None,
             erasures: head.erasures,
             fields: Fields::default(),

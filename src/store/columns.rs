@@ -10,8 +10,8 @@ use url::Url;
 use super::row::{Datum, FromRow, Json, JsonOrNull, Word};
 use crate::catalog::derived::WindowKey;
 use crate::clock::Timestamp;
-use crate::protocol::Nonce;
 use crate::protocol::ids::Life;
+use crate::protocol::{Nonce, TraceParent};
 
 /// A value that is stored in one column, or a struct that is stored in several.
 pub trait Columns {
@@ -161,6 +161,7 @@ one_column! {
     Arc<str>: |text| &**text;
     Box<str>: |text| &**text;
     Box<RawValue>: |json| json.get();
+    TraceParent: |parent| parent.as_str();
     Url: |url| url.as_str();
 }
 

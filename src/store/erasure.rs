@@ -79,7 +79,7 @@ impl Edit {
             self.transaction.write_each(forget, each.collect());
         }
         let erase = Statement {
-            sql: "UPDATE events SET data = 'null', principals = '[]', window_keys = NULL, erased_at = ?2 \
+            sql: "UPDATE events SET data = 'null', principals = '[]', window_keys = NULL, traceparent = NULL, erased_at = ?2 \
                   WHERE position = ?1 AND data <> 'null' RETURNING position",
             each: positions.iter().map(|&one| params![one, now]).collect(),
         };

@@ -22,6 +22,7 @@ columns!(Event {
     principals: JsonOrNull,
     data,
     oldest_source,
+    traceparent,
     erased_at,
     trim_stamp,
     derivation,

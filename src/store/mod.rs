@@ -114,7 +114,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/11_ledger.sql"),
     include_str!("migrations/12_customers.sql"),
     include_str!("migrations/13_agents.sql"),
-    include_str!("migrations/14_open_subscriptions.sql"),
+    include_str!("migrations/14_traces.sql"),
 ];
 
 /// The lease of the replica that relays and sweeps. Each released format has its own, so that an older

@@ -9,8 +9,8 @@ use url::Url;
 
 use super::{Result, StoreError};
 use crate::clock::Timestamp;
-use crate::protocol::Nonce;
 use crate::protocol::ids::Life;
+use crate::protocol::{Nonce, TraceParent};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Datum {
@@ -143,6 +143,7 @@ read_from! {
     Arc<str>: |text: String| Ok(text.into());
     Box<str>: |text: String| Ok(text.into());
     Box<RawValue>: |text: String| RawValue::from_string(text).map_err(corrupt);
+    TraceParent: |text: String| TraceParent::parse(&text).ok_or_else(|| corrupt("a traceparent is malformed"));
     Url: |text: String| text.parse().map_err(corrupt);
     Nonce: |bytes: Vec<u8>| bytes.try_into().map_err(|_| corrupt("a nonce has the wrong length"));
 }

@@ -148,6 +148,7 @@ impl ManualSender {
             ..
         } = &target.interest;
         let offered = Offered {
+            traceparent: None,
             name: event_type.name.clone(),
             id: ids::test(),
             timestamp: None,
@@ -190,7 +191,7 @@ impl ManualSender {
         let Target {
             row, head, permit, ..
         } = target;
-        let occurrence = event.occurrence();
+        let occurrence = event.occurrence_in(row.dialect);
         let (webhook_id, position) = match kind {
             WebhookKind::Test => (ids::test(), Webhook::NO_EVENT),
             _ => (ids::resend(), event.cursor().position),

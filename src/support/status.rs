@@ -30,8 +30,7 @@ pub enum OutpostState {
 impl RelayStatus {
     pub async fn read(services: &Services) -> Result<Self, StoreError> {
         let (record, now) = (services.store.relay_record().await?, services.clock.now());
-        // A check that is dated ahead is from a clock that was wrong.
-        let age = (now.since(record.checked_at)).max(record.checked_at.since(now));
+        let age = now.age_of(record.checked_at);
         Ok(Self {
             outpost: match record.outpost_error.or(record.outage) {
                 _ if age > CHECK_LASTS => OutpostState::Unknown,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mcp_outpost::sources::outbox::definition;
-use rand::Rng;
+use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::Value;
 use tokio_postgres::{Client, Error};

@@ -3,7 +3,7 @@
 use mcp_outpost::store::NewEvent;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 use crate::harness::*;
 
@@ -59,6 +59,7 @@ async fn append_foreign(app: &TestApp, numbers: std::ops::Range<usize>) {
         timestamp: None,
         data: serde_json::from_str(r#"{"accountId":"umbrella"}"#).unwrap(),
         principals: None,
+        traceparent: None,
         origin: Default::default(),
         form: Default::default(),
     });

@@ -12,7 +12,7 @@ use http_body_util::BodyExt;
 use mcp_outpost::host;
 use mock_outpost::MockOutpost;
 use parking_lot::Mutex;
-use rand::Rng;
+use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};

@@ -13,6 +13,7 @@ use crate::catalog::{Catalog, Rule, claim};
 use crate::cli::usage::usage;
 use crate::clock::Clock;
 use crate::config::Settings;
+use crate::metrics::Metrics;
 use crate::protocol::{EventsError, Identity};
 use crate::text;
 
@@ -27,7 +28,8 @@ pub async fn explain(
     catalog: &Catalog,
 ) -> anyhow::Result<Vec<Finding>> {
     let authorization = authorization(token)?;
-    let credentials = Credentials::new(settings, Clock::default())?;
+    let requests = Metrics::default().requests;
+    let credentials = Credentials::new(settings, Clock::default(), &requests)?;
     let holder = match credentials.verify(&authorization).await.transpose() {
         Some(verified) => verified,
         None => credentials.ask(&authorization).await,
@@ -47,7 +49,11 @@ pub async fn explain(
     }
     findings.extend(super::claims::of_okta_login(&holder.identity));
     findings.extend(super::upstream::with_token(settings, &authorization).await?);
-    let identity = match Hook::new(auth.claims_url.as_ref(), auth.hook_timeout)? {
+    let identity = match Hook::new(
+        auth.claims_url.as_ref(),
+        auth.hook_timeout,
+        &requests.claims_hook,
+    )? {
         Some(hook) => hook.add_claims(&holder.identity).await,
         None => Ok((*holder.identity).clone()),
     };

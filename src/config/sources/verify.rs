@@ -4,6 +4,7 @@ use aws_lc_rs::hmac::{HMAC_SHA256, Key};
 use axum::http::HeaderName;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
@@ -40,7 +41,7 @@ pub(super) struct Implied {
     pub data: &'static [&'static str],
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,

@@ -75,6 +75,7 @@ fn event(name: &str, data: &Value, principals: Option<Vec<String>>) -> Event {
         trim_stamp: None,
         derivation: None,
         window_keys: Default::default(),
+        traceparent: None,
         oldest_source: None,
         erased_at: None,
         erasures: 0,

@@ -13,6 +13,7 @@ use url::Url;
 use super::headers;
 use crate::http;
 use crate::mcp::reply::Refusal;
+use crate::metrics::Calls;
 use crate::protocol::RpcError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -23,6 +24,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Link {
     client: reqwest::Client,
+    pub calls: Calls,
 }
 
 /// Clients are told which of these it was, and never the upstream's address.
@@ -41,13 +43,13 @@ pub enum Unreachable {
 }
 
 impl Link {
-    pub fn new(url: &Url) -> reqwest::Result<Self> {
+    pub fn new(url: &Url, calls: Calls) -> reqwest::Result<Self> {
         let client = http::client_for(url)
             .redirect(Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .build()?;
-        Ok(Self { client })
+        Ok(Self { client, calls })
     }
 
     pub async fn send(
@@ -61,14 +63,23 @@ impl Link {
         }
         let request = self.client.request(parts.method.clone(), url);
         let sent = request.headers(headers::onward(parts)).body(body).send();
-        let answer = sent.await.map_err(|error| {
-            let error = anyhow::Error::from(error.without_url());
-            tracing::warn!(
-                error = format!("{error:#}"),
-                "server.upstream cannot be reached"
-            );
-            Unreachable::Down
-        })?;
+        let has_failed = |sent: &reqwest::Result<reqwest::Response>| {
+            sent.as_ref()
+                .ok()
+                .is_none_or(|answer| is_from_a_gateway(answer.status()))
+        };
+        let answer = self
+            .calls
+            .measure(sent, has_failed)
+            .await
+            .map_err(|error| {
+                let error = anyhow::Error::from(error.without_url());
+                tracing::warn!(
+                    error = format!("{error:#}"),
+                    "server.upstream cannot be reached"
+                );
+                Unreachable::Down
+            })?;
         if answer.status().is_redirection() && answer.status() != StatusCode::NOT_MODIFIED {
             tracing::warn!("server.upstream answered with a redirect. Set it to the final URL");
         }

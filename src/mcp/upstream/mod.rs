@@ -68,7 +68,7 @@ impl Upstream {
     pub fn new(url: &Url, services: Services) -> reqwest::Result<Self> {
         Ok(Self {
             url: url.clone(),
-            link: Link::new(url)?,
+            link: Link::new(url, services.metrics.requests.upstream.clone())?,
             services,
             discovered: Mutex::default(),
         })
@@ -137,6 +137,7 @@ impl Upstream {
     ) -> Result<Response, Unreachable> {
         timeout_at(self.deadline(), exchange).await.map_err(|_| {
             tracing::warn!("server.upstream did not answer within limits.request_timeout");
+            self.link.calls.count_failure();
             Unreachable::Silent
         })?
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
+use tracing::Instrument;
 
 pub use health::Health;
 pub use outcome::Outcome;
@@ -22,6 +23,7 @@ use crate::outpost::{Body, Outpost, OutpostError, Permit, Priority};
 use crate::protocol::{Cursor, Dialect, Position};
 use crate::services::Services;
 use crate::store::{Head, Lane, Reason, Store, StoreError, WebhookKind};
+use crate::traces;
 
 /// An old watermark is still a safe one, so it is read no more often than this.
 const WATERMARK_TTL: Duration = Duration::from_secs(1);
@@ -99,8 +101,19 @@ impl Sender {
     }
 
     /// Makes one request.
-    #[tracing::instrument(name = "publish", skip_all, fields(tenant = &*outgoing.first.tenant, event = outgoing.event.name, position = outgoing.event.position))]
     pub async fn send(&self, outgoing: &Outgoing, permit: Permit) -> Outcome {
+        let (tenant, event) = (&*outgoing.first.tenant, &outgoing.event);
+        let span = tracing::info_span!(
+            "publish",
+            tenant,
+            event = event.name,
+            position = event.position
+        );
+        let span = traces::under(event.traceparent.as_ref(), span);
+        self.publish(outgoing, permit).instrument(span).await
+    }
+
+    async fn publish(&self, outgoing: &Outgoing, permit: Permit) -> Outcome {
         let Outgoing {
             id,
             event,
@@ -174,7 +187,7 @@ impl Sender {
         Ok(is_current.then(|| Occurrence {
             event_id,
             cursor: Some(cursor),
-            ..outgoing.released.occurrence()
+            ..outgoing.released.occurrence_in(first.dialect)
         }))
     }
 
@@ -182,7 +195,7 @@ impl Sender {
         let cached = *recipient.watermark.lock();
         let now = self.clock.now();
         if let Some((cursor, _)) =
-            cached.filter(|&(_, read_at)| (read_at..read_at + WATERMARK_TTL).contains(&now))
+            cached.filter(|&(_, read_at)| now.age_of(read_at) < WATERMARK_TTL)
         {
             return Ok(cursor);
         }

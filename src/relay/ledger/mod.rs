@@ -144,6 +144,12 @@ impl Ledger {
         edit.save_callbacks(&changed);
         effects.write(&mut edit);
         edit.commit().await?;
+        for (state, outcome) in WebhookState::CLOSED {
+            let closed = rows
+                .iter()
+                .filter(|row| row.kind == WebhookKind::Event && row.state == state);
+            self.metrics.deliveries(outcome, closed.count());
+        }
         effects
             .losses
             .iter()

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::table::Row;
 use crate::config::Permitted;
 use crate::ingest::{Offered, Refusal, check_depth, envelope};
-use crate::protocol::limits;
+use crate::protocol::{TraceParent, limits};
 use crate::store::Origin;
 
 impl Row {
@@ -41,6 +41,7 @@ impl Row {
                 .transpose()?,
             data: Cow::Borrowed(raw(data)?),
             origin: Origin::Outbox(source.into()),
+            traceparent: self.traceparent.as_deref().and_then(TraceParent::parse),
         })
     }
 }

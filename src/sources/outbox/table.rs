@@ -36,19 +36,21 @@ pub struct Row {
     pub principals: Option<String>,
     /// As JSON. `None` where the row is too large to fetch.
     pub data: Option<String>,
+    pub traceparent: Option<String>,
 }
 
 /// What `outbox-sql` prints.
 pub fn definition(table: &TableName) -> String {
     let revocation = revocation(table);
     format!(
-        r#"-- The application inserts name and data in its own transaction, and if it likes id, timestamp and principals.
+        r#"-- The application inserts name and data in its own transaction, and if it likes id, timestamp, principals and traceparent.
 CREATE TABLE {table} (
     name        text NOT NULL,
     data        json NOT NULL,
     id          text,
     "timestamp" timestamptz,
     principals  text[],
+    traceparent text,
     -- Why the row was refused. Each new catalog sets it to NULL, which has the row tried again.
     error       text,
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -76,13 +78,15 @@ impl Table {
     pub async fn waiting(&mut self, most: usize) -> anyhow::Result<Vec<Row>> {
         // Refused rows are sorted last and not filtered out, or a table without statistics would be read whole.
         // The payloads stay out of the window, which would copy each.
+        // A table need not have `traceparent`, and the name then means that of `absent`.
         let sql = format!(
-            r#"SELECT seq, nonce::text,
+            r#"SELECT waiting.* FROM (SELECT NULL::text AS traceparent) AS absent, LATERAL (SELECT seq, nonce::text,
                 date_part('epoch', clock_timestamp()) - date_part('epoch', created_at),
                 coalesce(left(name, {MOST_CHARS}), ''), left(id::text, {MOST_CHARS}),
                 to_json(coalesce("timestamp", created_at)) #>> '{{}}',
                 CASE WHEN bytes <= {largest} THEN to_json(principals)::text END,
-                CASE WHEN bytes <= {largest} THEN coalesce(data::text, 'null') END
+                CASE WHEN bytes <= {largest} THEN coalesce(data::text, 'null') END,
+                left(traceparent::text, {MOST_CHARS})
             FROM (
                 SELECT *, sum(bytes) OVER (ORDER BY seq) - bytes AS bytes_before
                 FROM (
@@ -92,7 +96,7 @@ impl Table {
                     WHERE error IS NULL OFFSET 0
                 ) AS measured
             ) AS summed
-            WHERE bytes_before < {BATCH_BYTES} ORDER BY seq"#,
+            WHERE bytes_before < {BATCH_BYTES}) AS waiting ORDER BY seq"#,
             table = self.name,
             largest = limits::UNTRIMMED_BYTES,
         );
@@ -108,6 +112,7 @@ impl Table {
                 timestamp: row.try_get(5)?,
                 principals: row.try_get(6)?,
                 data: row.try_get(7)?,
+                traceparent: row.try_get(8)?,
             })
         };
         let rows = self.session.query(&sql, &[]).await?;

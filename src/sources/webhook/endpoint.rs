@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
+use tracing::Instrument;
 
 use super::arrivals::{Arrivals, USUAL_BYTES};
 use super::message::{Content, Message};
@@ -14,10 +15,12 @@ use crate::config::WebhookSettings;
 use crate::http::BodyError;
 use crate::ingest::{Cause, Failure, Ingest, Refusal};
 use crate::live_catalog::Revision;
+use crate::protocol::TraceParent;
 use crate::refusals::{Asked, Refused};
 use crate::services::Services;
 use crate::sources::counts::{Counts, Outcome};
 use crate::store::{Appended, Origin, StoreError};
+use crate::traces;
 
 const NAME_CHARS: usize = 128;
 
@@ -95,6 +98,7 @@ impl Endpoint {
         body: Bytes,
     ) -> Result<Receipt, Rejection> {
         let (this, is_large) = (self.clone(), body.len() > USUAL_BYTES);
+        let parent = TraceParent::in_headers(&headers);
         let read = move || {
             let body = signature.verify(&this.settings.keys.get(), body);
             let now = this.services.clock.now();
@@ -110,7 +114,14 @@ impl Endpoint {
         };
         let id = id.map_err(|refusal| self.noted(refusal.of_type(name)))?;
         let stored = match content {
-            Ok(content) => self.append(name, &id, content, is_large).await,
+            Ok(mut content) => {
+                // Only now, or any stranger could have spans sent.
+                let span;
+                (span, content.traceparent) = traces::publishing("POST /sources/{name}", parent);
+                self.append(name, &id, content, is_large)
+                    .instrument(span)
+                    .await
+            }
             Err(refusal) => Err(self.noted(refusal.of_type(name))),
         };
         match stored {

@@ -11,6 +11,7 @@ use crate::catalog::FieldPath;
 use crate::clock::{Timestamp, parse_unix_time};
 use crate::config::{Part, Placeholder, Template, WebhookSettings};
 use crate::ingest::{Cause, Offered, Refusal, check_depth, envelope};
+use crate::protocol::TraceParent;
 use crate::protocol::json;
 use crate::store::Origin;
 use crate::text;
@@ -30,6 +31,7 @@ pub struct Content {
     timestamp: Option<String>,
     principals: Option<Vec<String>>,
     data: Box<RawValue>,
+    pub traceparent: Option<TraceParent>,
 }
 
 struct Request<'a> {
@@ -84,6 +86,7 @@ impl Content {
             timestamp: self.timestamp.clone(),
             principals: self.principals.clone(),
             data: Cow::Borrowed(&self.data),
+            traceparent: self.traceparent.clone(),
             origin,
         }
     }
@@ -115,6 +118,7 @@ impl Request<'_> {
                 .transpose()?,
             principals: principals.transpose()?,
             data: data.to_owned(),
+            traceparent: None,
         })
     }
 

@@ -160,6 +160,7 @@ fn number(
             data: derived.data,
             principals: derived.principals,
             origin: Origin::Unnamed,
+            traceparent: source.traceparent.clone(),
             form: form.clone(),
         };
         let event = Event {

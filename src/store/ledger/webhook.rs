@@ -111,6 +111,16 @@ impl WebhookKind {
 impl WebhookState {
     pub const OPEN: [Self; 3] = [Self::HandedOver, Self::Failing, Self::Missed];
 
+    /// Each with its label.
+    pub const CLOSED: [(Self, &str); 6] = [
+        (Self::Delivered, "delivered"),
+        (Self::Declined, "declined"),
+        (Self::Superseded, "superseded"),
+        (Self::Ended, "ended"),
+        (Self::Withheld, "withheld"),
+        (Self::GivenUp, "given_up"),
+    ];
+
     pub fn is_open(self) -> bool {
         Self::OPEN.contains(&self)
     }

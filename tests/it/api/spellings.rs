@@ -60,6 +60,7 @@ async fn a_time_with_a_zone_is_taken_however_a_library_writes_it() {
         "2026-03-01T10:15:00.0000000Z",
         "20260301T101500Z",
         "Sun, 01 Mar 2026 10:15:00 GMT",
+        "Sun, 1 Mar 2026 11:15:00 +0100",
     ];
     let cursor = alice.cursor_now().await;
     app.publish_all(spellings.iter().map(event)).await;

@@ -229,6 +229,7 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
         trim_stamp: None,
         derivation: None,
         window_keys: Default::default(),
+        traceparent: None,
         oldest_source: None,
         erased_at: None,
         erasures: 0,

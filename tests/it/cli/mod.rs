@@ -18,6 +18,7 @@ mod reviewing;
 mod settings;
 mod sources;
 mod supporting;
+mod tooling;
 
 use tokio::process::Command;
 

@@ -40,6 +40,7 @@ async fn append_unread(app: &TestApp, clock: &Clock, hours_and_ids: &[(u32, &str
             timestamp: None,
             data: serde_json::value::to_raw_value(&edit(id, 1)["data"]).unwrap(),
             principals: None,
+            traceparent: None,
             origin: Default::default(),
             form: Default::default(),
         };

@@ -17,6 +17,7 @@ fn stored(name: &str, data: &Value, trim_stamp: Option<i64>, derivation: Option<
         principals: None,
         derivation: derivation.map(Into::into),
         window_keys: Default::default(),
+        traceparent: None,
         oldest_source: None,
         erased_at: None,
         erasures: 0,

@@ -12,7 +12,9 @@ use super::{Agent, Reply, TestApp, http, within_patience};
 /// `mcp-outpost`, in `directory`, with none of our settings from the environment. It dies with the test.
 pub fn command(directory: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_mcp-outpost"));
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("MCP_")) {
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("MCP_") || name.starts_with("OTEL_"))
+    {
         command.env_remove(name);
     }
     command

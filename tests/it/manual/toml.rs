@@ -27,13 +27,17 @@ fn completed(block: &str, types: &mut String) -> String {
 }
 
 #[test]
-fn every_block_loads() {
+fn every_block_loads_and_fits_the_schema() {
+    let schema = jsonschema::validator_for(&mcp_outpost::config::json_schema()).unwrap();
     let (beside, mut count) = (root().join("tests/it/manual/files"), 0);
     for page in pages() {
         let mut types = String::new();
         for block in page.blocks("toml") {
             let loaded =
                 Document::parse(&completed(block, &mut types), &beside).and_then(|document| {
+                    if let Err(error) = schema.validate(&serde_json::json!(document.table)) {
+                        panic!("{}: {error}\n{block}", page.path.display());
+                    }
                     document
                         .settings_without_secrets([])
                         .and(document.catalog())

@@ -49,6 +49,7 @@ pub fn event(id: impl ToString, data: impl Into<Value>) -> NewEvent {
         timestamp: None,
         data: to_raw_value(&data.into()).unwrap(),
         principals: None,
+        traceparent: None,
         origin: Default::default(),
         form: Default::default(),
     }

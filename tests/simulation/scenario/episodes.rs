@@ -1,7 +1,7 @@
 //! Steps that must come together to matter, and that chance would seldom put in a row.
 
 use mock_outpost::{Fault, Faults, Rule};
-use rand::Rng;
+use rand::RngExt;
 
 use super::{AFTER_A_LEAP, FIRST_LEAP, MINUTE, Run, SUBSCRIBERS, WINDOW};
 use crate::model::PRINCIPALS;

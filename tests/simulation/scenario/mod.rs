@@ -13,7 +13,7 @@ use futures_util::FutureExt;
 use mock_outpost::{Fault, Faults, Rule};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 use crate::audit::{Audit, Entry};
 use crate::judge::{Facts, judge};

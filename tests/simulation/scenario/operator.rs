@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rand::Rng;
+use rand::RngExt;
 use serde_json::{Value, json};
 
 use super::{Run, SUBSCRIBERS};

@@ -34,6 +34,7 @@ fn offered(id: &str, data: Value) -> Offered<'static> {
         timestamp: None,
         principals: None,
         data: Cow::Owned(to_raw_value(&data).unwrap()),
+        traceparent: None,
         origin: Default::default(),
     }
 }

@@ -60,7 +60,7 @@ async fn refreshes_at_once_share_commits_and_a_revocation_among_them_stops_only_
     };
     let (replies, ()) = tokio::join!(subscribe_all(), revoke);
     let mut replies = replies.into_iter();
-    replies.next().unwrap().error(-32024);
+    replies.next().unwrap().error(-32012);
     replies.for_each(|reply| drop(reply.result()));
     let commits = "SELECT COUNT(DISTINCT xmin::TEXT) FROM subscriptions";
     let commits = count(&connect(&url).await, commits).await;

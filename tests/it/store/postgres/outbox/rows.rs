@@ -227,3 +227,28 @@ async fn a_row_whose_id_was_posted_is_a_duplicate_only_with_the_same_data() {
     let orders = orders_after(&start, &app.agent("alice")).await;
     assert_eq!(orders, ["o0000", "1", "o0001"]);
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_rows_trace_is_kept_and_a_table_needs_no_column_for_it() {
+    use crate::traces::TRACE;
+    let application = Application::start().await;
+    let app = application.server().start().await;
+    let start = json!({ "cursor": app.newest_cursor().await });
+    let traced = format!(
+        "INSERT INTO mcp_outbox (name, data, traceparent) VALUES ('order.created', {ORDER}, '{TRACE}')"
+    );
+    application.run(&traced).await;
+    application.until_drained().await;
+    application
+        .run("ALTER TABLE mcp_outbox DROP COLUMN traceparent")
+        .await;
+    application.run(&insert(0..1)).await;
+    application.until_drained().await;
+    let events = &app.agent("alice").poll(start).await.result()["events"];
+    assert_eq!(events[0]["_meta"]["traceparent"], TRACE);
+    assert_eq!(
+        (&events[1]["name"], events[1].get("_meta")),
+        (&json!("order.created"), None)
+    );
+}
