@@ -1,6 +1,6 @@
 //! What other customers cost one: their subscriptions in its list, and their blocks and revocations in its polls.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::ensure;
 use serde_json::{Value, json};
@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 use super::Rows;
 use crate::report::{Figure, Row, Target};
 use crate::rig::agent::Question;
-use crate::rig::database::Database;
 use crate::rig::http::{Connection, over_connections, post};
 use crate::rig::orders::{self, ORDER, Orders};
 use crate::rig::server::{Deployment, Server};
-use crate::rig::{ROUNDS, Samples, Scale, crowd, within_patience};
+use crate::rig::{ROUNDS, Samples, Scale, crowd};
 
 const LISTS: usize = 200;
 const CONNECTIONS: usize = 32;
@@ -24,7 +23,7 @@ pub async fn listing(scale: Scale, postgres: Option<String>) -> Rows {
         let deployment = Deployment::on_mock(postgres.as_deref()).await?;
         crowd::fill(&deployment, Orders::among(1), count).await?;
         let server = deployment.start().await?;
-        until_claims_are_indexed(&deployment.database).await?;
+        deployment.database.until_claims_are_indexed().await?;
         server.process.settle().await?;
         sides.push((deployment, server, Samples::default()));
     }
@@ -80,18 +79,6 @@ pub async fn blocked_others(scale: Scale, postgres: Option<String>) -> Rows {
     let work = format!("CPU for an empty poll, {selectors} blocks and revocations of others");
     let row = Row::new(work, Figure(with_all, "µs")).against("with none", with_none);
     Ok(vec![row.target(Target::AtMost(1.5))])
-}
-
-async fn until_claims_are_indexed(database: &Database) -> anyhow::Result<()> {
-    let unindexed =
-        "SELECT subscription_revision - claims_indexed_through FROM log_head, relay_state";
-    within_patience("the index of claims", async {
-        while database.number(unindexed).await? > 0 {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-        anyhow::Ok(())
-    })
-    .await?
 }
 
 /// Half of each, by a claim, a principal, a claim with the poll's own type, and another type.

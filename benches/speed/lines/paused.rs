@@ -9,14 +9,11 @@ use crate::rig::{Scale, crowd};
 
 const ORDERS: Orders = Orders::among(1);
 const IDLE_FOR: Duration = Duration::from_secs(30);
-const SUSPEND_ALL: &str = "UPDATE subscriptions SET stage = 'suspended'; \
-                           INSERT INTO lanes (tenant, life, position, reason, reason_at, since) \
-                           SELECT tenant, life, 0, 'suspended', created_at, created_at FROM subscriptions";
 
 pub async fn measure(scale: Scale) -> Rows {
     let lanes = scale.of(10_000);
     let deployment = crowd::deploy(ORDERS, lanes).await?;
-    rusqlite::Connection::open(deployment.database.file())?.execute_batch(SUSPEND_ALL)?;
+    crowd::suspend(&deployment, 0).await?;
     let server = deployment.start().await?;
     server.process.settle().await?;
     let idle = async {

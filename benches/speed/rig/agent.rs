@@ -85,6 +85,19 @@ impl Question {
         }
     }
 
+    /// In the draft dialect, as ChatGPT does. Asked again, it is a refresh.
+    pub fn subscribe(token: &str, url: &str, mut params: Value) -> Self {
+        params["delivery"] = webhook_to(url);
+        Self::asked_by(token, json!({}), "events/subscribe", params)
+    }
+
+    pub fn with_token(self, token: &str) -> Self {
+        Self {
+            authorization: format!("Bearer {token}"),
+            ..self
+        }
+    }
+
     fn asked_by(token: &str, capabilities: Value, method: &'static str, mut params: Value) -> Self {
         params["_meta"] = json!({
             "io.modelcontextprotocol/protocolVersion": VERSION,
@@ -117,6 +130,10 @@ impl Connection {
     async fn ask<T: DeserializeOwned>(&mut self, question: &Question) -> anyhow::Result<T> {
         let Reply { result, error } = serde_json::from_slice(&self.fetch(question.call()?).await?)?;
         result.with_context(|| format!("{} failed: {}", question.method, json!(error)))
+    }
+
+    pub async fn subscribe(&mut self, question: &Question) -> anyhow::Result<()> {
+        self.ask::<IgnoredAny>(question).await.map(drop)
     }
 
     /// Fails unless it gives `events` events.
@@ -154,6 +171,27 @@ impl Subscriber {
         ids::tenant(&self.principal)
     }
 
+    fn token(&self) -> String {
+        format!("{}.{}", self.principal, self.shop)
+    }
+
+    pub fn subscription(&self, name: &str, callback: &Callback) -> Question {
+        let params = json!({ "name": name, "arguments": self.arguments(name) });
+        Question::subscribe(&self.token(), &callback.url(), params)
+    }
+
+    /// In the final dialect, which has cursors, and a lane for each subscription.
+    pub fn final_subscription(
+        &self,
+        name: &'static str,
+        callback: &Callback,
+        cursor: Option<&str>,
+    ) -> Question {
+        let (arguments, delivery) = (self.arguments(name), webhook_to(&callback.url()));
+        let params = json!({ "arguments": arguments, "delivery": delivery, "cursor": cursor });
+        Question::about(name, "events/subscribe", params).with_token(&self.token())
+    }
+
     /// None for an event type whose audience tells the shops apart. By a bound or a prefix, only the first subscriber matches.
     pub fn arguments(&self, name: &str) -> Value {
         match name {
@@ -172,24 +210,28 @@ impl Server {
         Ok(connection.poll(&question, 0).await?.cursor)
     }
 
-    /// In the draft dialect, as ChatGPT does.
     pub async fn subscribe(
         &self,
         subscribers: &[Subscriber],
         Orders { name, .. }: Orders,
         callback: &Callback,
     ) -> anyhow::Result<()> {
-        let subscribe = async |connection: &mut Connection, index: usize| {
-            let subscriber = &subscribers[index];
-            let token = format!("{}.{}", subscriber.principal, subscriber.shop);
-            let params = json!({
-                "name": name,
-                "arguments": subscriber.arguments(name),
-                "delivery": { "mode": "webhook", "url": callback.url(), "secret": SECRET },
-            });
-            let question = Question::asked_by(&token, json!({}), "events/subscribe", params);
-            connection.ask::<IgnoredAny>(&question).await.map(drop)
-        };
-        over_connections(&self.mcp, SUBSCRIBES_AT_ONCE, subscribers.len(), subscribe).await
+        let question = |index: usize| subscribers[index].subscription(name, callback);
+        self.subscribe_each(subscribers.len(), question).await
     }
+
+    pub async fn subscribe_each(
+        &self,
+        count: usize,
+        question: impl Fn(usize) -> Question,
+    ) -> anyhow::Result<()> {
+        let subscribe = async |connection: &mut Connection, index: usize| {
+            connection.subscribe(&question(index)).await
+        };
+        over_connections(&self.mcp, SUBSCRIBES_AT_ONCE, count, subscribe).await
+    }
+}
+
+fn webhook_to(url: &str) -> Value {
+    json!({ "mode": "webhook", "url": url, "secret": SECRET })
 }

@@ -6,10 +6,15 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
 use super::http::Listener;
 use super::within_patience;
+
+/// In a token, in place of a shop, it gives a claim of `LONG_CLAIM` shops.
+pub const MANY_SHOPS: &str = "many";
+pub const LONG_CLAIM: usize = 2000;
 
 pub struct Callback {
     listener: Listener,
@@ -63,9 +68,20 @@ async fn receive(
     Json(json!({ "challenge": challenge }))
 }
 
+/// One of the shops of a principal whose token ends in `MANY_SHOPS`. It has the form of a UUID.
+pub fn shop_of(principal: &str, number: usize) -> String {
+    let digits = hex::encode(Sha256::digest(format!("{principal}.{number}")));
+    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &digits[group]);
+    groups.join("-")
+}
+
 /// A token is `PRINCIPAL.SHOP`.
 async fn whoami(headers: HeaderMap) -> Json<Value> {
     let token = mcp_outpost::http::bearer_token(&headers).unwrap_or_default();
     let (principal, shop) = token.split_once('.').unwrap_or_default();
+    let shop = match shop {
+        MANY_SHOPS => Value::from_iter((0..LONG_CLAIM).map(|number| shop_of(principal, number))),
+        one => one.into(),
+    };
     Json(json!({ "principal": principal, "claims": { "shop": shop } }))
 }

@@ -13,7 +13,7 @@ use mcp_outpost::store::{Store, Subscription};
 use serde_json::{from_value, json};
 
 use super::agent::Subscriber;
-use super::orders::Orders;
+use super::orders::{self, Orders};
 use super::server::{CATALOG, Deployment};
 
 pub async fn deploy(orders: Orders, count: usize) -> anyhow::Result<Deployment> {
@@ -48,6 +48,33 @@ pub async fn fill(deployment: &Deployment, orders: Orders, count: usize) -> anyh
     anyhow::ensure!(live == count, "{live} subscriptions are live, not {count}");
     store.close().await;
     Ok(())
+}
+
+/// All but those of the first `spared` shops, while no server runs.
+pub async fn suspend(deployment: &Deployment, spared: usize) -> anyhow::Result<()> {
+    let spare = |shop| format!(" AND claims NOT LIKE '%\"{}\"%'", orders::shop(shop));
+    let others = String::from_iter((0..spared).map(spare));
+    let script = format!(
+        "UPDATE subscriptions SET stage = 'suspended' WHERE stage = 'active'{others}; \
+         INSERT INTO lanes (tenant, life, position, reason, reason_at, since) \
+         SELECT tenant, life, 0, stage, created_at, created_at FROM subscriptions WHERE stage = 'suspended'"
+    );
+    deployment.database.execute(&script).await
+}
+
+/// Copies of one live subscription, as the sweeper leaves those that ended a while ago.
+pub async fn add_ended(deployment: &Deployment, count: usize) -> anyhow::Result<()> {
+    let script = format!(
+        "CREATE TEMPORARY TABLE copies AS \
+         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count}) \
+         SELECT * FROM (SELECT * FROM subscriptions LIMIT 1) AS pattern, numbers; \
+         UPDATE copies SET life = n, id = 'sub_' || n, tenant = 'ended_' || n, principal = 'ended_' || n, \
+         stage = 'deleted', end_reason = 'unsubscribed'; \
+         ALTER TABLE copies DROP COLUMN n; \
+         INSERT INTO past_subscriptions SELECT * FROM copies; \
+         DROP TABLE copies"
+    );
+    deployment.database.execute(&script).await
 }
 
 fn row_of(

@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Context;
 use mcp_outpost::protocol::ids;
 use tempfile::TempDir;
 use tokio_postgres::{Client, NoTls};
+use url::Url;
 
+use super::proxy::Proxy;
 use super::within_patience;
 
 pub struct Database {
@@ -71,6 +74,18 @@ impl Database {
         .await?
     }
 
+    pub async fn until_claims_are_indexed(&self) -> anyhow::Result<()> {
+        let unindexed =
+            "SELECT subscription_revision - claims_indexed_through FROM log_head, relay_state";
+        within_patience("the index of claims", async {
+            while self.number(unindexed).await? > 0 {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            anyhow::Ok(())
+        })
+        .await?
+    }
+
     /// Waits until each derived type has read all that the log has now.
     pub async fn until_derived(&self) -> anyhow::Result<()> {
         let newest = self.number("SELECT position FROM log_head").await?;
@@ -99,6 +114,14 @@ impl Database {
         })
     }
 
+    pub async fn execute(&self, script: &str) -> anyhow::Result<()> {
+        match &self.postgres {
+            Some(schema) => schema.client.batch_execute(script).await?,
+            None => rusqlite::Connection::open(self.file())?.execute_batch(script)?,
+        }
+        Ok(())
+    }
+
     pub async fn remove(self) -> anyhow::Result<()> {
         if let Some(schema) = self.postgres {
             schema.remove().await?;
@@ -115,6 +138,23 @@ impl Schema {
         Ok(self.client.query_one(sql, &[]).await?.try_get(0)?)
     }
 
+    /// From now on its URL leads through the proxy. Its own client stays direct.
+    pub fn put_behind_proxy(&mut self) -> anyhow::Result<Proxy> {
+        let mut url = Url::parse(&self.url)?;
+        let address = url.socket_addrs(|| Some(5432))?;
+        let proxy = Proxy::before(address)?;
+        let moved = url.set_ip_host(proxy.address.ip());
+        let moved = moved.and(url.set_port(Some(proxy.address.port())));
+        moved.ok().context("the URL of Postgres has no host")?;
+        self.url = url.into();
+        Ok(proxy)
+    }
+
+    /// Another session, by its URL.
+    pub async fn connect(&self) -> anyhow::Result<Client> {
+        connect(&self.url).await
+    }
+
     pub fn url(&self) -> String {
         let separator = if self.url.contains('?') { '&' } else { '?' };
         format!("{}{separator}schema={}", self.url, self.name)
@@ -126,8 +166,7 @@ impl Schema {
     }
 
     pub async fn create(url: &str) -> anyhow::Result<Self> {
-        let (client, driver) = tokio_postgres::connect(url, NoTls).await?;
-        tokio::spawn(driver);
+        let client = connect(url).await?;
         let name = format!("bench_{}", ids::random());
         let sql = format!("CREATE SCHEMA {name}; SET search_path = {name}");
         client.batch_execute(&sql).await?;
@@ -137,4 +176,10 @@ impl Schema {
             name,
         })
     }
+}
+
+async fn connect(url: &str) -> anyhow::Result<Client> {
+    let (client, driver) = tokio_postgres::connect(url, NoTls).await?;
+    tokio::spawn(driver);
+    Ok(client)
 }

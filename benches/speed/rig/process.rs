@@ -12,6 +12,8 @@ use super::within_patience;
 
 /// The unit of `/proc/PID/stat`.
 const TICK: Duration = Duration::from_millis(10);
+/// So many ticks that one more or less hardly counts.
+const MEASURABLE: Duration = Duration::from_millis(300);
 const QUIET_FOR: Duration = Duration::from_millis(300);
 
 /// Killed on drop.
@@ -56,9 +58,12 @@ impl Process {
     }
 
     pub fn resident_kib(&self) -> anyhow::Result<f64> {
-        let status = self.read("status")?;
-        let mut words = status.split_whitespace().skip_while(|&w| w != "VmRSS:");
-        Ok(words.nth(1).context("no VmRSS in status")?.parse()?)
+        self.number_in("status", "VmRSS:")
+    }
+
+    /// To files and sockets, whether or not they have reached a disk.
+    pub fn bytes_written(&self) -> anyhow::Result<f64> {
+        self.number_in("io", "wchar:")
     }
 
     /// Waits until it has stopped working.
@@ -83,6 +88,28 @@ impl Process {
         let before = self.cpu_time()?;
         work.await?;
         Ok((self.cpu_time()? - before).as_secs_f64())
+    }
+
+    /// The CPU seconds for one `work`, which is repeated until they can be measured.
+    pub async fn cpu_seconds_each(
+        &self,
+        mut work: impl AsyncFnMut() -> anyhow::Result<()>,
+    ) -> anyhow::Result<f64> {
+        let (before, mut spent, mut repeats) = (self.cpu_time()?, Duration::ZERO, 0);
+        while spent < MEASURABLE {
+            work().await?;
+            (spent, repeats) = (self.cpu_time()? - before, repeats + 1);
+        }
+        Ok(spent.as_secs_f64() / f64::from(repeats))
+    }
+
+    fn number_in(&self, file: &str, label: &str) -> anyhow::Result<f64> {
+        let text = self.read(file)?;
+        let mut words = text.split_whitespace().skip_while(|&word| word != label);
+        let number = words
+            .nth(1)
+            .with_context(|| format!("no {label} in {file}"));
+        Ok(number?.parse()?)
     }
 
     fn read(&self, file: &str) -> anyhow::Result<String> {

@@ -10,6 +10,7 @@ use tokio::net::TcpListener;
 use tokio::process::Command;
 use url::Url;
 
+use super::bare_pusher;
 use super::outpost::MOCK_KEY;
 use super::process::Process;
 
@@ -18,16 +19,23 @@ pub enum Role {
     MockOutpost,
     /// Parses an event and answers as we do, with no check and no store.
     BareRoute,
+    BarePusher,
 }
 
 impl Role {
-    pub async fn start(self) -> anyhow::Result<(Process, Url)> {
+    pub fn command(self) -> anyhow::Result<Command> {
         let name = match self {
             Self::MockOutpost => "mock-outpost",
             Self::BareRoute => "bare-route",
+            Self::BarePusher => "bare-pusher",
         };
-        let mut process =
-            Process::spawn(Command::new(std::env::current_exe()?).args(["--role", name]))?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["--role", name]);
+        Ok(command)
+    }
+
+    pub async fn start(self) -> anyhow::Result<(Process, Url)> {
+        let mut process = Process::spawn(&mut self.command()?)?;
         let url = process.announced_url().await?;
         Ok((process, url))
     }
@@ -47,6 +55,7 @@ impl Role {
                 let router = axum::Router::new().route("/v1/events", post(accept));
                 Ok(axum::serve(listener, router).await?)
             }
+            Self::BarePusher => bare_pusher::serve(),
         }
     }
 }

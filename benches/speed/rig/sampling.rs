@@ -48,6 +48,18 @@ impl Samples {
     }
 }
 
+/// Up to `most` rounds, of which none begins after `seconds`. So a slow build costs samples and not time.
+pub fn rounds_within(most: usize, seconds: u64) -> impl Iterator<Item = usize> {
+    let end = Instant::now() + Duration::from_secs(seconds);
+    (0..most).take_while(move |_| Instant::now() < end)
+}
+
+pub async fn millis(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<f64> {
+    let began = Instant::now();
+    work.await?;
+    Ok(began.elapsed().as_secs_f64() * 1e3)
+}
+
 pub async fn per_second(
     count: usize,
     work: impl Future<Output = anyhow::Result<()>>,

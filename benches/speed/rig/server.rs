@@ -1,4 +1,4 @@
-//! The servers under measurement: ours, and the one on the TypeScript SDK.
+//! The servers under measurement: ours, the one on the TypeScript SDK, and a bare loop of writes.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use axum::http::Request;
 use tokio::process::Command;
 use url::Url;
 
+use super::Role;
 use super::agent::{READERS_SHOP, TOKEN};
 use super::callback::Callback;
 use super::database::Database;
@@ -17,6 +18,8 @@ use super::outpost::{CONCURRENCY, Outpost};
 use super::process::Process;
 
 pub const CATALOG: &str = include_str!("../catalog.toml");
+/// Names a binary to measure in place of the one that was built with the benchmark.
+const OTHER_BUILD: &str = "MCP_OUTPOST_BENCH_SERVER";
 const FILL_BATCH: usize = 500;
 
 pub struct Server {
@@ -63,6 +66,11 @@ impl Deployment {
         self.start_with_outpost_at(&self.outpost.url).await
     }
 
+    pub async fn remove(self, server: Server) -> anyhow::Result<()> {
+        server.process.kill().await?;
+        self.database.remove().await
+    }
+
     /// The defaults, except for the limits that would refuse a benchmark's pace.
     pub async fn start_with_outpost_at(&self, outpost: &str) -> anyhow::Result<Server> {
         let (store, key) = (self.database.store_url(), &*self.outpost.key);
@@ -85,7 +93,10 @@ impl Deployment {
         };
         let (config, more_tables) = (self.config_file(), &self.more_tables);
         std::fs::write(&config, format!("{settings}\n{CATALOG}\n{more_tables}"))?;
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mcp-outpost"));
+        let built = || env!("CARGO_BIN_EXE_mcp-outpost").into();
+        let mut command = Command::new(std::env::var_os(OTHER_BUILD).unwrap_or_else(built));
+        // The server takes such a name for a setting.
+        command.env_remove(OTHER_BUILD);
         Server::run(command.args(["serve", "--config"]).arg(config)).await
     }
 }
@@ -105,6 +116,10 @@ impl Server {
         Self::run(&mut node)
             .await
             .context("this line needs Node.js 22.18 or later")
+    }
+
+    pub async fn of_bare_writes() -> anyhow::Result<Self> {
+        Self::run(&mut Role::BarePusher.command()?).await
     }
 
     async fn run(command: &mut Command) -> anyhow::Result<Self> {

@@ -48,10 +48,19 @@ impl Streams {
         name: &'static str,
         each: impl Iterator<Item = Value>,
     ) -> anyhow::Result<Self> {
-        let mut streams = Vec::new();
-        for arguments in each {
+        let question = |arguments| {
             let params = json!({ "cursor": null, "arguments": arguments });
-            let question = Question::about(name, "events/stream", params);
+            Question::about(name, "events/stream", params)
+        };
+        Self::asking(server, each.map(question)).await
+    }
+
+    pub async fn asking(
+        server: &Server,
+        questions: impl IntoIterator<Item = Question>,
+    ) -> anyhow::Result<Self> {
+        let mut streams = Vec::new();
+        for question in questions {
             let mut connection = Connection::open(&server.mcp).await?;
             let mut stream = Stream {
                 body: connection.send(question.call()?).await?.into_body(),
