@@ -18,6 +18,7 @@ use crate::rig::{ROUNDS, Samples, Scale, within_patience};
 const ORDERS: Orders = Orders::among(100);
 /// Longer than the server's pause, so that commits fall all over it.
 const PAUSE_MILLIS: Range<u64> = 0..250;
+const UNTIL_CONNECTED: Duration = Duration::from_secs(2);
 
 /// The application's side.
 struct Outbox(Schema);
@@ -46,16 +47,19 @@ pub async fn draining(scale: Scale, url: String, store_url: Option<String>) -> R
     Ok(vec![row])
 }
 
-/// The store is SQLite, so that the queries which Postgres counts are the outbox's.
+/// Only the outbox is behind the proxy, and each of its queries is one round trip.
 pub async fn idle(scale: Scale, url: String) -> Rows {
-    let outbox = Outbox::create(&url).await?;
+    let mut outbox = Outbox::create(&url).await?;
+    let proxy = outbox.0.put_behind_proxy()?;
     let mut deployment = Deployment::on_sqlite_and_mock().await?;
     deployment.more_tables = outbox.source();
     let server = deployment.start().await?;
 
-    let (before, began) = (outbox.0.transactions().await?, Instant::now());
+    sleep(UNTIL_CONNECTED).await;
+    let (before, began) = (proxy.round_trips(), Instant::now());
     sleep(Duration::from_secs(scale.of(30) as u64)).await;
-    let queries = outbox.0.transactions().await? - before;
+    let queries = proxy.round_trips() - before;
+    anyhow::ensure!(queries > 0, "the outbox was not asked");
     let rate = queries as f64 / began.elapsed().as_secs_f64();
 
     let (mut stream, mut waits) = (Streams::open(&server, 1).await?, Samples::default());

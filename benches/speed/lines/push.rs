@@ -1,4 +1,4 @@
-//! Events pushed for a second of server CPU, against a server on the TypeScript SDK.
+//! Events pushed for a second of server CPU, against a server on the TypeScript SDK and a bare loop of writes.
 
 use super::Rows;
 use crate::report::{Figure, Row, Target};
@@ -15,20 +15,31 @@ pub async fn measure(scale: Scale, postgres: Option<String>) -> Rows {
     let mut rows = Vec::new();
     let mut ours = Audience::of(deployment.start().await?, streams).await?;
     let mut sdk = Audience::of(Server::on_the_sdk().await?, streams).await?;
+    let mut bare = Audience::of(Server::of_bare_writes().await?, streams).await?;
     for (events, burst, pace) in [(40, 1, "one event at a time"), (100, 10, "ten at a time")] {
         // A round for Node's compiler to warm up.
         sdk.per_cpu_second(events, burst).await?;
-        let [mut our_rates, mut sdk_rates]: [Samples; _] = Default::default();
+        let [mut our_rates, mut sdk_rates, mut bare_rates]: [Samples; _] = Default::default();
         for _ in 0..ROUNDS {
             our_rates.push(ours.per_cpu_second(events, burst).await?);
             sdk_rates.push(sdk.per_cpu_second(events, burst).await?);
+            if burst == 1 {
+                bare_rates.push(bare.per_cpu_second(events, burst).await?);
+            }
         }
         let figure = Figure(our_rates.median(), "per CPU second");
-        rows.push(
-            Row::new(format!("deliveries to {streams} streams, {pace}"), figure)
-                .against("SDK", sdk_rates.median())
-                .target(Target::AtLeast(5.0)),
-        );
+        let row = || Row::new(format!("deliveries to {streams} streams, {pace}"), figure);
+        let against_sdk = row().against("SDK", sdk_rates.median());
+        match burst {
+            // Each delivery is then a write of its own, which no server can spare.
+            1 => rows.extend([
+                against_sdk,
+                row()
+                    .against("bare writes", bare_rates.median())
+                    .target(Target::AtLeast(0.7)),
+            ]),
+            _ => rows.push(against_sdk.target(Target::AtLeast(5.0))),
+        }
     }
     Ok(rows)
 }

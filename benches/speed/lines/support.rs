@@ -42,7 +42,8 @@ pub async fn measure(scale: Scale, postgres: Option<String>) -> Rows {
             seconds(pages.iter().sum()),
         ),
         Row::new("erasing one event in 1000", seconds(erasure)),
-        Row::new("the slowest publish meanwhile", seconds(longest_publish)),
+        Row::new("the slowest publish meanwhile", seconds(longest_publish))
+            .target(Target::AtMost(1.0)),
     ])
 }
 
