@@ -17,6 +17,7 @@ mod polls;
 mod push;
 mod rare_tenant;
 mod reload;
+mod stream;
 mod support;
 mod waiting;
 mod webhooks;
@@ -72,6 +73,10 @@ pub fn all(scale: Scale) -> Vec<Line> {
         lines.push(line(format!("customers/list/{store}"), measure));
         let measure = customers::blocked_others(scale, postgres.clone());
         lines.push(line(format!("customers/blocks/{store}"), measure));
+        let measure = stream::replay(scale, postgres.clone());
+        lines.push(line(format!("stream/replay/{store}"), measure));
+        let measure = stream::lone_event(scale, postgres.clone());
+        lines.push(line(format!("stream/lone/{store}"), measure));
     }
     if let Some(url) = variable("POSTGRES_URL") {
         for (store, postgres) in &stores {
