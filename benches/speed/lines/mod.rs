@@ -4,6 +4,7 @@ mod accept;
 mod backlog;
 mod customers;
 mod derived;
+mod distant;
 mod fan_out;
 mod footprint;
 mod latency;
@@ -83,6 +84,7 @@ pub fn all(scale: Scale) -> Vec<Line> {
             let measure = outbox::draining(scale, url.clone(), postgres.clone());
             lines.push(line(format!("outbox/{store}"), measure));
         }
+        lines.extend(distant::all(scale, &url));
         lines.push(line("outbox/idle", outbox::idle(scale, url)));
     }
     for (outpost, real) in outposts {
