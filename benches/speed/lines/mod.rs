@@ -7,6 +7,7 @@ mod derived;
 mod distant;
 mod fan_out;
 mod footprint;
+mod growth;
 mod latency;
 mod ledger;
 mod log_size;
@@ -107,6 +108,7 @@ pub fn all(scale: Scale) -> Vec<Line> {
         line("paused", paused::measure(scale)),
         line("log-size", log_size::measure(scale)),
     ]);
+    lines.extend(growth::all(scale, &stores));
     lines
 }
 
