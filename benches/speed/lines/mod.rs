@@ -4,8 +4,10 @@ mod accept;
 mod backlog;
 mod customers;
 mod derived;
+mod distant;
 mod fan_out;
 mod footprint;
+mod growth;
 mod latency;
 mod ledger;
 mod log_size;
@@ -17,6 +19,7 @@ mod polls;
 mod push;
 mod rare_tenant;
 mod reload;
+mod stream;
 mod support;
 mod waiting;
 mod webhooks;
@@ -72,12 +75,17 @@ pub fn all(scale: Scale) -> Vec<Line> {
         lines.push(line(format!("customers/list/{store}"), measure));
         let measure = customers::blocked_others(scale, postgres.clone());
         lines.push(line(format!("customers/blocks/{store}"), measure));
+        let measure = stream::replay(scale, postgres.clone());
+        lines.push(line(format!("stream/replay/{store}"), measure));
+        let measure = stream::lone_event(scale, postgres.clone());
+        lines.push(line(format!("stream/lone/{store}"), measure));
     }
     if let Some(url) = variable("POSTGRES_URL") {
         for (store, postgres) in &stores {
             let measure = outbox::draining(scale, url.clone(), postgres.clone());
             lines.push(line(format!("outbox/{store}"), measure));
         }
+        lines.extend(distant::all(scale, &url));
         lines.push(line("outbox/idle", outbox::idle(scale, url)));
     }
     for (outpost, real) in outposts {
@@ -100,6 +108,7 @@ pub fn all(scale: Scale) -> Vec<Line> {
         line("paused", paused::measure(scale)),
         line("log-size", log_size::measure(scale)),
     ]);
+    lines.extend(growth::all(scale, &stores));
     lines
 }
 
