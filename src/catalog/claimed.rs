@@ -3,14 +3,14 @@
 
 use serde_json::Value;
 
-use super::Scalar;
+use super::{Scalar, Values};
 use crate::protocol::limits;
 
 /// A claim's values, of which at least one is an integer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claimed {
     /// The values as the claim has them, and then the other spelling of each integer.
-    spellings: Box<[Scalar]>,
+    spellings: Values,
     values: usize,
 }
 
@@ -30,14 +30,14 @@ impl Claimed {
     }
 
     /// Past 2^53 a number here equals its neighbours, so these can only narrow a search.
-    pub fn spellings(&self) -> &[Scalar] {
+    pub fn spellings(&self) -> &Values {
         &self.spellings
     }
 
     /// The spellings, if a matcher that reads numbers as float64s tells them all from their neighbours.
     pub fn exact_spellings(&self) -> Option<&[Scalar]> {
         let is_large = |one: &Scalar| matches!(one, Scalar::Number(number) if is_large(number));
-        (!self.spellings.iter().any(is_large)).then_some(&self.spellings)
+        (!self.spellings.iter().any(is_large)).then_some(&*self.spellings)
     }
 
     pub fn passes(&self, value: &Value) -> bool {

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use super::converted::fold_case;
 use super::declaration::Operator;
 use super::glob::{self, Glob};
 use super::scale::Scale;
-use super::test::{Ranked, fold_case};
+use super::test::Ranked;
 use super::{Scalar, Test};
 
 #[derive(Debug, PartialEq)]
@@ -62,7 +63,19 @@ impl Comparison {
             |other: &Scalar| self.operator.is_order() && matches!(other, Scalar::Text(_));
         let respelled = others.iter().filter_map(Scalar::respelled);
         let respelled = Vec::from_iter(respelled.filter(|other| !orders_text(other)));
-        let mut tests = Vec::from_iter(others.iter().chain(&respelled).filter_map(with_one));
+        let mut tests = Vec::new();
+        if is_equality && self.scale.is_none() && others.len() > 1 {
+            // As one list, which an index can file and subscriptions can share.
+            let as_list = Self {
+                operator: Operator::In,
+                scale: None,
+                ignores_case: self.ignores_case,
+                in_array: self.in_array || self.operator == Operator::Contains,
+            };
+            tests.extend(as_list.with(&serde_json::json!(others)));
+        } else {
+            tests.extend(others.iter().chain(&respelled).filter_map(with_one));
+        }
         if !integers.is_empty() {
             let test = Test::sharing(integers.into());
             tests.push(match self.operator {

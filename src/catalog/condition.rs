@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{FieldPath, Scalar, Test};
+use super::{Equality, FieldPath, Narrowing, Test};
 use crate::protocol::Event;
 
 /// It holds where any of its tests passes. Nearly always there is just one.
@@ -27,20 +27,6 @@ pub enum Origin {
     Audience,
 }
 
-/// What a field must be for a condition to hold. An index finds candidates by it, so it may be wider than the test.
-pub enum Narrowing<'a> {
-    /// It is one of these, or an array that holds one.
-    OneOf(&'a [Scalar]),
-    AtLeast(&'a Scalar),
-    AtMost(&'a Scalar),
-    /// It is a string that starts so, or an array that holds one.
-    Prefix(&'a str),
-    Suffix(&'a str),
-}
-
-/// The field is one of these values, or an array that holds one.
-pub type Equality<'a> = (&'a FieldPath, &'a [Scalar]);
-
 impl Condition {
     /// `None` for no tests.
     pub fn any_of(
@@ -56,20 +42,27 @@ impl Condition {
         })
     }
 
-    /// `None` where no index of one field can help.
-    pub fn narrowing(&self) -> Option<(&FieldPath, Narrowing<'_>)> {
-        let (field, test) = &self.first;
-        let is_plain = !self.is_negated && self.alternatives.is_empty();
-        Some((field, narrowing_of(test).filter(|_| is_plain)?))
+    /// Where it holds, each of these is true of its `fields`.
+    pub fn narrowings(&self) -> Vec<Narrowing<'_>> {
+        let (_, test) = &self.first;
+        match self.is_negated {
+            _ if self.alternatives.iter().any(|(_, other)| other != test) => Vec::new(),
+            true => Vec::from_iter(test.narrowing_of_negation()),
+            false => test.narrowings(),
+        }
     }
 
     /// Where it holds, one of these does. `None` if it has a test of another kind.
     pub fn equalities(&self) -> Option<Vec<Equality<'_>>> {
-        let each = self.tests().map(|(field, test)| match narrowing_of(test)? {
-            Narrowing::OneOf(values) if !self.is_negated => Some((field, values)),
-            _ => None,
-        });
-        each.collect()
+        let each = self
+            .tests()
+            .map(|(field, test)| Some((field, test.one_of()?)));
+        each.map(|one| one.filter(|_| !self.is_negated)).collect()
+    }
+
+    /// Its equalities and narrowings are then about the folded fields. Only an argument can, and all its tests are alike.
+    pub fn ignores_case(&self) -> bool {
+        matches!(self.first.1, Test::IgnoringCase(_))
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &FieldPath> {
@@ -115,22 +108,6 @@ impl Condition {
     }
 }
 
-fn narrowing_of(test: &Test) -> Option<Narrowing<'_>> {
-    Some(match test {
-        Test::AnyItem(test) => narrowing_of(test)?,
-        Test::Equals(value) | Test::Contains(value) => {
-            Narrowing::OneOf(std::slice::from_ref(value))
-        }
-        Test::OneOf(values) => Narrowing::OneOf(values),
-        Test::Claimed(claimed) => Narrowing::OneOf(claimed.spellings()),
-        Test::Above(bound) | Test::AtLeast(bound) => Narrowing::AtLeast(bound),
-        Test::Below(bound) | Test::AtMost(bound) => Narrowing::AtMost(bound),
-        Test::StartsWith(start) => Narrowing::Prefix(start),
-        Test::EndsWith(end) => Narrowing::Suffix(end),
-        _ => return None,
-    })
-}
-
 fn filter_of(field: &FieldPath, test: &Test) -> Option<Value> {
     let mut steps = field.steps().iter().rev();
     // Outpost would read a key that starts with `$` as an operator.
@@ -141,6 +118,20 @@ fn filter_of(field: &FieldPath, test: &Test) -> Option<Value> {
 }
 
 fn passes(field: &FieldPath, test: &Test, event: &Event) -> bool {
+    match test {
+        Test::IgnoringCase(test) => return field.folded(event).iter().any(|one| test.passes(one)),
+        Test::AnyOf(tests)
+            if matches!(tests.first(), Some(Test::IgnoringCase(_) | Test::Ranked(_))) =>
+        {
+            return tests.iter().any(|test| passes(field, test, event));
+        }
+        Test::Ranked(ranked) if !field.any(event, |value| test.needs_digits_of(value)) => {
+            if let Some(ranks) = field.ranks(&ranked.scale, event) {
+                return ranked.passes_any(ranks);
+            }
+        }
+        _ => {}
+    }
     let mut needs_digits = false;
     let passes = field.any(event, |value| {
         needs_digits = test.needs_digits_of(value);

@@ -9,6 +9,7 @@ use super::argument::Argument;
 use super::declaration::{Declaration, Mistake, PayloadCheck};
 use super::derived::{Derivation, EVENTS_ARGUMENT, Sources};
 use super::drift::TestedFields;
+use super::interner::shared_identity;
 use super::kind::Kind;
 use super::schema::{Mismatch, Schema};
 use super::search::Terms;
@@ -260,7 +261,7 @@ impl EventType {
         }
         Ok(Selection {
             form: self.form.clone(),
-            identity: (self.derivation.as_ref()).map(|_| Arc::new(identity.clone())),
+            identity: (self.derivation.as_ref()).map(|_| shared_identity(identity)),
             conditions: conditions.into(),
             omitted: omitted.into(),
             principal: identity.principal.clone(),

@@ -1,6 +1,11 @@
 //! Globs as in paths. A caller writes the glob, so matching never backtracks.
 
+mod literals;
+
 use std::ops::RangeInclusive;
+
+use super::Narrowing;
+use literals::{Literals, Seen};
 
 /// One bit of a `u128` for each, and one for the end.
 pub const MOST_CHARS: usize = 127;
@@ -10,6 +15,7 @@ pub const SYNTAX: &str = "A glob: * is any text without a slash, ** any text, ? 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Glob {
     pub source: Box<str>,
+    literals: Literals,
     /// Sorted.
     letters: Vec<(char, u128)>,
     classes: Vec<Class>,
@@ -42,6 +48,7 @@ impl Glob {
         };
         // For each open brace, its place and those of its commas.
         let (mut at, mut open) = (0, Vec::<Vec<usize>>::new());
+        let mut seen = Seen::default();
         while let Some(rest @ [letter, ..]) = chars.get(at..) {
             let starts_folder = matches!(chars[..at], [] | [.., '/' | '{' | ',']);
             at += match (letter, rest) {
@@ -62,14 +69,24 @@ impl Glob {
                     open.last_mut()?.push(at);
                     1
                 }
-                ('}', _) if !open.is_empty() => glob.add_choices(&open.pop()?, at),
-                _ => glob.add_letter(*letter, at),
+                ('}', _) if !open.is_empty() => {
+                    let marks = open.pop()?;
+                    if open.is_empty() {
+                        seen.add_group(&marks, at);
+                    }
+                    glob.add_choices(&marks, at)
+                }
+                _ => {
+                    seen.add_letter(at, open.len());
+                    glob.add_letter(*letter, at)
+                }
             };
         }
         for at in open.into_iter().flatten() {
             glob.add_letter(chars[at], at);
         }
         glob.jumps.sort_unstable();
+        glob.literals = seen.into_literals(source);
         Some(glob)
     }
 
@@ -78,6 +95,14 @@ impl Glob {
     }
 
     pub fn matches(&self, text: &str) -> bool {
+        self.literals.are_in(&self.source, text) && self.accepts(text)
+    }
+
+    pub(super) fn narrowings(&self) -> Vec<Narrowing<'_>> {
+        self.literals.narrowings(&self.source)
+    }
+
+    fn accepts(&self, text: &str) -> bool {
         let step = |states: u128, letter: char| {
             let (mut advancing, mut staying) = (0, self.double_stars);
             if let Ok(index) = self.find(letter) {
@@ -186,7 +211,29 @@ impl Class {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn literals_rule_out_nothing_that_the_automaton_accepts(
+            source in r"([aé/*?,{}\[\]]|\*\*/|\[aé\]|\{[aé*]{0,2},[aé/]{0,2}\}){0,6}",
+        ) {
+            let (glob, mut texts) = (Glob::new(&source).unwrap(), vec![source.clone()]);
+            let mut longest = vec![String::new()];
+            for _ in 0..5 {
+                texts.extend(longest.clone());
+                longest = Vec::from_iter(longest.iter().flat_map(|text| ["a", "é", "/"].map(|one| text.clone() + one)));
+            }
+            for text in texts {
+                prop_assert_eq!(glob.matches(&text), glob.accepts(&text), "{}", text);
+            }
+        }
+    }
 
     #[test]
     fn only_a_double_star_crosses_a_slash() {

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -60,6 +61,24 @@ impl FieldPath {
     /// Whether any value at this path passes `test`.
     pub fn any<'a>(&self, event: &'a Event, test: impl FnMut(&'a Value) -> bool) -> bool {
         self.any_under(|name| event.field(name), test)
+    }
+
+    pub fn values<'a>(&self, event: &'a Event) -> Vec<&'a Value> {
+        let mut values = Vec::new();
+        self.any(event, |value| {
+            values.push(value);
+            false
+        });
+        values
+    }
+
+    /// What `make` gave when it was first asked about this field of the event.
+    pub(super) fn memo<'a, T: Any + Send + Sync>(
+        &self,
+        event: &'a Event,
+        make: impl Fn() -> T,
+    ) -> &'a T {
+        event.fields.memo(&self.0, make)
     }
 
     /// As `any`, in an object whose members `top_level` gives by their names.

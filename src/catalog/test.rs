@@ -5,16 +5,17 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::Scalar;
 use super::claimed::Claimed;
+use super::converted::{Ranks, fold_case};
 use super::declaration::Operator;
 use super::glob::Glob;
 use super::scale::{Rank, Scale};
+use super::{Scalar, Values};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     Equals(Scalar),
-    OneOf(Box<[Scalar]>),
+    OneOf(Values),
     Claimed(Box<Claimed>),
     Above(Scalar),
     AtLeast(Scalar),
@@ -49,7 +50,7 @@ impl Test {
         match (Claimed::of(&values), &*values) {
             (Some(claimed), _) => Self::Claimed(claimed.into()),
             (None, [one]) => Self::Equals(one.clone()),
-            (None, _) => Self::OneOf(values),
+            (None, _) => Self::OneOf(values.into_iter().collect()),
         }
     }
 
@@ -135,17 +136,7 @@ impl Ranked {
     }
 
     fn passes(&self, value: &Value) -> bool {
-        let fits = match self.operator {
-            Operator::Gt => Ordering::is_gt,
-            Operator::Gte => Ordering::is_ge,
-            Operator::Lt => Ordering::is_lt,
-            Operator::Lte => Ordering::is_le,
-            _ => Ordering::is_eq,
-        };
-        let passes = |value| {
-            let rank = self.scale.rank(value);
-            rank.is_some_and(|rank| self.ranks.iter().any(|bound| fits(rank.cmp(bound))))
-        };
+        let passes = |value| self.scale.rank(value).is_some_and(|rank| self.takes(&rank));
         match self.operator {
             Operator::Contains => value
                 .as_array()
@@ -153,16 +144,25 @@ impl Ranked {
             _ => passes(value),
         }
     }
-}
 
-pub(super) fn fold_case(value: &Value) -> Value {
-    match value {
-        Value::String(text) if text.is_ascii() => text.to_ascii_lowercase().into(),
-        Value::String(text) => caseless::default_case_fold_str(text).into(),
-        Value::Array(items) => items.iter().map(fold_case).collect(),
-        // No test looks into an object, so it need not be copied.
-        Value::Object(_) => json!({}),
-        other => other.clone(),
+    /// As `passes`, for a field that is parsed already.
+    pub(super) fn passes_any(&self, ranks: &Ranks) -> bool {
+        let ranks = match self.operator {
+            Operator::Contains => &ranks.of_items,
+            _ => &ranks.of_values,
+        };
+        ranks.iter().any(|rank| self.takes(rank))
+    }
+
+    fn takes(&self, rank: &Rank) -> bool {
+        let fits = match self.operator {
+            Operator::Gt => Ordering::is_gt,
+            Operator::Gte => Ordering::is_ge,
+            Operator::Lt => Ordering::is_lt,
+            Operator::Lte => Ordering::is_le,
+            _ => Ordering::is_eq,
+        };
+        self.ranks.iter().any(|bound| fits(rank.cmp(bound)))
     }
 }
 

@@ -1,26 +1,33 @@
 //! Finds those whom an event may concern, at a cost that follows their number and not the total.
 
+mod lists;
+mod operand;
 mod ranking;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::ops::RangeInclusive;
 
-use super::scalars_at;
-use crate::catalog::{Equality, FieldPath, Scalar, Selection};
+use crate::catalog::{Condition, OneOf, Scalar, Selection, Values};
 use crate::protocol::{Event, ids};
+use lists::Lists;
+use operand::{Operand, flattened};
 use ranking::{EVERY_RANK, Rank, Ranked, Ranking, rankings_of};
 
 /// How far crowds are counted, and then how far where that is a tie. Beyond it one is as bad as another.
 const CROWDED: usize = 16;
 const OVERCROWDED: usize = 256;
-/// A claim may give an interest thousands of places.
+/// Of an interest's places, and of a list's values, of which a claim may have thousands.
 const PLACES_COUNTED: usize = 8;
+/// So few are tried sooner than a text is cut into grams.
+const WORTH_GRAMS: usize = 64;
 
 /// Each interest is in its tenant's bucket, and in those of the values of one condition that tests for equality.
-/// There it has a rank, by one range or prefix. A bucket is known by a hash, so a collision only adds a candidate.
+/// A long list of values has one bucket for them all. There it has a rank, by one of its other tests.
+/// A bucket is known by a hash, so a collision only adds a candidate.
 #[derive(Default)]
 pub struct InterestIndex {
     entries: BTreeSet<(Place, i64)>,
@@ -28,6 +35,7 @@ pub struct InterestIndex {
     /// By event name, the shapes in use. An interest refers to one by its number here.
     shapes: HashMap<Box<str>, Vec<usize>>,
     counted_shapes: Vec<(Shape, usize)>,
+    lists: Lists,
     hasher: RandomState,
 }
 
@@ -35,21 +43,27 @@ type Place = (u64, Rank);
 
 struct Filed {
     places: Box<[Place]>,
-    shapes: Box<[usize]>,
+    uses: Box<[Use]>,
+}
+
+/// The number of a shape, and the id of the list whose bucket it leads to.
+struct Use {
+    shape: usize,
+    list: Option<usize>,
 }
 
 /// One way to file an interest. An event that concerns it leads to one of the places, by one of the shapes.
 #[derive(Default)]
-struct Filing {
-    shapes: Vec<Shape>,
+struct Filing<'a> {
+    shapes: Vec<(Shape, Option<(usize, &'a Values)>)>,
     places: Vec<Place>,
 }
 
 /// Which of an event's fields lead to a bucket, and to ranks within it.
 #[derive(Clone, Default, PartialEq, Hash)]
 struct Shape {
-    equal: Option<FieldPath>,
-    ranked: Option<(FieldPath, Ranking)>,
+    equal: Option<Operand>,
+    ranked: Option<(Operand, Ranking)>,
 }
 
 #[derive(Hash)]
@@ -58,8 +72,15 @@ enum Bucket<'a> {
     Shaped {
         name: &'a str,
         shape: &'a Shape,
-        value: Option<&'a Scalar>,
+        key: Key<'a>,
     },
+}
+
+#[derive(Hash)]
+enum Key<'a> {
+    Any,
+    Value(&'a Scalar),
+    List(usize),
 }
 
 impl InterestIndex {
@@ -74,25 +95,32 @@ impl InterestIndex {
         self.remove(id);
         let Filing { shapes, mut places } = match selection {
             Some(selection) if selection.only_when_listed => Filing::default(),
-            _ => self.least_crowded(name, selection),
+            _ => self.least_crowded(name, selection.map_or(&[], |one| &one.conditions)),
         };
-        let shapes = shapes.into_iter().map(|one| self.count_shape(name, one));
-        let shapes = shapes.collect();
+        let uses = shapes.into_iter().map(|(shape, list)| Use {
+            shape: self.count_shape(name, shape),
+            list: list.map(|(id, values)| {
+                self.lists.acquire(id, values);
+                id
+            }),
+        });
+        let uses = uses.collect();
         places.extend(tenant.map(|tenant| (self.hash(Bucket::Tenant(tenant)), Rank::default())));
         self.entries.extend(places.iter().map(|&place| (place, id)));
         let places = places.into();
-        self.filed.insert(id, Filed { places, shapes });
+        self.filed.insert(id, Filed { places, uses });
     }
 
     pub fn remove(&mut self, id: i64) {
-        let Some(Filed { places, shapes }) = self.filed.remove(&id) else {
+        let Some(Filed { places, uses }) = self.filed.remove(&id) else {
             return;
         };
         for place in places {
             self.entries.remove(&(place, id));
         }
-        for shape in shapes {
+        for Use { shape, list } in uses {
             self.counted_shapes[shape].1 -= 1;
+            list.into_iter().for_each(|id| self.lists.release(id));
         }
     }
 
@@ -120,81 +148,140 @@ impl InterestIndex {
 
     fn add_candidates(&self, shape: &Shape, event: &Event, ids: &mut Vec<i64>) {
         let name = &*event.name;
-        let bucket_of = |value| self.hash(Bucket::Shaped { name, shape, value });
-        let values = shape.equal.as_ref().map(|field| scalars_at(field, event));
-        let mut buckets = match &values {
-            Some(values) => values.iter().map(Some).map(bucket_of).collect(),
-            None => vec![bucket_of(None)],
-        };
+        let bucket_of = |key: Key<'_>| self.hash(Bucket::Shaped { name, shape, key });
+        let mut buckets = Vec::new();
+        match &shape.equal {
+            None => buckets.push(bucket_of(Key::Any)),
+            Some(operand) => {
+                for value in flattened(&operand.values(event)).filter_map(Scalar::new) {
+                    buckets.push(bucket_of(Key::Value(&value)));
+                    buckets.extend(self.lists.having(&value).map(Key::List).map(bucket_of));
+                }
+            }
+        }
         buckets.sort_unstable();
         buckets.dedup();
-        let Some((field, ranking)) = &shape.ranked else {
-            return ids.extend(buckets.iter().flat_map(|&one| self.within(one, EVERY_RANK)));
+        let all = || buckets.iter().flat_map(|&one| self.within(one, EVERY_RANK));
+        let is_worth_ranks = |(_, ranking): &&(Operand, Ranking)| match ranking {
+            Ranking::Gram { .. } => all().nth(WORTH_GRAMS).is_some(),
+            _ => all().next().is_some(),
         };
-        // Two long arrays in one event must not cost their product.
-        buckets.retain(|&bucket| self.within(bucket, EVERY_RANK).next().is_some());
-        for ranks in ranking.ranks_for(&scalars_at(field, event)) {
-            for &bucket in &buckets {
-                ids.extend(self.within(bucket, ranks.clone()));
-            }
+        let Some((operand, ranking)) = shape.ranked.as_ref().filter(is_worth_ranks) else {
+            return ids.extend(all());
+        };
+        let ranges = ranking.ranks_for(&operand.values(event));
+        for &bucket in &buckets {
+            self.add_within(bucket, &ranges, ids);
+        }
+    }
+
+    /// Each side skips ahead to the other, so the cost follows the shorter of the two.
+    fn add_within(&self, bucket: u64, mut ranges: &[RangeInclusive<Rank>], ids: &mut Vec<i64>) {
+        while let Some(ranks) = ranges.first() {
+            let mut rest = self.entries.range(((bucket, *ranks.start()), i64::MIN)..);
+            let next = loop {
+                match rest.next().filter(|((own, _), _)| *own == bucket) {
+                    Some(((_, rank), id)) if ranks.contains(rank) => ids.push(*id),
+                    Some(((_, rank), _)) => break rank,
+                    None => return,
+                }
+            };
+            ranges = &ranges[ranges.partition_point(|ranks| ranks.end() < next)..];
         }
     }
 
     /// The emptiest choice, so that a value that everyone shares does not become the one that tells them apart.
-    fn least_crowded(&self, name: &str, selection: Option<&Selection>) -> Filing {
-        let conditions = || selection.iter().flat_map(|one| &one.conditions);
-        let narrowings: Vec<_> = conditions().filter_map(|one| one.narrowing()).collect();
-        let rankings = rankings_of(&narrowings);
+    fn least_crowded<'a>(&self, name: &str, conditions: &'a [Condition]) -> Filing<'a> {
+        let (exclusions, rankings): (Vec<_>, Vec<_>) =
+            (rankings_of(conditions).into_iter()).partition(Ranked::excludes);
+        let equalities = conditions.iter().filter_map(|condition| {
+            let each = condition.equalities()?.into_iter().map(|(field, values)| {
+                let operand = Operand {
+                    fields: [field.clone()].into(),
+                    ignores_case: condition.ignores_case(),
+                };
+                (operand, values)
+            });
+            Some(Vec::from_iter(each))
+        });
         let mut choices = Vec::new();
-        for equalities in each_or_none(conditions().filter_map(|one| one.equalities())) {
-            for ranked in each_or_none(rankings.iter()) {
-                let mut filing = Filing::default();
-                for equality in each_or_none(equalities.iter().flatten().copied()) {
-                    self.add_places(&mut filing, name, equality, ranked);
-                }
-                choices.push(filing);
+        for equalities in each_or_none(equalities) {
+            let filing =
+                |ranked| self.filing(name, equalities.as_deref().unwrap_or_default(), ranked);
+            choices.extend(rankings.iter().map(Some).map(filing));
+            if rankings.is_empty() {
+                // An excluded value spares only the events that have it, so here the most crowded is the best.
+                let excluding = exclusions.iter().map(Some).map(filing);
+                let best = excluding.min_by_key(|one| Reverse(self.crowding(one, CROWDED).1));
+                choices.push(best.unwrap_or_else(|| filing(None)));
             }
         }
         for most in [CROWDED, OVERCROWDED] {
-            let crowding = |filing: &Filing| self.crowding(&filing.places, most);
-            choices.sort_by_cached_key(crowding);
-            let [best, next, ..] = &choices[..] else {
+            if choices.len() == 1 {
                 break;
-            };
-            if crowding(best).0 < most || crowding(best) < crowding(next) {
+            }
+            let crowds = Vec::from_iter(choices.iter().map(|one| self.crowding(one, most)));
+            let least = crowds.iter().copied().min().unwrap_or_default();
+            let mut crowds = crowds.into_iter();
+            choices.retain(|_| crowds.next() == Some(least));
+            if least.0 < most {
                 break;
             }
         }
         choices.into_iter().next().unwrap_or_default()
     }
 
-    fn add_places(
+    fn filing<'a>(
         &self,
-        filing: &mut Filing,
         name: &str,
-        equality: Option<Equality<'_>>,
-        ranked: Option<&Ranked<'_>>,
-    ) {
-        let shape = &Shape {
-            equal: equality.map(|(field, _)| field.clone()),
-            ranked: ranked.map(|one| (one.field.clone(), one.ranking)),
-        };
-        for value in each_or_none(equality.iter().flat_map(|(_, values)| *values)) {
-            let bucket = self.hash(Bucket::Shaped { name, shape, value });
-            let ranks = each_or_none(ranked.iter().flat_map(|one| &one.ranks));
-            let place = |rank: Option<&Rank>| (bucket, rank.copied().unwrap_or_default());
-            filing.places.extend(ranks.into_iter().map(place));
+        equalities: &[(Operand, OneOf<'a>)],
+        ranked: Option<&Ranked>,
+    ) -> Filing<'a> {
+        let mut filing = Filing::default();
+        for equality in each_or_none(equalities.iter()) {
+            let shape = &Shape {
+                equal: equality.map(|(operand, _)| operand.clone()),
+                ranked: ranked.map(|one| (one.operand.clone(), one.ranking)),
+            };
+            let list = match equality {
+                Some(&(_, OneOf::List(values))) => values.shared_id().map(|id| (id, values)),
+                _ => None,
+            };
+            let keys = match (list, equality) {
+                (Some((id, _)), _) => vec![Key::List(id)],
+                (None, Some((_, values))) => values.iter().map(Key::Value).collect(),
+                (None, None) => vec![Key::Any],
+            };
+            for key in keys {
+                let bucket = self.hash(Bucket::Shaped { name, shape, key });
+                let ranks = each_or_none(ranked.iter().flat_map(|one| &one.ranks));
+                let place = |rank: Option<&Rank>| (bucket, rank.copied().unwrap_or_default());
+                filing.places.extend(ranks.into_iter().map(place));
+            }
+            filing.shapes.push((shape.clone(), list));
         }
-        filing.shapes.push(shape.clone());
+        filing
     }
 
-    /// How many are in the fullest of these buckets, and how many at the fullest of these very places.
-    fn crowding(&self, places: &[Place], most: usize) -> (usize, usize) {
+    /// How many are in the fullest of its buckets, and how many at the fullest of its very places.
+    fn crowding(&self, filing: &Filing<'_>, most: usize) -> (usize, usize) {
         let count = |ranks: fn(Rank) -> RangeInclusive<Rank>| {
             let at = |&(bucket, rank): &Place| self.within(bucket, ranks(rank)).take(most).count();
-            places.iter().take(PLACES_COUNTED).map(at).fold(0, Ord::max)
+            filing
+                .places
+                .iter()
+                .take(PLACES_COUNTED)
+                .map(at)
+                .fold(0, Ord::max)
         };
-        (count(|_| EVERY_RANK), count(|rank| rank..=rank))
+        // An event leads to the buckets of all the lists that have its value.
+        let lists = filing.shapes.iter().filter_map(|(_, list)| *list);
+        let values = lists.flat_map(|(_, values)| values.iter().take(PLACES_COUNTED));
+        let sharing = values.map(|value| self.lists.having(value).take(most).count());
+        (
+            sharing.fold(count(|_| EVERY_RANK), Ord::max),
+            count(|rank| rank..=rank),
+        )
     }
 
     fn count_shape(&mut self, name: &str, shape: Shape) -> usize {

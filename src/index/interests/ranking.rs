@@ -1,13 +1,20 @@
-//! Ranges, prefixes and suffixes as places in one order, so that an ordered set can find them.
+//! Ranges, parts of texts and excluded values as places in one order, so that an ordered set can find them.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::RangeInclusive;
 
-use crate::catalog::{FieldPath, Narrowing, Scalar};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::operand::{Operand, flattened};
+use crate::catalog::{Condition, Narrowing, Scalar};
 use crate::protocol::json;
 
 /// Affixes that are alike for this many bytes are not told apart.
 const LONGEST_AFFIX: usize = 128;
+const LONGEST_GRAM: usize = size_of::<u64>();
+/// Each is weighed when an interest is filed.
+const MOST_CHOICES: usize = 8;
 
 /// A 128-bit number in halves, which take less room in a set.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,19 +37,37 @@ pub enum Ranking {
     Suffix {
         bytes: usize,
     },
+    /// So many bytes in a row, from anywhere in a text.
+    Gram {
+        bytes: usize,
+    },
+    /// A value that it does not want, as the field or as one of its items.
+    Excluded {
+        as_item: bool,
+    },
 }
 
 /// One way to rank an interest.
-pub struct Ranked<'a> {
-    pub field: &'a FieldPath,
+pub struct Ranked {
+    pub operand: Operand,
     pub ranking: Ranking,
     pub ranks: Vec<Rank>,
 }
 
-pub fn rankings_of<'a>(narrowings: &[(&'a FieldPath, Narrowing<'_>)]) -> Vec<Ranked<'a>> {
-    let bounds_of = |wanted: &FieldPath| {
+pub fn rankings_of(conditions: &[Condition]) -> Vec<Ranked> {
+    let mut narrowings = Vec::new();
+    for condition in conditions {
+        for narrowing in condition.narrowings().into_iter().take(MOST_CHOICES) {
+            let operand = Operand {
+                fields: condition.fields().cloned().collect(),
+                ignores_case: condition.ignores_case(),
+            };
+            narrowings.push((operand, narrowing));
+        }
+    }
+    let bounds_of = |wanted: &Operand| {
         let (mut lower, mut upper) = (None, None);
-        for (_, narrowing) in narrowings.iter().filter(|(field, _)| *field == wanted) {
+        for (_, narrowing) in narrowings.iter().filter(|(operand, _)| operand == wanted) {
             match narrowing {
                 Narrowing::AtLeast(bound) => lower = lower.max(Some(order_of(bound))),
                 Narrowing::AtMost(bound) => upper = Some(order_of(bound)),
@@ -51,51 +76,67 @@ pub fn rankings_of<'a>(narrowings: &[(&'a FieldPath, Narrowing<'_>)]) -> Vec<Ran
         }
         lower.zip(upper).filter(|(lower, upper)| lower <= upper)
     };
-    let rank = |&(field, ref narrowing): &(&'a FieldPath, Narrowing<'_>)| {
-        let affix = |text: &str, ranking: fn(usize) -> Ranking| {
-            let ranking = ranking(text.len().min(LONGEST_AFFIX));
-            (ranking, Vec::from_iter(ranking.affix_of(text)))
-        };
-        let (ranking, ranks) = match (narrowing, bounds_of(field)) {
-            (Narrowing::OneOf(_), _) => return None,
+    let affix = |text: &str, ranking: fn(usize) -> Ranking| {
+        let ranking = ranking(text.len().min(LONGEST_AFFIX));
+        vec![(ranking, Vec::from_iter(ranking.affix_of(text)))]
+    };
+    let bound = |ranking, bound| vec![(ranking, vec![order_of(bound).into()])];
+    let mut rankings = Vec::new();
+    for (operand, narrowing) in &narrowings {
+        let ways = match (narrowing, bounds_of(operand)) {
             (Narrowing::Prefix(start), _) => affix(start, |bytes| Ranking::Prefix { bytes }),
             (Narrowing::Suffix(end), _) => affix(end, |bytes| Ranking::Suffix { bytes }),
-            (_, Some((lower, upper))) => blocks_of(lower, upper),
-            (Narrowing::AtLeast(bound), _) => (Ranking::LowerBound, vec![order_of(bound).into()]),
-            (Narrowing::AtMost(bound), _) => (Ranking::UpperBound, vec![order_of(bound).into()]),
+            (Narrowing::Infix(parts), _) => grams_of(parts),
+            (Narrowing::NoneOf(values), _) => exclusions(values, false),
+            (Narrowing::Lacks(value), _) => exclusions(std::slice::from_ref(value), true),
+            (_, Some((lower, upper))) => vec![blocks_of(lower, upper)],
+            (Narrowing::AtLeast(lower), _) => bound(Ranking::LowerBound, lower),
+            (Narrowing::AtMost(upper), _) => bound(Ranking::UpperBound, upper),
         };
-        Some(Ranked {
-            field,
+        rankings.extend(ways.into_iter().map(|(ranking, ranks)| Ranked {
+            operand: operand.clone(),
             ranking,
             ranks,
-        })
-    };
-    narrowings.iter().filter_map(rank).collect()
+        }));
+    }
+    rankings
+}
+
+impl Ranked {
+    pub fn excludes(&self) -> bool {
+        matches!(self.ranking, Ranking::Excluded { .. })
+    }
 }
 
 impl Ranking {
-    /// The ranks of the interests that a field with these values may concern.
-    pub fn ranks_for(self, values: &[Scalar]) -> Vec<RangeInclusive<Rank>> {
+    /// The ranks of the interests that a field with these values may concern, in order and apart.
+    pub fn ranks_for(self, values: &[&Value]) -> Vec<RangeInclusive<Rank>> {
+        let texts = || flattened(values).filter_map(Value::as_str);
         // In an array, one element may pass the lower bound and another the upper.
-        let orders = values.iter().map(order_of);
-        let Some((least, greatest)) = orders.clone().min().zip(orders.max()) else {
-            return Vec::new();
+        let between = |ends: &dyn Fn(u128, u128) -> (u128, u128)| {
+            let scalars = flattened(values).filter_map(Scalar::new);
+            let orders = Vec::from_iter(scalars.map(|one| order_of(&one)));
+            let extremes = orders.iter().min().zip(orders.iter().max());
+            let ends = extremes.map(|(&least, &greatest)| ends(least, greatest));
+            Vec::from_iter(ends.map(|(lowest, highest)| lowest.into()..=highest.into()))
         };
-        let between = |lowest: u128, highest: u128| vec![lowest.into()..=highest.into()];
         match self {
-            Self::LowerBound => between(0, greatest),
-            Self::UpperBound => between(least, u128::MAX),
-            Self::Block { bits } => between(least >> bits, greatest >> bits),
+            Self::LowerBound => between(&|_, greatest| (0, greatest)),
+            Self::UpperBound => between(&|least, _| (least, u128::MAX)),
+            Self::Block { bits } => between(&|least, greatest| (least >> bits, greatest >> bits)),
             Self::Prefix { .. } | Self::Suffix { .. } => {
-                let affixes = values.iter().filter_map(|value| match value {
-                    Scalar::Text(text) => self.affix_of(text),
-                    _ => None,
-                });
-                let mut ranks: Vec<_> = affixes.collect();
-                ranks.sort_unstable();
-                ranks.dedup();
-                ranks.into_iter().map(|rank| rank..=rank).collect()
+                let ranks = sorted(texts().filter_map(|text| self.affix_of(text)));
+                ranks.map(|rank| rank..=rank).collect()
             }
+            Self::Gram { bytes } => {
+                let grams = texts().flat_map(|text| text.as_bytes().windows(bytes));
+                let ranks = sorted(grams.map(number_of)).map(|gram| Rank(0, gram));
+                ranks.map(|rank| rank..=rank).collect()
+            }
+            Self::Excluded { as_item: true } => {
+                all_but(values.iter().filter_map(|one| one.as_array()).flatten())
+            }
+            Self::Excluded { as_item: false } => all_but(values.iter().copied()),
         }
     }
 
@@ -109,6 +150,70 @@ impl Ranking {
         hasher.write(affix);
         Some(Rank(hasher.finish(), 0))
     }
+}
+
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    let mut items = Vec::from_iter(items);
+    items.sort_unstable();
+    items.dedup();
+    items.into_iter()
+}
+
+/// Each way has one gram of every part. A text is read again for each length, so there are few lengths.
+fn grams_of(parts: &[&str]) -> Vec<(Ranking, Vec<Rank>)> {
+    let lengths = || parts.iter().map(|part| part.len());
+    let Some(log) = lengths().fold(LONGEST_GRAM, Ord::min).checked_ilog2() else {
+        return Vec::new();
+    };
+    let bytes = 1 << log;
+    let way = |start: usize| {
+        let gram =
+            |part: &&str| number_of(&part.as_bytes()[start.min(part.len() - bytes)..][..bytes]);
+        let ranks = parts.iter().map(|part| Rank(0, gram(part)));
+        (Ranking::Gram { bytes }, ranks.collect())
+    };
+    let starts = (0..lengths().fold(0, Ord::max)).step_by(bytes);
+    // From the end, where names that are alike tend to differ.
+    starts.rev().take(MOST_CHOICES).map(way).collect()
+}
+
+fn number_of(gram: &[u8]) -> u64 {
+    gram.iter()
+        .fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+/// In order of rank, so that lists agree on a value that they share, wherever each has it.
+fn exclusions(values: &[Scalar], as_item: bool) -> Vec<(Ranking, Vec<Rank>)> {
+    let digests = sorted(values.iter().take(MOST_CHOICES).map(digest_of));
+    let way = |digest: u128| (Ranking::Excluded { as_item }, vec![digest.into()]);
+    digests.map(way).collect()
+}
+
+fn all_but<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<RangeInclusive<Rank>> {
+    let (mut ranges, mut lowest) = (Vec::new(), Some(0));
+    for digest in sorted(values.filter_map(Scalar::new).map(|one| digest_of(&one))) {
+        let before = lowest.filter(|&lowest| lowest < digest);
+        ranges.extend(before.map(|lowest| lowest.into()..=(digest - 1).into()));
+        lowest = digest.checked_add(1);
+    }
+    ranges.extend(lowest.map(|lowest| lowest.into()..=u128::MAX.into()));
+    ranges
+}
+
+/// The same only for equal values. A collision would hide a candidate, so this hash is a cryptographic one.
+fn digest_of(value: &Scalar) -> u128 {
+    let of = |kind: u8, bytes: &[u8]| {
+        Sha256::new_with_prefix([kind])
+            .chain_update(bytes)
+            .finalize()
+    };
+    let hash = match value {
+        Scalar::Null => of(0, &[]),
+        Scalar::Bool(flag) => of(1, &[u8::from(*flag)]),
+        Scalar::Number(number) => of(2, &json::float(number).to_be_bytes()),
+        Scalar::Text(text) => of(3, text.as_bytes()),
+    };
+    u128::from_be_bytes(std::array::from_fn(|at| hash[at]))
 }
 
 /// The smallest blocks of which two cover the interval.

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::path::Path;
 
+use mcp_outpost::catalog::Selection;
 use mcp_outpost::catalog::filter;
-use mcp_outpost::catalog::{Narrowing, Selection};
 use mcp_outpost::clock::Timestamp;
 use mcp_outpost::config::Document;
 use mcp_outpost::outpost::Recipients;
@@ -235,9 +235,10 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
     };
     // An index must find whatever a condition takes.
     for condition in selection.conditions.iter().filter(|one| one.holds(&event)) {
-        if let Some((field, Narrowing::OneOf(wanted))) = condition.narrowing() {
+        let equalities = condition.equalities().filter(|_| !condition.ignores_case());
+        if let Some([(field, wanted)]) = equalities.as_deref() {
             let is_wanted = |value: &Value| {
-                json!(wanted).as_array().unwrap().iter().any(|one| {
+                json!(**wanted).as_array().unwrap().iter().any(|one| {
                     one == value || one.as_f64().is_some() && one.as_f64() == value.as_f64()
                 })
             };
