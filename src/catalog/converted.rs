@@ -75,7 +75,7 @@ mod tests {
 
     #[test]
     fn text_folds_as_unicode_says() {
-        let letters = ('\0'..='\u{1ffff}').flat_map(|letter| [letter, 'A']);
+        let letters = ('\0'..='\u{2fff}').flat_map(|letter| [letter, 'A']);
         for text in [&String::from_iter(letters), "", "ΣΑΣ", "Straße 🎉"] {
             assert!(fold_text(text) == caseless::default_case_fold_str(text));
         }

@@ -103,6 +103,8 @@ impl Glob {
     }
 
     fn accepts(&self, text: &str) -> bool {
+        // Most letters only feed a star, and so lead where the one before did.
+        let mut previous = (0, 0);
         let step = |states: u128, letter: char| {
             let (mut advancing, mut staying) = (0, self.double_stars);
             if let Ok(index) = self.find(letter) {
@@ -117,7 +119,10 @@ impl Glob {
                 staying |= self.stars;
             }
             let next = (states & advancing) << 1 | states & staying;
-            (next != 0).then(|| self.with_empty_matches(next))
+            if next != previous.0 {
+                previous = (next, self.with_empty_matches(next));
+            }
+            (next != 0).then_some(previous.1)
         };
         // A path such as `[id].tsx` needs no escaping to be found.
         if text == &*self.source {

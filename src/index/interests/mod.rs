@@ -22,8 +22,6 @@ const CROWDED: usize = 16;
 const OVERCROWDED: usize = 256;
 /// Of an interest's places, and of a list's values, of which a claim may have thousands.
 const PLACES_COUNTED: usize = 8;
-/// So few are tried sooner than a text is cut into grams.
-const WORTH_GRAMS: usize = 64;
 
 /// Each interest is in its tenant's bucket, and in those of the values of one condition that tests for equality.
 /// A long list of values has one bucket for them all. There it has a rank, by one of its other tests.
@@ -162,14 +160,15 @@ impl InterestIndex {
         buckets.sort_unstable();
         buckets.dedup();
         let all = || buckets.iter().flat_map(|&one| self.within(one, EVERY_RANK));
-        let is_worth_ranks = |(_, ranking): &&(Operand, Ranking)| match ranking {
-            Ranking::Gram { .. } => all().nth(WORTH_GRAMS).is_some(),
-            _ => all().next().is_some(),
-        };
-        let Some((operand, ranking)) = shape.ranked.as_ref().filter(is_worth_ranks) else {
+        let ranked = shape.ranked.as_ref().filter(|_| all().next().is_some());
+        let Some((operand, ranking)) = ranked else {
             return ids.extend(all());
         };
-        let ranges = ranking.ranks_for(&operand.values(event));
+        let values = operand.values(event);
+        if all().nth(ranking.cost_in_tries(&values)).is_none() {
+            return ids.extend(all());
+        }
+        let ranges = ranking.ranks_for(&values);
         for &bucket in &buckets {
             self.add_within(bucket, &ranges, ids);
         }

@@ -13,6 +13,9 @@ use crate::protocol::json;
 /// Affixes that are alike for this many bytes are not told apart.
 const LONGEST_AFFIX: usize = 128;
 const LONGEST_GRAM: usize = size_of::<u64>();
+/// Sorting so many grams takes about as long as trying one candidate. On a long text both grow with its length.
+const GRAMS_PER_TRY: usize = 16;
+const TRIES_PER_LONG_TEXT: usize = 400;
 /// Each is weighed when an interest is filed.
 const MOST_CHOICES: usize = 8;
 
@@ -109,6 +112,15 @@ impl Ranked {
 }
 
 impl Ranking {
+    /// About how many candidates can be tried in the time that `ranks_for` takes.
+    pub fn cost_in_tries(self, values: &[&Value]) -> usize {
+        let Self::Gram { .. } = self else {
+            return 0;
+        };
+        let bytes = flattened(values).filter_map(Value::as_str).map(str::len);
+        (bytes.sum::<usize>() / GRAMS_PER_TRY).min(TRIES_PER_LONG_TEXT)
+    }
+
     /// The ranks of the interests that a field with these values may concern, in order and apart.
     pub fn ranks_for(self, values: &[&Value]) -> Vec<RangeInclusive<Rank>> {
         let texts = || flattened(values).filter_map(Value::as_str);

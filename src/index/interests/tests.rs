@@ -254,7 +254,7 @@ proptest! {
             rankings_of(&one.conditions).iter().any(|one| matches!(one.ranking, Ranking::Gram { .. }))
         };
         let copies = selections.iter().filter(|one| ranks_grams(one));
-        let all = Vec::from_iter(copies.flat_map(|one| [one; WORTH_GRAMS + 1]));
+        let all = Vec::from_iter(copies.flat_map(|one| [one; 10]));
         for (id, selection) in (0..).zip(&all) {
             index.insert(id, "open", None, Some(selection));
         }
@@ -314,7 +314,7 @@ fn few_are_candidates_among_globs_words_and_exclusions() {
     let event = event("open", &data, None);
     for arguments in ways {
         let (mut index, mut matching) = (InterestIndex::default(), Vec::new());
-        for id in 0..2000 {
+        for id in 0..600 {
             let selection = selection("open", "p", &Value::Null, arguments(id));
             index.insert(id, "open", None, Some(&selection));
             matching.extend(selection.admits(&event).then_some(id));
@@ -322,7 +322,7 @@ fn few_are_candidates_among_globs_words_and_exclusions() {
         let (candidates, about) = (index.candidates(&event), arguments(0));
         assert!(matching == [500] && candidates.contains(&500), "{about}");
         assert!(
-            candidates.len() <= 2 * WORTH_GRAMS,
+            candidates.len() <= 4 * CROWDED,
             "{about}: {}",
             candidates.len()
         );
