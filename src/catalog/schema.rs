@@ -20,6 +20,7 @@ pub use self::bundle::{Bundle, SharedBundle};
 pub use self::documents::{Documents, Place};
 pub use self::slim::first_sentence;
 pub(super) use self::slim::slim;
+use self::walk::DEFS_PREFIX;
 use super::shape::Shape;
 use crate::protocol::{ids, json};
 
@@ -78,7 +79,7 @@ impl Schema {
         let json = self.parse()?;
         match walk::has_only_pointers(&json) {
             true => Ok(json),
-            false => Bundle::of_value(json, "#/$defs/").map(Bundle::into_schema),
+            false => Bundle::of_value(json, DEFS_PREFIX).map(Bundle::into_schema),
         }
     }
 

@@ -4,6 +4,7 @@ mod table_name;
 mod template;
 mod unwrapped;
 mod verify;
+mod written_webhook;
 
 use std::path::Path;
 
@@ -15,6 +16,7 @@ pub use table_name::TableName;
 pub use template::{Part, Placeholder, Template};
 pub(super) use unwrapped::check_unwrapped;
 pub use verify::{BodySignature, Encoding, Scheme};
+pub use written_webhook::WrittenWebhook;
 
 use super::exposure::is_guessable;
 use super::{PostgresUrl, Rotating};

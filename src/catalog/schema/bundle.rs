@@ -8,12 +8,13 @@ use url::Url;
 
 use super::documents::{Documents, Place, base_within};
 use super::openapi;
-use super::walk::{DEFINITIONS, REFERENCES, has_member, has_only_pointers, schemas_under};
+use super::walk::{
+    DEFINITIONS, DEFS_PREFIX, REFERENCES, has_member, has_only_pointers, schemas_under,
+};
 use crate::catalog::{FieldPath, Shape};
 
 /// The validator has these built in.
 const META_SCHEMAS: &str = "://json-schema.org/";
-const PREFIX: &str = "#/$defs/";
 const NAMING: [&str; 6] = [
     "$id",
     "id",
@@ -81,7 +82,7 @@ impl Documents {
         }
         let bundler = Bundler {
             fields,
-            ..Bundler::new(self, place, PREFIX)
+            ..Bundler::new(self, place, DEFS_PREFIX)
         };
         let bundle = bundler.finish()?;
         Ok(if is_whole && !bundle.differs {
@@ -112,7 +113,7 @@ impl Bundle {
 impl SharedBundle {
     /// The schema at a place, for `shape_of`.
     pub fn add(&mut self, documents: &mut Documents, place: &Place) -> Result<Value, String> {
-        let mut bundler = Bundler::new(documents, place, PREFIX);
+        let mut bundler = Bundler::new(documents, place, DEFS_PREFIX);
         let known = self.names.len();
         bundler.names = std::mem::take(&mut self.names);
         if let Value::Object(definitions) = self.root["$defs"].take() {

@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 
 use super::Bundle;
-use super::walk::subschemas;
+use super::walk::{DEFS_PREFIX, subschemas};
 
-const PREFIX: &str = "#/$defs/";
 /// These say nothing of what fits.
 const REMARKS: [&str; 3] = ["description", "default", "deprecated"];
 
@@ -27,7 +26,7 @@ pub fn compact(bundle: &mut Bundle) {
             .is_some_and(|one| subschemas(one).next().is_none());
         let is_long = definition.get("enum").is_some() && uses.get(name) > Some(&1);
         if is_scalar && !is_long && definition.get("$ref").is_none() {
-            short.insert(format!("{PREFIX}{name}"), definition.clone());
+            short.insert(format!("{DEFS_PREFIX}{name}"), definition.clone());
         }
     }
     for schema in bundle.definitions.values_mut().chain([&mut bundle.root]) {
@@ -38,7 +37,7 @@ pub fn compact(bundle: &mut Bundle) {
 fn count_references(schema: &mut Value, uses: &mut HashMap<String, usize>) {
     if let Some(name) = schema["$ref"]
         .as_str()
-        .and_then(|target| target.strip_prefix(PREFIX))
+        .and_then(|target| target.strip_prefix(DEFS_PREFIX))
     {
         *uses.entry(name.into()).or_default() += 1;
     }
@@ -154,7 +153,7 @@ mod tests {
             },
             "$defs": { "Id": { "type": "string", "maxLength": 2 }, "State": { "description": "Any.", "type": "string", "enum": ["a"] } },
         });
-        let mut bundle = Bundle::of_value(long.clone(), PREFIX).unwrap();
+        let mut bundle = Bundle::of_value(long.clone(), DEFS_PREFIX).unwrap();
         compact(&mut bundle);
         let short = bundle.root;
         let state =

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::Bundle;
 use super::compact::compact;
-use super::walk::{DEFINITIONS, schemas_under, subschemas};
+use super::walk::{DEFINITIONS, DEFS_PREFIX, schemas_under, subschemas};
 use crate::catalog::shape::referred;
 use crate::catalog::{FieldPath, Trim};
 
@@ -38,7 +38,7 @@ struct Slimmer<'a> {
 /// Every `$ref` of `schema` must be a pointer.
 pub fn slim(schema: &Value, trim: &Trim, described: Option<&[FieldPath]>) -> Result<Value, String> {
     // With its references in one form, so that what is kept whole can go on referring to them.
-    let schema = Bundle::of_value(schema.clone(), "#/$defs/")?.into_schema();
+    let schema = Bundle::of_value(schema.clone(), DEFS_PREFIX)?.into_schema();
     let mut slimmer = Slimmer {
         root: &schema,
         open: Vec::new(),
@@ -51,7 +51,7 @@ pub fn slim(schema: &Value, trim: &Trim, described: Option<&[FieldPath]>) -> Res
         }
     }
     // Bundling again drops the definitions that nothing refers to any more.
-    let mut bundle = Bundle::of_value(slimmed, "#/$defs/")?;
+    let mut bundle = Bundle::of_value(slimmed, DEFS_PREFIX)?;
     bundle
         .definitions
         .values_mut()
@@ -63,7 +63,7 @@ pub fn slim(schema: &Value, trim: &Trim, described: Option<&[FieldPath]>) -> Res
         schemas.for_each(|schema| describe_only(schema, fields, false));
     }
     warn_of_untrusted(&mut bundle.root, trim);
-    Bundle::of_value(bundle.into_schema(), "#/$defs/").map(Bundle::into_schema)
+    Bundle::of_value(bundle.into_schema(), DEFS_PREFIX).map(Bundle::into_schema)
 }
 
 /// It goes by their names, since a definition may lie under many paths.

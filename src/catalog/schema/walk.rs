@@ -4,6 +4,8 @@ use serde_json::{Map, Value};
 
 pub const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 pub const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
+/// How a reference to one of a bundle's definitions begins.
+pub const DEFS_PREFIX: &str = "#/$defs/";
 const HOLDING_SCHEMAS: [&str; 16] = [
     "items",
     "prefixItems",

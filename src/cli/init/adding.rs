@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 
 use super::draft::{Draft, quoted};
-use super::source::{Preset, Source};
-use crate::catalog::Glob;
+use super::source::Source;
 use crate::cli::terminal::{Page, printable};
-use crate::config::{self, Document};
+use crate::config::{self, Document, WrittenWebhook};
 
 pub struct Existing<'a> {
     path: &'a Path,
@@ -48,34 +47,28 @@ impl<'a> Existing<'a> {
 
     /// Whether it has a source in this one's place. What a secret may publish is its owner's to widen, so that is only said.
     pub fn has(&self, source: &Source, drafts: &[Draft], page: &mut Page) -> anyhow::Result<bool> {
-        let is_alike = |own: &toml::Value| {
-            own.get("verify").and_then(toml::Value::as_str) == Some(source.preset.name())
-        };
-        let sources = self
-            .document
-            .table
-            .get("sources")
-            .and_then(toml::Value::as_table);
-        let sources = || sources.into_iter().flatten();
-        let taking = sources()
-            .find(|(_, own)| is_alike(own) && drafts.iter().any(|draft| covers(own, draft)));
-        if let Some((name, own)) = taking {
-            let passes_all = own
-                .get("data")
-                .map_or(matches!(source.preset, Preset::GitHub), |data| {
-                    data.as_str() == Some("{body}")
-                });
+        let webhooks = Vec::from_iter(WrittenWebhook::all_in(&self.document.table));
+        let covers = |own: &WrittenWebhook, draft: &Draft| own.events.covers(&draft.name);
+        let taking = webhooks.iter().find(|own| {
+            source.preset.is(&own.scheme) && drafts.iter().any(|draft| covers(own, draft))
+        });
+        if let Some(own) = taking {
             ensure!(
-                passes_all,
+                own.passes_whole_body(),
                 "the drafts describe whole bodies, and the source {} would pass on only a part of them; write these types by hand, with the schema of that part",
-                printable(name)
+                printable(own.name)
             );
         }
-        let Some((name, own)) = taking.or_else(|| sources().find(|(name, _)| *name == source.name))
-        else {
+        let name = taking.map_or(source.name, |own| own.name);
+        // An outbox, or a source with a mistake, may have that name too.
+        let sources = self.document.table.get("sources");
+        if sources.and_then(|all| all.get(name)).is_none() {
             return Ok(false);
-        };
-        let lacking = drafts.iter().filter(|draft| !covers(own, draft));
+        }
+        let own = webhooks.iter().find(|own| own.name == name);
+        let lacking = drafts
+            .iter()
+            .filter(|draft| !own.is_some_and(|own| covers(own, draft)));
         let lacking = Vec::from_iter(lacking.map(|draft| quoted(&draft.name)));
         if !lacking.is_empty() {
             page.line(format_args!(
@@ -113,16 +106,4 @@ impl<'a> Existing<'a> {
             printable(problem)
         ))
     }
-}
-
-fn covers(source: &toml::Value, draft: &Draft) -> bool {
-    let events = source.get("events").map(|one| {
-        one.as_array()
-            .map_or(std::slice::from_ref(one), Vec::as_slice)
-    });
-    let mut globs = events
-        .into_iter()
-        .flatten()
-        .filter_map(|one| Glob::new(one.as_str()?));
-    globs.any(|glob| glob.matches(&draft.name))
 }

@@ -2,6 +2,7 @@ use super::field::Field;
 use super::role::{Owner, Role, bot_value};
 
 /// A field, as judged for one event type.
+#[derive(Clone)]
 pub struct Candidate<'a> {
     pub field: Field<'a>,
     pub role: Role,

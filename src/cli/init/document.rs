@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use super::decision::Decision;
 use super::described::Described;
 use super::draft::Draft;
-use super::outline::{Evidence, MOST_FIELDS, Outline};
+use super::outline::{Evidence, MOST_FIELDS, Survey};
 use super::source::Preset;
 use super::{asyncapi, names, openapi};
 use crate::catalog::{Catalog, Declaration, Documents, Glob, Place, Schema, SharedBundle};
@@ -126,8 +126,9 @@ impl Drafter<'_> {
             mentions: event.mentions(),
         };
         let audience = self.decision.audience_for(&evidence.shape);
+        let survey = Survey::of(&evidence);
         let mut draft = Draft {
-            outline: Outline::of(&evidence, &audience, MOST_FIELDS),
+            outline: survey.outline(&audience, MOST_FIELDS),
             audience,
             name: event.name.clone(),
             description: event.description(),
@@ -146,7 +147,7 @@ impl Drafter<'_> {
             && is_large(&draft)?
             && let Some(most) = fewer.next()
         {
-            draft.outline = Outline::of(&evidence, &draft.audience, most);
+            draft.outline = survey.outline(&draft.audience, most);
         }
         Ok(draft)
     }

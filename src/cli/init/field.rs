@@ -12,6 +12,7 @@ use crate::catalog::{FieldPath, Kind, Shape, Words};
 const MOST_VISITED: usize = 1500;
 
 /// A scalar, a list of scalars, or an object of which the schema names no field.
+#[derive(Clone)]
 pub struct Field<'a> {
     pub path: FieldPath,
     /// Of each step of the path.

@@ -45,8 +45,18 @@ pub struct Evidence<'a> {
     pub mentions: Vec<&'a str>,
 }
 
-impl Outline {
-    pub fn of(evidence: &Evidence, audience: &Audience, most_fields: usize) -> Self {
+/// A payload's fields as judged for one event type, from which outlines of any size are drawn.
+pub struct Survey<'a> {
+    candidates: Vec<Candidate<'a>>,
+    /// Whether those are all that the payload has.
+    are_all: bool,
+    event: EventName,
+    secrets: Vec<FieldPath>,
+    audience_fields: Vec<FieldPath>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(evidence: &Evidence<'a>) -> Self {
         let Fields {
             mut found,
             secrets,
@@ -58,11 +68,19 @@ impl Outline {
         let has_envelope = found.iter().any(is_name) && found.iter().any(is_wrapped);
         // It would list every type's name in each, and the event has its name anyway.
         found.retain(|field| !(is_name(field) && lists_others(field, evidence.name)));
-        let is_small = are_all && found.len() <= most_fields;
-        let mut candidates = judged(found, evidence, &event, has_envelope);
-        let audience_fields = likely_tenant_fields(&evidence.shape);
-        let needed = [audience.fields(), audience_fields.clone()].concat();
-        if !is_small {
+        Self {
+            candidates: judged(found, evidence, &event, has_envelope),
+            audience_fields: likely_tenant_fields(&evidence.shape),
+            are_all,
+            event,
+            secrets,
+        }
+    }
+
+    pub fn outline(&self, audience: &Audience, most_fields: usize) -> Outline {
+        let mut candidates = self.candidates.clone();
+        let needed = [audience.fields(), self.audience_fields.clone()].concat();
+        if !self.are_all || candidates.len() > most_fields {
             let first = [needed.clone(), essential(&candidates)].concat();
             candidates = best_of(candidates, &first, most_fields);
         }
@@ -101,7 +119,7 @@ impl Outline {
                 keep.push(field);
             }
         }
-        Self {
+        Outline {
             keep,
             untrusted: untrusted.map(|one| one.field.path.clone()).collect(),
             explained: explained.filter_map(kept_path).collect(),
@@ -111,9 +129,9 @@ impl Outline {
                 .filter(is_long)
                 .map(|one| one.field.path.clone())
                 .collect(),
-            arguments: arguments::offered(&candidates, &event),
-            audience_fields,
-            secrets,
+            arguments: arguments::offered(&candidates, &self.event),
+            audience_fields: self.audience_fields.clone(),
+            secrets: self.secrets.clone(),
         }
     }
 }

@@ -6,6 +6,7 @@ use super::described::{Described, SentAs};
 use super::draft::{Draft, quoted};
 use super::names::is_name_field;
 use crate::catalog::{Kind, Shape, Words};
+use crate::config::Scheme;
 
 /// Where senders that sign as Standard Webhooks does often put its `timestamp`.
 const TIMES: [&str; 3] = ["created_at", "createdAt", "occurred_at"];
@@ -64,6 +65,15 @@ impl Preset {
             },
             SentAs::Message => None,
         }
+    }
+
+    pub fn is(&self, scheme: &Scheme) -> bool {
+        matches!(
+            (self, scheme),
+            (Self::GitHub, Scheme::GitHub(_))
+                | (Self::Stripe, Scheme::Stripe)
+                | (Self::StandardWebhooks { .. }, Scheme::StandardWebhooks)
+        )
     }
 
     pub fn name(&self) -> &'static str {

@@ -2,28 +2,16 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-
-use super::{OneOrMore, Permitted, Scheme, verify};
+use super::WrittenWebhook;
 use crate::catalog::{CatalogError, Declaration, Mistake, Schema, Shape};
-
-/// What a source says of this. Its other keys, and any mistake in these, are for the settings to judge.
-#[derive(Deserialize)]
-struct Written {
-    verify: verify::Written,
-    events: OneOrMore<String>,
-    data: Option<String>,
-}
 
 pub fn check_unwrapped(
     configuration: &toml::Table,
     declarations: &[Declaration<Arc<Schema>>],
 ) -> Result<(), CatalogError> {
-    let sources = configuration.get("sources").and_then(toml::Value::as_table);
-    for (source, written) in sources.into_iter().flatten() {
-        let Some(events) = unwrapped_by(written) else {
-            continue;
-        };
+    for written in WrittenWebhook::all_in(configuration).filter(WrittenWebhook::unwraps_by_default)
+    {
+        let (source, events) = (written.name, written.events);
         let mut fed = declarations.iter().filter(|one| events.covers(&one.name));
         if let Some(declared) = fed.find(|one| describes_the_body(one)) {
             let remedy = format!(
@@ -33,13 +21,6 @@ pub fn check_unwrapped(
         }
     }
     Ok(())
-}
-
-fn unwrapped_by(source: &toml::Value) -> Option<Permitted> {
-    let written = Written::deserialize(source.clone()).ok()?;
-    let implied = Scheme::try_from(written.verify).ok()?.implied();
-    let unwraps = written.data.is_none() && implied.data != ["{body}"];
-    Permitted::of(written.events).ok().filter(|_| unwraps)
 }
 
 fn describes_the_body(declared: &Declaration<Arc<Schema>>) -> bool {

@@ -74,13 +74,20 @@ async fn a_sender_gets_no_type_of_the_applications_and_no_source_that_would_empt
     let webhooks = json!({ "order.created": hook, "order.paid": hook });
     drafted.write("api.json", openapi(webhooks, json!({})).to_string());
     let (before, add) = (drafted.text(), ["init", "--add", "--from", "api.json"]);
-    let unwrapping = "[sources.shop]\nverify = 'standard-webhooks'\nevents = ['order.*']";
-    drafted.write("mcp-outpost.toml", format!("{before}{unwrapping}"));
-    drafted
-        .run(&add)
-        .await
-        .exits(1)
-        .says("the source shop would pass on only a part");
+    for keys in [
+        "verify = 'standard-webhooks'\nevents = ['order.*']",
+        "verify = 'Standard_Webhooks'\nevents = 'order.*'\ndata = '{body.data}'",
+    ] {
+        drafted.write(
+            "mcp-outpost.toml",
+            format!("{before}[sources.shop]\n{keys}"),
+        );
+        drafted
+            .run(&add)
+            .await
+            .exits(1)
+            .says("the source shop would pass on only a part");
+    }
 
     drafted.write("mcp-outpost.toml", before);
     drafted.run(&add).await.exits(0);
