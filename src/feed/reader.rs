@@ -33,7 +33,7 @@ impl Reader {
     }
 
     pub fn watch(&self, watchers: &Arc<Watchers>) -> Watch {
-        watchers.watch(&self.interest.event_type.name, &self.selection)
+        watchers.watch(&self.interest, &self.selection)
     }
 
     /// The next selected events up to `head`. The cursor advances even when there are none.

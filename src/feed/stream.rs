@@ -180,6 +180,10 @@ impl EventStream {
     }
 
     async fn wait(&mut self, heartbeat_due: Instant) {
+        // One that came during this step may have been held against the watch's earlier claims or type.
+        if self.heads.borrow().revocation > self.revocation {
+            return;
+        }
         let next_check = self
             .caller
             .expires_at
@@ -244,7 +248,10 @@ impl EventStream {
 
     fn select(&mut self, selection: Selection) {
         self.reader.select(selection);
-        if !self.watch.is_for(&self.reader.selection) {
+        if !self
+            .watch
+            .renew(&self.reader.interest, &self.reader.selection)
+        {
             self.watch = self.reader.watch(&self.feed.watchers);
         }
     }

@@ -1,23 +1,29 @@
 //! Those who wait for events: streams and tool calls. One task matches each new event for all of them,
 //! and wakes only those that it concerns.
 
+#[cfg(test)]
+mod tests;
+
 use std::cmp::{max_by_key, min_by_key};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use crate::auth::Interest;
 use crate::catalog::Selection;
 use crate::index::InterestIndex;
 use crate::live_catalog::LiveCatalog;
 use crate::protocol::{Cursor, Event, Position, ids};
-use crate::store::{Head, Store, StoreError};
+use crate::store::{Head, Revocation, Store, StoreError};
 
 /// Whoever falls further behind reads the log.
 const MATCHES_KEPT: usize = 64;
 const EVENTS_PER_READ: usize = 256;
+/// After so many candidates that did not match, those who did are woken and other tasks get a turn.
+const MISSES_PER_TURN: usize = 4096;
 const AFTER_A_FAILURE: Duration = Duration::from_millis(200);
 
 pub struct Watchers {
@@ -29,17 +35,21 @@ pub struct Watchers {
 
 #[derive(Default)]
 struct State {
-    inboxes: HashMap<i64, Inbox>,
+    inboxes: BTreeMap<i64, Inbox>,
     interests: InterestIndex,
     last_id: i64,
     /// Every event up to here has been matched.
     matched: Cursor,
+    /// Those whom any revocation, block or recheck up to this number selects have been woken.
+    revocation: i64,
 }
 
 /// Holds every match from after `known_after` up to `State::matched`.
 struct Inbox {
-    name: Box<str>,
+    interest: Interest,
     selection: Arc<Selection>,
+    /// None after this number, and up to `State::revocation`, selects it.
+    revocation: i64,
     known_after: Position,
     matches: VecDeque<Cursor>,
     bell: Arc<Notify>,
@@ -68,12 +78,15 @@ impl Watchers {
         }
     }
 
-    pub fn watch(self: &Arc<Self>, name: &str, selection: &Arc<Selection>) -> Watch {
+    pub fn watch(self: &Arc<Self>, interest: &Interest, selection: &Arc<Selection>) -> Watch {
+        let name = &interest.event_type.name;
         let tenant = selection.principal.as_deref().map(ids::tenant);
         let (bell, mut state) = (Arc::new(Notify::new()), self.state.lock());
-        let newest = self.store.watch_head().borrow().newest;
+        let Head {
+            newest, revocation, ..
+        } = *self.store.watch_head().borrow();
         if state.inboxes.is_empty() {
-            state.matched = newest;
+            (state.matched, state.revocation) = (newest, revocation);
             self.first_came.notify_one();
         }
         state.last_id += 1;
@@ -83,7 +96,8 @@ impl Watchers {
             .interests
             .insert(id, name, tenant.as_deref(), Some(selection));
         let inbox = Inbox {
-            name: name.into(),
+            interest: interest.clone(),
+            revocation: state.revocation,
             selection: selection.clone(),
             matches: VecDeque::new(),
             bell: bell.clone(),
@@ -96,17 +110,20 @@ impl Watchers {
 
     pub async fn run(self: Arc<Self>) {
         let (mut heads, mut history) = (self.store.watch_head(), self.store.history());
-        let mut known = Head::default();
+        let mut catalog_revision = 0;
         loop {
             let head = *heads.borrow_and_update();
             if history.is_cancelled() {
                 history = self.store.history();
-                self.skip_to(heads.borrow().newest);
+                let head = *heads.borrow();
+                self.state.lock().revoke(None, head.revocation);
+                self.skip_to(head.newest);
                 continue;
             }
-            if may_change_access(&std::mem::replace(&mut known, head), &head) {
+            if std::mem::replace(&mut catalog_revision, head.catalog_revision) < catalog_revision {
                 self.state.lock().wake_all();
             }
+            self.follow_revocations(&head).await;
             match self.match_page(&head).await {
                 Ok(Progress::More) => tokio::task::yield_now().await,
                 Ok(Progress::CaughtUp) => _ = heads.changed().await,
@@ -119,6 +136,17 @@ impl Watchers {
                 }
             }
         }
+    }
+
+    /// This only makes a reader look sooner. Each checks its own access before it takes an event.
+    async fn follow_revocations(&self, head: &Head) {
+        let after = match &*self.state.lock() {
+            state if state.inboxes.is_empty() || state.revocation >= head.revocation => return,
+            state => state.revocation,
+        };
+        let newer = (self.store).consult(head, |known| known.between(after, head.revocation));
+        let newer = newer.await.ok().flatten();
+        self.state.lock().revoke(newer.as_deref(), head.revocation);
     }
 
     async fn match_page(&self, head: &Head) -> Result<Progress, StoreError> {
@@ -135,14 +163,17 @@ impl Watchers {
             return Ok(Progress::More);
         };
         // Rung at the end, so that a stream takes a page's events in one step.
-        let (mut bells, catalog) = (HashMap::new(), self.catalog.loaded());
-        for event in &page.events {
+        let (mut bells, catalog) = (BTreeMap::new(), self.catalog.loaded());
+        let (mut events, mut misses) = (page.events.iter(), 0);
+        while misses < MISSES_PER_TURN
+            && let Some(event) = events.next()
+        {
             let reshaped = catalog.reshape(event).ok().flatten();
             let event = reshaped.as_ref().unwrap_or(event);
-            self.state.lock().deliver(event, &mut bells);
+            misses += self.state.lock().deliver(event, &mut bells);
         }
         bells.into_values().for_each(|bell| bell.notify_one());
-        Ok(if page.through == head.newest {
+        Ok(if page.through == head.newest && events.len() == 0 {
             Progress::CaughtUp
         } else {
             Progress::More
@@ -166,22 +197,21 @@ enum Progress {
     Nobody,
 }
 
-pub fn may_change_access(before: &Head, now: &Head) -> bool {
-    now.revocation > before.revocation || now.catalog_revision > before.catalog_revision
-}
-
 impl State {
-    fn deliver(&mut self, event: &Event, bells: &mut HashMap<i64, Arc<Notify>>) {
+    /// Gives the number of candidates that did not match.
+    fn deliver(&mut self, event: &Event, bells: &mut BTreeMap<i64, Arc<Notify>>) -> usize {
         // The first watcher to come may have moved it while the page was read.
         if event.position != self.matched.position + 1 {
-            return;
+            return 0;
         }
         self.matched = event.cursor();
+        let mut misses = 0;
         for id in self.interests.candidates(event) {
             let Some(inbox) = self.inboxes.get_mut(&id) else {
                 continue;
             };
-            if *inbox.name != event.name || !inbox.selection.admits(event) {
+            if inbox.interest.event_type.name != event.name || !inbox.selection.admits(event) {
+                misses += 1;
                 continue;
             }
             if inbox.matches.len() == MATCHES_KEPT
@@ -191,6 +221,38 @@ impl State {
             }
             inbox.matches.push_back(self.matched);
             bells.entry(id).or_insert_with(|| inbox.bell.clone());
+        }
+        misses
+    }
+
+    /// Takes the revocations up to the number `through`. `None` where they are not known, and so may select anyone.
+    fn revoke(&mut self, newer: Option<&[Arc<Revocation>]>, through: i64) {
+        self.revocation = through;
+        let wake = |inbox: &mut Inbox| {
+            inbox.revocation = through;
+            inbox.bell.notify_one();
+        };
+        let Some(newer) = newer else {
+            return self.inboxes.values_mut().for_each(wake);
+        };
+        // One that names a subscription is about a webhook.
+        for one in newer.iter().filter(|one| one.subscription.is_none()) {
+            let wake_if_selected = |inbox: &mut Inbox| {
+                if inbox.interest.is_selected_by(&one.selector) {
+                    wake(inbox);
+                }
+            };
+            match &one.selector.principal {
+                Some(principal) => {
+                    for id in self.interests.of_tenant(&ids::tenant(principal)) {
+                        self.inboxes
+                            .get_mut(&id)
+                            .into_iter()
+                            .for_each(wake_if_selected);
+                    }
+                }
+                None => self.inboxes.values_mut().for_each(wake_if_selected),
+            }
         }
     }
 
@@ -202,16 +264,30 @@ impl State {
 }
 
 impl Watch {
-    /// Resolves when there may be a match, a revocation, a recheck or another catalog.
+    /// Resolves when there may be a match, another catalog, or a revocation or recheck that selects the reader.
     pub async fn woken(&self) {
         self.bell.notified().await;
     }
 
-    /// Whether it was made for this selection.
-    pub fn is_for(&self, selection: &Arc<Selection>) -> bool {
+    /// Goes by the reader's present claims and type from now on. False where it was made for another selection.
+    pub fn renew(&self, interest: &Interest, selection: &Arc<Selection>) -> bool {
+        let state = &mut *self.watchers.state.lock();
+        let inbox = state.inboxes.get_mut(&self.id);
+        let Some(inbox) = inbox.filter(|inbox| inbox.selection == *selection) else {
+            return false;
+        };
+        (inbox.interest, inbox.revocation) = (interest.clone(), state.revocation);
+        true
+    }
+
+    /// Whether anything between these heads may bear on what the reader is allowed.
+    pub fn may_change_access(&self, before: &Head, now: &Head) -> bool {
         let state = self.watchers.state.lock();
         let inbox = state.inboxes.get(&self.id);
-        inbox.is_some_and(|inbox| inbox.selection == *selection)
+        let is_spared = state.revocation >= now.revocation
+            && inbox.is_some_and(|inbox| inbox.revocation <= before.revocation);
+        now.catalog_revision > before.catalog_revision
+            || (now.revocation > before.revocation && !is_spared)
     }
 
     /// Whether the reader must read the log to learn what follows `cursor`.

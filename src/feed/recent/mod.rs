@@ -13,7 +13,7 @@ pub use result::Recent;
 use super::Feed;
 use super::reader::Reader;
 use super::search::Stop;
-use super::watchers::{Watch, may_change_access};
+use super::watchers::Watch;
 use crate::auth::Caller;
 use crate::catalog::Released;
 use crate::clock::millis;
@@ -69,7 +69,7 @@ impl Feed {
             }
             let kept = watch
                 .take()
-                .filter(|watch| watch.is_for(&look.reader.selection));
+                .filter(|watch| watch.renew(&look.reader.interest, &look.reader.selection));
             let watch = watch.insert(kept.unwrap_or_else(|| look.reader.watch(&self.watchers)));
             may_wait = self.wait(watch, &look, deadline).await;
             call.window = Window::After(self.before_first_match(watch, &look).await?);
@@ -147,7 +147,7 @@ impl Feed {
     /// Returns when another look may find something. False when there is no time to wait again.
     async fn wait(&self, watch: &Watch, look: &Look, deadline: Instant) -> bool {
         let head = *self.services.store.watch_head().borrow();
-        if watch.is_ahead_of(look.reader.cursor) || may_change_access(&look.head, &head) {
+        if watch.is_ahead_of(look.reader.cursor) || watch.may_change_access(&look.head, &head) {
             return Instant::now() < deadline;
         }
         let woken = timeout_at(deadline, watch.woken());
@@ -160,7 +160,7 @@ impl Feed {
         let (store, cursor) = (&self.services.store, look.reader.cursor);
         let head = *store.watch_head().borrow();
         let news = watch.news(cursor, head.newest, 1);
-        let Some(news) = news.filter(|_| !may_change_access(&look.head, &head)) else {
+        let Some(news) = news.filter(|_| !watch.may_change_access(&look.head, &head)) else {
             return Ok(cursor);
         };
         match news.matches.first() {

@@ -1,7 +1,7 @@
 //! What one replica knows of revocations, blocks and rechecks.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::index::SelectorIndex;
@@ -10,9 +10,14 @@ use crate::catalog::TypeName;
 use crate::clock::Timestamp;
 use crate::protocol::{Arguments, Identity, Position};
 
+/// Far more than come between two looks of the task that wakes streams.
+const RECENT_KEPT: usize = 1024;
+
 #[derive(Default)]
 pub struct Revocations {
     through: i64,
+    /// The newest of every kind, oldest first.
+    recent: VecDeque<Arc<Revocation>>,
     /// All that hide events, blocks and lifts too.
     hiding: SelectorIndex,
     blocking: SelectorIndex,
@@ -88,6 +93,17 @@ impl Revocations {
             .max(self.last_recheck(identity))
     }
 
+    /// All whose numbers are after `after` and up to `through`. `None` unless each of them is still known.
+    pub fn between(&self, after: i64, through: i64) -> Option<Vec<Arc<Revocation>>> {
+        let newer = self
+            .recent
+            .iter()
+            .rev()
+            .take_while(|one| one.number > after);
+        let found = Vec::from_iter(newer.filter(|one| one.number <= through).cloned());
+        (found.len() == (after..through).count()).then_some(found)
+    }
+
     pub(super) fn through(&self) -> i64 {
         self.through
     }
@@ -107,6 +123,10 @@ impl Revocations {
     }
 
     fn add_one(&mut self, one: Arc<Revocation>) {
+        if self.recent.len() == RECENT_KEPT {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(one.clone());
         match (one.kind, &one.block, &one.selector.principal) {
             (Kind::Recheck, _, Some(principal)) => {
                 (self.rechecks).insert(principal.clone(), (one.number, one.revoked_at));
@@ -137,6 +157,7 @@ impl Revocations {
     /// Drops those that hide nothing any more.
     pub(in crate::store) fn forget(&mut self, floor: Position, before: Timestamp) {
         (self.hiding).retain(|one| one.position > floor || one.revoked_at >= before);
+        self.recent.retain(|one| one.revoked_at >= before);
         self.rechecks.retain(|_, (_, at)| *at >= before);
     }
 }
