@@ -163,6 +163,26 @@ impl Argument {
         }
     }
 
+    /// Whether they differ in nothing but their descriptions.
+    pub fn acts_like(&self, other: &Self) -> bool {
+        let Self {
+            name,
+            schema,
+            required,
+            effect,
+            comparison,
+            is_negated,
+        } = self;
+        let rules = |schema: &Value| {
+            let mut rules = schema.as_object().cloned()?;
+            rules.shift_remove("description");
+            Some(rules)
+        };
+        (name, required, effect) == (&other.name, &other.required, &other.effect)
+            && (comparison, is_negated) == (&other.comparison, &other.is_negated)
+            && rules(schema) == rules(&other.schema)
+    }
+
     /// Adds what `value` asks for. The error says what the value must be.
     pub fn apply(
         &self,

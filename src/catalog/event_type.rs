@@ -271,6 +271,34 @@ impl EventType {
         })
     }
 
+    /// Whether each subscriber gets the same events from both, in the same form and under the same limits.
+    pub(super) fn routes_like(&self, other: &Self) -> bool {
+        // With no `..`, so that a new field must be placed here.
+        let Self {
+            audience,
+            delivery,
+            declaration,
+            payload,
+            form,
+            derivation,
+            arguments,
+            name: _,
+            description: _,
+            tested: _,
+            array_fields: _,
+            input: _,
+            terms: _,
+        } = self;
+        let limits = |declared: &Declaration<String>| (declared.budget, declared.max_age);
+        (audience, delivery) == (&other.audience, &other.delivery)
+            && (form, derivation) == (&other.form, &other.derivation)
+            && limits(declaration) == limits(&other.declaration)
+            && arguments.len() == other.arguments.len()
+            && (arguments.iter().zip(&other.arguments)).all(|(one, other)| one.acts_like(other))
+            && (payload.hash() == other.payload.hash()
+                || self.array_fields() == other.array_fields())
+    }
+
     pub(super) fn array_fields(&self) -> &[FieldPath] {
         let Some(rule) = self.audience.rule() else {
             return &[];

@@ -225,6 +225,18 @@ impl Catalog {
             })
     }
 
+    /// The names whose subscribers may be served differently than under `older`, with those that only one of the two has.
+    pub fn rerouted_since<'a>(&'a self, older: &'a Self) -> BTreeSet<&'a str> {
+        let differs = |name: &&str| match self.types.get(*name).zip(older.types.get(*name)) {
+            Some((new, old)) => !Arc::ptr_eq(new, old) && !new.routes_like(old),
+            None => true,
+        };
+        let names = self.types.keys().chain(older.types.keys());
+        let mut names = BTreeSet::from_iter(names.map(String::as_str));
+        names.retain(differs);
+        names
+    }
+
     /// In order of name.
     pub fn types(&self) -> impl Iterator<Item = &Arc<EventType>> {
         self.types.values()

@@ -11,6 +11,8 @@
 //! | `jobs` | parked publishes, retries, missed webhooks and `gap` envelopes |
 //! | `outpost_check` | whether Outpost answers, also while nothing is sent |
 
+#[cfg(test)]
+mod fixture;
 mod handover;
 mod jobs;
 mod lanes;
@@ -58,7 +60,12 @@ pub async fn run(services: Services, destinations: Arc<Destinations>) {
         signals.send(Signal::ReceiverBack(lane)).ok();
     }
 
-    let routes = Arc::new(RoutingTable::new(&services));
+    let routes = Arc::new(RoutingTable::new(
+        store.clone(),
+        services.catalog.clone(),
+        services.settings.subscriptions.budget,
+        services.budgets.clone(),
+    ));
     let sender = Arc::new(Sender::new(
         &services,
         routes.clone(),

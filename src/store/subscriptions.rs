@@ -18,6 +18,13 @@ impl Store {
             .await
     }
 
+    /// Of those of `lives` that have a row.
+    pub async fn subscriptions_with(&self, lives: &[Life]) -> Result<Vec<Subscription>> {
+        let each = lives.iter().map(|&life| params![life]).collect();
+        let sql = select_subscriptions!("WHERE life = ?1");
+        self.shared.database.each(sql, each).await
+    }
+
     /// Every life that an id still has a row for, newest first.
     pub async fn lives_of(&self, id: &str) -> Result<Vec<Subscription>> {
         self.shared

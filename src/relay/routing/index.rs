@@ -12,10 +12,14 @@ use crate::protocol::ids::Life;
 pub struct Index {
     recipients: HashMap<Life, Arc<Recipient>>,
     interests: InterestIndex,
+    /// That of the newest recipient.
+    pub serial: u64,
 }
 
 impl Index {
-    pub fn insert(&mut self, recipient: Recipient) {
+    pub fn insert(&mut self, mut recipient: Recipient) {
+        self.serial += 1;
+        recipient.serial = self.serial;
         let Recipient {
             life,
             name,
@@ -43,13 +47,13 @@ impl Index {
         recipients.filter(move |recipient| *recipient.tenant == *tenant)
     }
 
-    /// Slow, and so only for an event that the index cannot place.
+    /// Slow, and so only for a reload, or an event that the index cannot place.
     pub fn all(&self) -> impl Iterator<Item = &Arc<Recipient>> {
         self.recipients.values()
     }
 
     /// Everyone who is owed the event, and some who are not.
-    pub fn candidates(&self, event: &Event) -> impl Iterator<Item = &Arc<Recipient>> {
+    pub fn candidates(&self, event: &Event) -> impl Iterator<Item = &Arc<Recipient>> + use<'_> {
         let lives = self.interests.candidates(event).into_iter();
         lives.filter_map(|life| self.get(Life(life)))
     }

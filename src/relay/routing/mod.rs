@@ -2,19 +2,24 @@
 
 mod index;
 mod recipient;
+mod shortlist;
+#[cfg(test)]
+mod tests;
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
+use tokio_util::sync::CancellationToken;
 
 pub use recipient::Recipient;
+pub use shortlist::Shortlist;
 
-use crate::catalog::{Budget, Outdated};
+use crate::catalog::{Budget, Catalog, Outdated};
 use crate::live_catalog::{LiveCatalog, Revision};
 use crate::protocol::ids::Life;
 use crate::protocol::{Event, Position};
-use crate::services::Services;
 use crate::store::{Head, Lane, Rewind, Stage, Store, StoreError, Subscription};
 use crate::waking::Budgets;
 use index::Index;
@@ -24,6 +29,7 @@ const ROWS_PER_READ: usize = 1000;
 pub struct RoutingTable {
     store: Store,
     catalog: LiveCatalog,
+    history: CancellationToken,
     usual_budget: Option<Budget>,
     pub budgets: Arc<Budgets>,
     snapshot: RwLock<Snapshot>,
@@ -44,13 +50,29 @@ struct Snapshot {
     lapsed: BTreeSet<Life>,
 }
 
+/// What one row changes in a snapshot.
+struct Update {
+    life: Life,
+    lane: Lane,
+    rewind: Option<Rewind>,
+    /// `None` for one that is to be forgotten.
+    recipient: Option<Recipient>,
+}
+
 impl RoutingTable {
-    pub fn new(services: &Services) -> Self {
+    /// `usual_budget` is `subscriptions.budget`.
+    pub fn new(
+        store: Store,
+        catalog: LiveCatalog,
+        usual_budget: Option<Budget>,
+        budgets: Arc<Budgets>,
+    ) -> Self {
         Self {
-            store: services.store.clone(),
-            catalog: services.catalog.clone(),
-            usual_budget: services.settings.subscriptions.budget,
-            budgets: services.budgets.clone(),
+            history: store.history(),
+            store,
+            catalog,
+            usual_budget,
+            budgets,
             snapshot: RwLock::default(),
             syncing: tokio::sync::Mutex::default(),
             audited: Mutex::default(),
@@ -84,27 +106,41 @@ impl RoutingTable {
             return Ok(());
         }
         let catalog = self.catalog.as_of(head).await?;
-        if Arc::ptr_eq(&catalog, &self.snapshot.read().catalog) {
-            return self.read_changes(&self.snapshot, head).await;
+        // The leader's term ends with that, and the next one has a new table.
+        if self.history.is_cancelled() {
+            return Err(StoreError::Unavailable(
+                "the store has gone back in time".into(),
+            ));
         }
-        // Built on the side, so that nobody matches against half of it.
-        let rebuilt = RwLock::new(Snapshot {
-            catalog,
-            ..Snapshot::default()
-        });
-        self.read_changes(&rebuilt, head).await?;
-        *self.snapshot.write() = rebuilt.into_inner();
-        // What waited for another catalog may go now. If this fails, it goes when it is next due.
-        self.store.resume_jobs().await.ok();
+        if !Arc::ptr_eq(&catalog, &self.snapshot.read().catalog) {
+            self.switch_to(catalog).await?;
+            // What waited for another catalog may go now. If this fails, it goes when it is next due.
+            self.store.resume_jobs().await.ok();
+        }
+        self.read_changes(head).await
+    }
+
+    /// Works out again only the subscriptions that this catalog may route differently.
+    async fn switch_to(&self, catalog: Arc<Revision>) -> Result<(), StoreError> {
+        let lives = self.snapshot.read().rerouted_by(&catalog);
+        // Prepared on the side, so that nobody matches against half of it.
+        let mut updates = Vec::new();
+        for lives in lives.chunks(ROWS_PER_READ) {
+            let rows = self.store.subscriptions_with(lives).await?.into_iter();
+            updates.extend(rows.map(|row| Update::of(row, &catalog, self.usual_budget)));
+        }
+        let mut snapshot = self.snapshot.write();
+        // One that has no row any more gets no update.
+        lives
+            .into_iter()
+            .for_each(|life| snapshot.index.remove(life));
+        updates.into_iter().for_each(|one| snapshot.apply(one));
+        snapshot.catalog = catalog;
         Ok(())
     }
 
-    async fn read_changes(
-        &self,
-        snapshot: &RwLock<Snapshot>,
-        head: &Head,
-    ) -> Result<(), StoreError> {
-        let mut revision = snapshot.read().revision;
+    async fn read_changes(&self, head: &Head) -> Result<(), StoreError> {
+        let mut revision = self.snapshot.read().revision;
         loop {
             let rows = self
                 .store
@@ -112,9 +148,11 @@ impl RoutingTable {
                 .await?;
             let is_last_read = rows.len() < ROWS_PER_READ;
             revision = rows.last().map_or(revision, |row| row.revision);
-            let mut snapshot = snapshot.write();
-            rows.into_iter()
-                .for_each(|row| snapshot.apply(row, self.usual_budget));
+            let mut snapshot = self.snapshot.write();
+            for row in rows {
+                let update = Update::of(row, &snapshot.catalog, self.usual_budget);
+                snapshot.apply(update);
+            }
             // Only now, since a row that changed again has moved to a later read.
             if is_last_read {
                 snapshot.revision = revision.max(head.revision);
@@ -126,21 +164,27 @@ impl RoutingTable {
     /// Each lane in which somebody is owed the event.
     pub fn lanes_for(&self, event: &Event) -> Vec<Lane> {
         let snapshot = self.snapshot.read();
-        let (index, reshaped) = (&snapshot.index, snapshot.catalog.reshape(event));
-        let (event, candidates) = match &reshaped {
-            Ok(reshaped) => {
-                let event = reshaped.as_ref().unwrap_or(event);
-                (event, Vec::from_iter(index.candidates(event)))
-            }
-            Err(Outdated) => (event, Vec::from_iter(index.all())),
-        };
+        let (event, candidates) = snapshot.candidates(event);
         let mut sharing = HashSet::new();
-        let owed = candidates.into_iter().filter(|one| one.is_owed(event));
+        let owed = candidates.into_iter().filter(|one| one.is_owed(&event));
         owed.filter_map(|one| match one.shares(event.position) {
             true => sharing.insert(&one.tenant).then(|| one.shared_lane()),
             false => Some(one.direct_lane()),
         })
         .collect()
+    }
+
+    /// `None` where too many may want these events.
+    pub fn shortlist(&self, events: &[Arc<Event>]) -> Option<Shortlist> {
+        let (snapshot, mut pairs) = (self.snapshot.read(), Vec::new());
+        for (place, event) in events.iter().enumerate() {
+            let (_, candidates) = snapshot.candidates(event);
+            pairs.extend(candidates.into_iter().map(|one| (one.life, place)));
+            if pairs.len() > shortlist::MAX_PAIRS {
+                return None;
+            }
+        }
+        Some(Shortlist::new(pairs, snapshot.index.serial))
     }
 
     /// Whether `lanes_for` would name this lane.
@@ -214,18 +258,48 @@ impl RoutingTable {
 }
 
 impl Snapshot {
-    fn apply(&mut self, row: Subscription, usual_budget: Option<Budget>) {
-        let (life, salt) = (row.life, row.replay.salt);
-        self.rewinds
-            .extend(row.rewind_to.map(|to| Rewind { life, to, salt }));
-        self.changed.push(row.direct_lane());
-        if row.stage == Stage::Deleted {
-            if !row.has_lapsed() {
-                return self.index.remove(life);
-            }
-            self.lapsed.insert(life);
+    fn apply(&mut self, update: Update) {
+        self.rewinds.extend(update.rewind);
+        self.changed.push(update.lane);
+        let Some(recipient) = update.recipient else {
+            return self.index.remove(update.life);
+        };
+        if recipient.stage == Stage::Deleted {
+            self.lapsed.insert(update.life);
         }
-        self.index
-            .insert(Recipient::new(row, &self.catalog, usual_budget));
+        self.index.insert(recipient);
+    }
+
+    /// The event in today's form, with everyone who is owed it and some who are not.
+    fn candidates<'a>(&self, event: &'a Event) -> (Cow<'a, Event>, Vec<&Arc<Recipient>>) {
+        let event = match self.catalog.reshape(event) {
+            Ok(reshaped) => reshaped.map_or(Cow::Borrowed(event), Cow::Owned),
+            Err(Outdated) => return (Cow::Borrowed(event), self.index.all().collect()),
+        };
+        let candidates = self.index.candidates(&event).collect();
+        (event, candidates)
+    }
+
+    /// Sorted.
+    fn rerouted_by(&self, catalog: &Catalog) -> Vec<Life> {
+        let names = catalog.rerouted_since(&self.catalog);
+        let all = self.index.all().take_while(|_| !names.is_empty());
+        let affected = all.filter(|one| names.contains(&*one.name));
+        let mut lives = Vec::from_iter(affected.map(|one| one.life));
+        lives.sort_unstable();
+        lives
+    }
+}
+
+impl Update {
+    fn of(row: Subscription, catalog: &Catalog, usual_budget: Option<Budget>) -> Self {
+        let (life, salt) = (row.life, row.replay.salt);
+        let is_kept = row.stage != Stage::Deleted || row.has_lapsed();
+        Self {
+            life,
+            lane: row.direct_lane(),
+            rewind: row.rewind_to.map(|to| Rewind { life, to, salt }),
+            recipient: is_kept.then(|| Recipient::new(row, catalog, usual_budget)),
+        }
     }
 }

@@ -13,6 +13,8 @@ use crate::waking::WakeLimits;
 /// What the relay keeps in memory of a subscription.
 pub struct Recipient {
     pub life: Life,
+    /// The index numbers its recipients as they come. A changed row, or a reload that affects it, makes a new one.
+    pub(super) serial: u64,
     pub tenant: Arc<str>,
     pub name: Box<str>,
     pub destination_id: Box<str>,
@@ -50,6 +52,7 @@ impl Recipient {
             selection: route.selection,
             can_share: route.can_share,
             life: row.life,
+            serial: 0,
             tenant,
             name: row.name.into(),
             destination_id: row.destination_id.into(),

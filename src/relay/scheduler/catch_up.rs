@@ -1,26 +1,39 @@
 //! Reading the log for the lanes that are behind, a page at a time and each in turn.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::checkpoints::Checkpoints;
 use super::dispatch::WINDOW;
+use super::shared_pages::{Page, SharedPages};
 use crate::clock::Timestamp;
 use crate::index::wanted_by;
 use crate::protocol::{Event, Position};
 use crate::relay::lanes::Lanes;
 use crate::relay::routing::RoutingTable;
-use crate::store::{Lane, Loss, LossCause, Order, Reason, Span, Store, StoreError};
+use crate::store::{
+    Found, Head, Lane, Loss, LossCause, Order, Reason, Span, Store, StoreError, Wanted,
+};
 
 const EVENTS_PER_READ: usize = 256;
+/// Larger, since each lane takes a turn for each page.
+const EVENTS_PER_SHARED_PAGE: usize = 1024;
 /// Enough to keep every place busy for a tenant that has Outpost to itself.
 const MAX_PER_TENANT: usize = 128;
+/// A lane this far before a page will come to it while it is still in memory.
+const NEAR: Position = 4096;
+/// How many lanes are asked whether they are near.
+const LANES_SAMPLED: usize = 256;
 
 pub struct CatchUp {
     store: Store,
     routes: Arc<RoutingTable>,
     /// The lanes that were not paused at the last tick.
     line: VecDeque<Lane>,
+    pages: SharedPages,
 }
 
 impl CatchUp {
@@ -29,6 +42,7 @@ impl CatchUp {
             store,
             routes,
             line: VecDeque::new(),
+            pages: SharedPages::default(),
         }
     }
 
@@ -42,6 +56,9 @@ impl CatchUp {
             !listed.contains(lane) && lanes.lag(lane).is_some_and(|lag| lag.wants_to_read(now))
         });
         self.line.extend(able);
+        if self.line.is_empty() {
+            self.pages.clear();
+        }
     }
 
     /// Reads one page for the next lane that has room. False when none has.
@@ -49,8 +66,10 @@ impl CatchUp {
         &mut self,
         lanes: &mut Lanes,
         checkpoints: &mut Checkpoints,
+        head: &Head,
         now: Timestamp,
     ) -> Result<bool, StoreError> {
+        self.pages.outdate(head);
         // The lanes that are passed over keep their places, so that each of a tenant's gets its turn.
         let share = (WINDOW / self.line.len().max(1)).clamp(1, MAX_PER_TENANT);
         let mut waiting = self.line.iter().enumerate();
@@ -74,7 +93,11 @@ impl CatchUp {
             lanes.dispatched()
         };
         let room = if is_skipping { usize::MAX } else { room };
-        match self.read_owed(&lane, read, until, room).await? {
+        let span = Span {
+            after: read,
+            through: until,
+        };
+        match self.read_owed(lanes, &lane, span, room).await? {
             Some((events, through)) if is_skipping => {
                 if let Some((first, last)) = events.first().zip(events.last()) {
                     checkpoints.add_loss(overtaken(
@@ -102,39 +125,82 @@ impl CatchUp {
 
     /// Up to `most` events that the lane is owed, and how far that has looked. `None` when some are trimmed.
     async fn read_owed(
-        &self,
+        &mut self,
+        lanes: &Lanes,
         lane: &Lane,
-        after: Position,
-        until: Position,
+        span: Span,
         most: usize,
     ) -> Result<Option<(Vec<Arc<Event>>, Position)>, StoreError> {
+        if let Some(page) = self.pages.after(span.after) {
+            return Ok(Some(self.owed_in(page, lane, span, most)));
+        }
         let recipients = self.routes.recipients_of(lane);
         let selections = recipients.iter();
         let wanted = wanted_by(
             selections.map(|one| (&*one.name, one.selection.as_ref())),
-            |name| after < self.routes.reshaped_through(name),
+            |name| span.after < self.routes.reshaped_through(name),
         );
-        let (span, order) = (
-            Span {
-                after,
-                through: until,
-            },
-            Order::OldestFirst,
-        );
-        let Some(page) = self
-            .store
-            .search(&wanted, span, order, EVENTS_PER_READ)
+        let Some((looked, events)) = self.search(&wanted, span, EVENTS_PER_READ).await? else {
+            return Ok(None);
+        };
+        if !self.is_worth_sharing(lanes, looked, events.len()) {
+            let page = Page::new(looked, events, None);
+            return Ok(Some(self.owed_in(&page, lane, span, most)));
+        }
+        let everything = Wanted {
+            name: None,
+            key_sets: Vec::new(),
+        };
+        let Some((looked, events)) = self
+            .search(&everything, span, EVENTS_PER_SHARED_PAGE)
             .await?
         else {
             return Ok(None);
         };
-        let mut owed = page
-            .events
-            .into_iter()
-            .filter(|event| self.routes.is_owed(lane, event));
-        let events: Vec<_> = owed.by_ref().take(most).collect();
-        let through = owed.next().map_or(page.reached, |next| next.position - 1);
-        Ok(Some((events, through.max(after))))
+        let shortlist = self.routes.shortlist(&events);
+        let page = Page::new(looked, events, shortlist);
+        let owed = self.owed_in(&page, lane, span, most);
+        self.pages.add(page);
+        Ok(Some(owed))
+    }
+
+    /// The first events of `span`, with the part of it that was looked at.
+    async fn search(
+        &self,
+        wanted: &Wanted<'_>,
+        span: Span,
+        limit: usize,
+    ) -> Result<Option<(Span, Vec<Arc<Event>>)>, StoreError> {
+        let found = (self.store).search(wanted, span, Order::OldestFirst, limit);
+        Ok(found.await?.map(|Found { events, reached }| {
+            let through = reached;
+            (Span { through, ..span }, events)
+        }))
+    }
+
+    /// Whether the lanes near `looked` would read twice its events, if each found as many there as this one.
+    /// Otherwise each does better with the log's index.
+    fn is_worth_sharing(&self, lanes: &Lanes, looked: Span, found: usize) -> bool {
+        // From the back, where the lane that has just read stands.
+        let sample = self.line.iter().rev().take(LANES_SAMPLED);
+        let lags = sample.filter_map(|lane| lanes.lag(lane).filter(|lag| !lag.follows_log));
+        let near = lags.filter(|lag| (looked.after - NEAR..looked.through).contains(&lag.read));
+        found > 0 && found * near.count() >= 2 * looked.len()
+    }
+
+    fn owed_in(
+        &self,
+        page: &Page,
+        lane: &Lane,
+        span: Span,
+        most: usize,
+    ) -> (Vec<Arc<Event>>, Position) {
+        let candidates = page.candidates(&self.routes.recipients_of(lane), span);
+        let mut owed = candidates.filter(|event| self.routes.is_owed(lane, event));
+        let events = owed.by_ref().take(most).cloned().collect();
+        let end = page.span.through.min(span.through);
+        let through = owed.next().map_or(end, |next| next.position - 1);
+        (events, through.max(span.after))
     }
 }
 

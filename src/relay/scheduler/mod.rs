@@ -4,6 +4,7 @@ mod catch_up;
 mod checkpoints;
 mod dispatch;
 mod publishing;
+mod shared_pages;
 mod upkeep;
 
 use std::sync::Arc;
@@ -136,7 +137,7 @@ impl Scheduler {
             let now = self.services.clock.now();
             has_read |= self
                 .catch_up
-                .read(&mut self.lanes, &mut self.checkpoints, now)
+                .read(&mut self.lanes, &mut self.checkpoints, &head, now)
                 .await?;
         }
         Ok(has_read)

@@ -102,7 +102,7 @@ impl Upkeep {
     /// Their lanes would hold the relay's position, or fill the window and so keep other tenants from their turns.
     fn hold_back_greedy_tenants(&self, lanes: &mut Lanes, now: Timestamp) {
         let is_full = lanes.load().live >= WINDOW;
-        // Lanes that are behind each read the log alone, which pays only where Outpost is what they wait for.
+        // A lane that is behind must read the log again, which pays only where Outpost is what they wait for.
         let is_crowded = is_full && self.outpost.is_limited();
         let is_past_share = |(lane, oldest): &(&Lane, &Entry)| {
             let load = lanes.load_of(lane.tenant()).live;
