@@ -9,6 +9,7 @@ use super::argument::Argument;
 use super::declaration::{Declaration, Mistake, PayloadCheck};
 use super::derived::{Derivation, EVENTS_ARGUMENT, Sources};
 use super::drift::TestedFields;
+use super::interner::shared_identity;
 use super::kind::Kind;
 use super::schema::{Mismatch, Schema};
 use super::search::Terms;
@@ -260,7 +261,7 @@ impl EventType {
         }
         Ok(Selection {
             form: self.form.clone(),
-            identity: (self.derivation.as_ref()).map(|_| Arc::new(identity.clone())),
+            identity: (self.derivation.as_ref()).map(|_| shared_identity(identity)),
             conditions: conditions.into(),
             omitted: omitted.into(),
             principal: identity.principal.clone(),
@@ -268,6 +269,34 @@ impl EventType {
             allowed_sources: None,
             only_when_listed: self.audience == Audience::Listed,
         })
+    }
+
+    /// Whether each subscriber gets the same events from both, in the same form and under the same limits.
+    pub(super) fn routes_like(&self, other: &Self) -> bool {
+        // With no `..`, so that a new field must be placed here.
+        let Self {
+            audience,
+            delivery,
+            declaration,
+            payload,
+            form,
+            derivation,
+            arguments,
+            name: _,
+            description: _,
+            tested: _,
+            array_fields: _,
+            input: _,
+            terms: _,
+        } = self;
+        let limits = |declared: &Declaration<String>| (declared.budget, declared.max_age);
+        (audience, delivery) == (&other.audience, &other.delivery)
+            && (form, derivation) == (&other.form, &other.derivation)
+            && limits(declaration) == limits(&other.declaration)
+            && arguments.len() == other.arguments.len()
+            && (arguments.iter().zip(&other.arguments)).all(|(one, other)| one.acts_like(other))
+            && (payload.hash() == other.payload.hash()
+                || self.array_fields() == other.array_fields())
     }
 
     pub(super) fn array_fields(&self) -> &[FieldPath] {

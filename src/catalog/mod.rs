@@ -8,6 +8,7 @@ pub mod claim;
 mod claimed;
 mod comparison;
 mod condition;
+mod converted;
 mod decimal;
 mod declaration;
 pub mod derived;
@@ -21,7 +22,9 @@ mod given;
 mod glob;
 mod hint;
 mod implied;
+mod interner;
 mod kind;
+mod narrowing;
 mod path;
 mod reshaped;
 mod resolve;
@@ -47,7 +50,7 @@ use serde_json::{Map, Value, json};
 pub use audience::Audience;
 pub use budget::Budget;
 pub use change::{Change, Part, Risks};
-pub use condition::{Condition, Equality, Narrowing, Origin};
+pub use condition::{Condition, Origin};
 pub use decimal::Decimal;
 pub use declaration::{CatalogError, Declaration, Mistake, PayloadCheck};
 pub use derived::Derivation;
@@ -55,7 +58,9 @@ pub use event_type::{Descriptor, EventType, TypeName};
 pub use form::{Form, Outdated};
 pub use gate::{Obstacle, Occurrence, Released};
 pub use glob::Glob;
+pub use interner::Values;
 pub use kind::{Kind, Kinds};
+pub use narrowing::{Equality, Narrowing, OneOf};
 pub use path::FieldPath;
 pub use reshaped::Reshaped;
 pub use rule::Rule;
@@ -218,6 +223,18 @@ impl Catalog {
                 },
                 other => other,
             })
+    }
+
+    /// The names whose subscribers may be served differently than under `older`, with those that only one of the two has.
+    pub fn rerouted_since<'a>(&'a self, older: &'a Self) -> BTreeSet<&'a str> {
+        let differs = |name: &&str| match self.types.get(*name).zip(older.types.get(*name)) {
+            Some((new, old)) => !Arc::ptr_eq(new, old) && !new.routes_like(old),
+            None => true,
+        };
+        let names = self.types.keys().chain(older.types.keys());
+        let mut names = BTreeSet::from_iter(names.map(String::as_str));
+        names.retain(differs);
+        names
     }
 
     /// In order of name.
