@@ -24,7 +24,9 @@ x-health: &health
 
 services:
   mcp-outpost:
-    build: .
+    # `.ci/release` makes it, and `docker load` brings it in.
+    image: localhost/mcp-outpost:0.2.0
+    pull_policy: never
     restart: unless-stopped
     stop_grace_period: 30s
     environment:
