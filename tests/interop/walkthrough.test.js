@@ -18,7 +18,9 @@ import { freePort, makeCertificate, startNginx, startPostgres } from "./support/
 import { until } from "./support/until.js";
 import { startDesk } from "./upstreams/desk.js";
 
-const PAGE = await readFile(join(import.meta.dirname, "../../docs/walkthrough.md"), "utf8");
+const read = (path) => readFile(join(import.meta.dirname, "../..", path), "utf8");
+const PAGE = await read("docs/walkthrough.md");
+const SITE = await read("config/nginx/mcp-outpost.conf");
 const ORGANISATIONS = { alice: 1, bob: 2 };
 const MODES = ["webhook", "push", "poll"];
 
@@ -47,9 +49,11 @@ async function startWorld(t) {
     "127.0.0.1:3000": await startDesk(t, url.href, issuer),
     "127.0.0.1:8080": agents,
     "listen 443": `listen 127.0.0.1:${tlsPort}`,
-    "/etc/ssl/desk": directory,
+    "/etc/ssl/mcp-outpost": directory,
   });
-  const page = replacements.reduce((text, [from, to]) => text.replaceAll(from, to), PAGE);
+  const [page, site] = [PAGE, SITE].map((original) =>
+    replacements.reduce((text, [from, to]) => text.replaceAll(from, to), original),
+  );
   const blocks = [...page.matchAll(/```(\w+)\n(.*?)```/gs)];
   const env = {
     PATH: `${dirname(BINARY)}:${process.env.PATH}`,
@@ -65,6 +69,7 @@ async function startWorld(t) {
     directory,
     env,
     blocks,
+    site,
     /** The page's next block, which must be in this language. */
     next(language) {
       const [, found, text] = blocks.shift();
@@ -149,7 +154,9 @@ test("a help desk goes from samples to production, and only its own organisation
   const serve = commands.pop();
   assert.doesNotMatch(await world.run(commands.join("\n")), /warning|FAILED/i);
   await world.background(serve, 2, { MCP_OUTPOST_CALLBACKS__ALLOW_LOCAL: "true" });
-  await startNginx(t, directory, world.next("nginx"), url.port);
+  const site = world.site.replace(/location \/ \{.*?\}/s, world.next("nginx"));
+  assert.notEqual(site, world.site);
+  await startNginx(t, directory, site, url.port);
   t.after(() => rm(directory, { recursive: true, maxRetries: 5 }));
 
   const alice = await signInAs(t, url, "alice");
