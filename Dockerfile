@@ -8,8 +8,7 @@ COPY mcp-outpost /usr/local/bin/mcp-outpost
 ENV PATH=/usr/local/bin \
     MCP_OUTPOST_CONFIG=/etc/mcp-outpost/mcp-outpost.toml \
     MCP_OUTPOST_SERVER__LISTEN=0.0.0.0:8080 \
-    MCP_OUTPOST_INTERNAL__LISTEN=0.0.0.0:8081 \
-    MCP_OUTPOST_STORE__URL=/data/mcp-outpost.db
+    MCP_OUTPOST_INTERNAL__LISTEN=0.0.0.0:8081
 USER 65532:65532
 WORKDIR /data
 VOLUME /data

@@ -30,6 +30,7 @@ services:
     restart: unless-stopped
     stop_grace_period: 30s
     environment:
+      MCP_OUTPOST_STORE__URL: /data/mcp-outpost.db
       MCP_OUTPOST_INTERNAL__TOKEN: ${INTERNAL_TOKEN:?set it in .env}
       MCP_OUTPOST_OUTPOST__URL: http://outpost:3333/api/v1
       MCP_OUTPOST_OUTPOST__API_KEY: ${OUTPOST_API_KEY}

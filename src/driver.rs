@@ -10,8 +10,8 @@ use crate::clock::{Clock, Timestamp};
 use crate::config::{RetrySettings, Settings};
 use crate::metrics::Metrics;
 use crate::outpost::{Body, Outpost, OutpostError, Permit, Publish, Recipients};
-use crate::protocol::Position;
 use crate::protocol::ids::{self, Life};
+use crate::protocol::{Position, Tenant};
 use crate::store::{Webhook, WebhookKey, WebhookKind};
 
 /// Outpost's log runs up to ten seconds late.
@@ -38,7 +38,7 @@ pub struct Message<'a> {
     pub id: &'a str,
     pub kind: WebhookKind,
     pub position: Position,
-    pub tenant: &'a str,
+    pub tenant: &'a Tenant,
     pub topic: &'a str,
     /// Each life, with the id of its destination.
     pub to: Vec<(Life, &'a str)>,

@@ -11,11 +11,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::catalog::{Catalog, Declaration, Reshaped, Schema};
 use crate::protocol::ids;
-use crate::store::{Edit, Head, LoadedBy, Lookup, Store, StoreError, StoredCatalog, Subscription};
+use crate::store::{
+    CatalogStore, Edit, Head, LoadedBy, LogStore, Lookup, Store, StoreError, StoredCatalog,
+    Subscription, SubscriptionStore,
+};
 
 #[derive(Clone)]
 pub struct LiveCatalog {
-    store: Store,
+    catalogs: CatalogStore,
+    log: LogStore,
+    subscriptions: SubscriptionStore,
     loaded: watch::Sender<Arc<Revision>>,
     loading: Arc<Mutex<()>>,
 }
@@ -36,7 +41,9 @@ pub struct Revision {
 impl LiveCatalog {
     pub fn new(store: Store) -> Self {
         Self {
-            store,
+            catalogs: store.catalogs,
+            log: store.log,
+            subscriptions: store.subscriptions,
             loaded: watch::Sender::default(),
             loading: Arc::default(),
         }
@@ -53,7 +60,7 @@ impl LiveCatalog {
 
     /// The catalog in force, whichever replica stored it.
     pub async fn latest(&self) -> Result<Arc<Revision>, StoreError> {
-        self.as_of(&self.store.head().await?).await
+        self.as_of(&self.log.head().await?).await
     }
 
     /// The catalog of `head`, or a later one.
@@ -75,7 +82,7 @@ impl LiveCatalog {
         lookup: &Lookup,
     ) -> Result<(Edit, Vec<Subscription>, Arc<Revision>), StoreError> {
         loop {
-            let (edit, rows) = self.store.edit_with(lookup).await?;
+            let (edit, rows) = self.subscriptions.edit_with(lookup).await?;
             let head = *edit.head();
             if let Some(revision) = self.loaded_as_of(&head) {
                 return Ok((edit, rows, revision));
@@ -88,7 +95,7 @@ impl LiveCatalog {
 
     /// Loads each catalog that another replica stores, without waiting for a request to need it.
     pub async fn follow(self) {
-        let mut heads = self.store.watch_head();
+        let mut heads = self.log.watch_head();
         loop {
             let head = heads.changed().await;
             if let Err(error) = self.as_of(&head).await {
@@ -104,7 +111,7 @@ impl LiveCatalog {
         catalog: Catalog,
         loaded_by: LoadedBy,
     ) -> Result<Arc<Revision>, StoreError> {
-        let (declarations, history) = (declarations_of(&catalog), self.store.history());
+        let (declarations, history) = (declarations_of(&catalog), self.log.rollback_token());
         let end = edit.head().newest.position;
         let stored = StoredCatalog {
             revision: edit.head().catalog_revision + 1,
@@ -123,8 +130,8 @@ impl LiveCatalog {
 
     /// Takes `catalog` for the stored one, if they are alike.
     pub async fn adopt_if_stored(&self, catalog: &Catalog) -> Result<bool, StoreError> {
-        let (_loading, history) = (self.loading.lock().await, self.store.history());
-        let stored = self.store.catalog().await?;
+        let (_loading, history) = (self.loading.lock().await, self.log.rollback_token());
+        let stored = self.catalogs.catalog().await?;
         let alike = stored.filter(|stored| stored.fingerprint == fingerprint(catalog));
         Ok(alike
             .map(|stored| self.switch_to(stored, catalog.clone(), history))
@@ -143,8 +150,8 @@ impl LiveCatalog {
         }
         let (previous, mut incomplete) = (self.loaded(), None);
         loop {
-            let history = self.store.history();
-            let stored = self.store.catalog().await?;
+            let history = self.log.rollback_token();
+            let stored = self.catalogs.catalog().await?;
             let stored = stored.ok_or_else(|| corrupt("there is none"))?;
             if let Some(declarations) = self.resolve(&stored, &previous).await? {
                 let catalog = Catalog::restore(declarations, &previous).map_err(corrupt)?;
@@ -175,7 +182,7 @@ impl LiveCatalog {
             let hash = declared.payload_schema.take();
             let hash = hash.ok_or_else(|| corrupt("a type has no schema"))?;
             if !schemas.contains_key(&hash) {
-                let Some(text) = self.store.schema(&hash).await? else {
+                let Some(text) = self.catalogs.schema(&hash).await? else {
                     return Ok(None);
                 };
                 let text = RawValue::from_string(text).map_err(corrupt)?;

@@ -12,11 +12,11 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use crate::clock::Timestamp;
-use crate::protocol::{Arguments, Identity};
+use crate::protocol::{Arguments, Identity, Tenant};
 
 pub const POLLER_LISTED_FOR: Duration = Duration::from_hours(1);
 /// Past this many, some are forgotten at random.
-const MOST_POLLERS: usize = 10_000;
+const MAX_POLLERS: usize = 10_000;
 
 #[derive(Default)]
 pub struct Presence {
@@ -75,8 +75,8 @@ impl Presence {
         let mut pollers = self.pollers.lock();
         visitor.version = match pollers.get(&key) {
             Some(last) => last.version + usize::from(!last.is_like(&visitor)),
-            None if pollers.len() == MOST_POLLERS => {
-                pollers.swap_remove_index(crate::host::random_range(..MOST_POLLERS));
+            None if pollers.len() == MAX_POLLERS => {
+                pollers.swap_remove_index(crate::host::random_range(..MAX_POLLERS));
                 0
             }
             None => 0,
@@ -106,7 +106,7 @@ impl Presence {
     }
 
     /// Also stops the tenant's streams.
-    pub fn forget(&self, tenant: &str) {
+    pub fn forget(&self, tenant: &Tenant) {
         let is_its = |one: &Visitor| one.identity.is_of_tenant(tenant);
         self.pollers.lock().retain(|_, one| !is_its(one));
         let mut streams = self.streams.lock();

@@ -9,12 +9,13 @@ use crate::catalog::Released;
 use crate::clock::{Clock, Timestamp};
 use crate::live_catalog::LiveCatalog;
 use crate::protocol::Identity;
-use crate::store::{Amount, Store, StoreError, UsageRow};
+use crate::store::{Amount, LogStore, ReportStore, Store, StoreError, UsageRow};
 
 const ROWS_PER_STEP: usize = 500;
 
 pub struct Usage {
-    store: Store,
+    log: LogStore,
+    reports: ReportStore,
     catalog: LiveCatalog,
     clock: Clock,
     by_principal: Mutex<IndexMap<Option<Arc<str>>, Vec<Count>>>,
@@ -31,11 +32,12 @@ struct Count {
 
 impl Usage {
     pub fn new(store: Store, catalog: LiveCatalog, clock: Clock) -> Self {
-        let erasures = store.watch_head().borrow().erasures;
+        let erasures = store.log.watch_head().borrow().erasures;
         Self {
             erasures: erasures.into(),
             by_principal: Mutex::default(),
-            store,
+            log: store.log,
+            reports: store.reports,
             catalog,
             clock,
         }
@@ -75,12 +77,12 @@ impl Usage {
     /// Drops the counts of those who were erased since the last call. What cannot be stored waits for the next.
     pub async fn flush(&self) -> Result<(), StoreError> {
         let mut erasures = self.erasures.lock().await;
-        let erasures_now = self.store.watch_head().borrow().erasures;
+        let erasures_now = self.log.watch_head().borrow().erasures;
         let taken = std::mem::take(&mut *self.by_principal.lock());
         let counts = Vec::from_iter(taken.into_values().flatten());
         let mut steps = counts.chunks(ROWS_PER_STEP);
         while let Some(step) = steps.next() {
-            if let Err(error) = self.store.add_usage(&self.rows_of(step), *erasures).await {
+            if let Err(error) = self.reports.add_usage(&self.rows_of(step), *erasures).await {
                 for one in step.iter().chain(steps.flatten()) {
                     self.count_in(one.hour, &one.identity, &one.name, one.amount);
                 }

@@ -3,14 +3,13 @@
 //! A budget counts events by when they were accepted, so the answer does not depend on when it is asked, or how often.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::catalog::{Budget, EventType};
 use crate::clock::Timestamp;
-use crate::protocol::{Arguments, Cursor, Position};
+use crate::protocol::{Arguments, Cursor, Position, Tenant};
 use crate::store::{BudgetKey, LossCause, WakeUp};
 
 /// Beyond two budgets' worth, for lanes that are at different places in the log.
@@ -34,7 +33,7 @@ pub struct Budgets {
 
 /// By tenant and interest.
 #[derive(Default)]
-pub struct Spending(Mutex<HashMap<Arc<str>, HashMap<i64, Spent>>>);
+pub struct Spending(Mutex<HashMap<Tenant, HashMap<i64, Spent>>>);
 
 #[derive(Default)]
 struct Spent {
@@ -51,7 +50,7 @@ impl WakeLimits {
     pub fn of(
         event_type: &EventType,
         usual: Option<Budget>,
-        tenant: impl FnOnce() -> Arc<str>,
+        tenant: impl FnOnce() -> Tenant,
         arguments: &Arguments,
     ) -> Option<Box<Self>> {
         let (budget, max_age) = (
@@ -109,7 +108,7 @@ impl WakeLimits {
 }
 
 impl Budgets {
-    pub fn forget(&self, tenant: &str) {
+    pub fn forget(&self, tenant: &Tenant) {
         for spending in [&self.of_webhooks, &self.of_streams] {
             spending.0.lock().remove(tenant);
         }
@@ -187,7 +186,7 @@ mod tests {
             per: Duration::from_millis(10),
         };
         let mut spent = Spent::default();
-        let mut spend = |at| spent.spend((Timestamp(at), at), budget);
+        let mut spend = |at| spent.spend((Timestamp(at), Position(at)), budget);
         let times = [20, 25, 29, 20, 30, 34, 35, 16, 15, 29, 25];
         let expected = [
             true, true, false, true, true, false, true, false, true, false, true,

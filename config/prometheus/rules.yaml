@@ -45,6 +45,14 @@ groups:
           summary: "{{ $labels.instance }} cannot read the store."
           runbook: docs/runbooks.md#the-store-fails
 
+      - alert: McpOutpostStoreTakesNoWrites
+        expr: mcp_outpost_store_writable == 0 and mcp_outpost_store_up == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to the store, so publishes fail."
+          runbook: docs/runbooks.md#the-store-fails
+
       - alert: McpOutpostNoLeader
         expr: sum by (job) (mcp_outpost_leader) == 0
         for: 1m

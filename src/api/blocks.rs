@@ -79,7 +79,7 @@ pub async fn list(
     parameters: Result<Query<NoParameters>, QueryRejection>,
 ) -> Result<Json<BlockList>, Problem> {
     parameters?;
-    Ok(Json(blocks::list(&api.services.store).await?))
+    Ok(Json(blocks::list(&api.services.store.revocations).await?))
 }
 
 /// Lift a block. The events from while it lasted stay hidden

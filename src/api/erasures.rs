@@ -57,7 +57,7 @@ pub async fn erase(
         name: Some(name), ..
     } = &erasure
         && api.services.catalog.latest().await?.get(name).is_err()
-        && !api.services.store.has_events_named(name).await?
+        && !api.services.store.log.has_events_named(name).await?
     {
         return Err(Problem::invalid(
             "/name",

@@ -24,7 +24,7 @@ pub async fn healthz() -> &'static str {
 
 /// Whether events can be accepted
 ///
-/// Outpost is not asked, because events are accepted while it is away.
+/// Outpost is not asked, because events are accepted while it is unreachable.
 #[utoipa::path(get, path = "/readyz", tag = "operating", responses(
     (status = 200, description = "Ready", body = String),
     (status = 503, description = "The store cannot be written to", body = Problem, content_type = MEDIA_TYPE),
@@ -42,7 +42,13 @@ pub async fn readyz(State(api): State<Arc<Api>>) -> Result<&'static str, Problem
 pub async fn metrics(State(api): State<Arc<Api>>) -> impl IntoResponse {
     let metrics = &api.services.metrics;
     show_zeros(&api.services);
-    let read = tokio::time::timeout(STORE_PATIENCE, read_gauges(&api.services)).await;
+    let (read, written) = tokio::join!(
+        tokio::time::timeout(STORE_PATIENCE, read_gauges(&api.services)),
+        tokio::time::timeout(STORE_PATIENCE, api.services.store.probe()),
+    );
+    metrics
+        .store_writable
+        .set(matches!(written, Ok(Ok(()))).into());
     metrics.store_up.set(matches!(read, Ok(Ok(()))).into());
     let content_type = (
         "content-type",
@@ -65,16 +71,16 @@ async fn read_gauges(services: &Services) -> Result<(), StoreError> {
     metrics
         .outpost_up
         .set(matches!(outpost, OutpostState::Answers(_)).into());
-    let head = store.head().await?;
+    let head = store.log.head().await?;
     metrics
         .relay_lag_events
         .set((head.newest.position - position).max(0));
     metrics.relay_lag_seconds.set(lag.as_secs().cast_signed());
-    let derived_through = store.derived_through().await?;
+    let derived_through = store.derived.derived_through().await?;
     let unread = derived_through.map_or(0, |through| head.newest.position - through);
     metrics.derive_lag_events.set(unread.max(0));
 
-    let behind = store.count_lanes_behind().await?;
+    let behind = store.relay.count_lanes_behind().await?;
     for reason in Reason::ALL {
         let counted = behind.iter().find(|(counted, ..)| *counted == reason);
         metrics.lanes_behind(reason.label(), counted.map_or(0, |&(_, lanes, _)| lanes));
@@ -89,8 +95,8 @@ async fn read_gauges(services: &Services) -> Result<(), StoreError> {
         age_after(last).await?
     });
 
-    metrics.parked.set(store.count_parked().await? as i64);
-    let open = store.count_open_webhooks().await?;
+    metrics.parked.set(store.jobs.count_parked().await? as i64);
+    let open = store.ledger.count_open_webhooks().await?;
     for (gauge, state) in [
         (&metrics.unconfirmed, WebhookState::HandedOver),
         (&metrics.failing, WebhookState::Failing),
@@ -99,11 +105,11 @@ async fn read_gauges(services: &Services) -> Result<(), StoreError> {
         let counted = open.iter().find(|(counted, _)| *counted == state);
         gauge.set(counted.map_or(0, |&(_, rows)| rows as i64));
     }
-    let suspended = store.count_suspended_subscriptions().await?;
+    let suspended = store.subscriptions.count_suspended_subscriptions().await?;
     metrics.suspended.set(suspended as i64);
     metrics
         .subscriptions
-        .set(store.count_live_subscriptions().await? as i64);
+        .set(store.subscriptions.count_live_subscriptions().await? as i64);
     Ok(())
 }
 

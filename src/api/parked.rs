@@ -14,7 +14,7 @@ use super::problem::{MEDIA_TYPE, Problem};
 use super::{Api, as_text};
 use crate::clock::Timestamp;
 use crate::http::read_body;
-use crate::protocol::limits;
+use crate::protocol::{Tenant, limits};
 use crate::support::audit::Actor;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -66,8 +66,8 @@ pub async fn list(
 ) -> Result<Json<ParkedList>, Problem> {
     let (store, limit) = (&api.services.store, limit?.get()?);
     let mut parked = Vec::new();
-    for row in store.parked(limit).await? {
-        if let Some(event) = store.event_at(row.position).await? {
+    for row in store.jobs.parked(limit).await? {
+        if let Some(event) = store.log.event_at(row.position).await? {
             parked.push(ParkedPublish {
                 name: event.name.clone(),
                 id: event.id.clone(),
@@ -79,7 +79,7 @@ pub async fn list(
     }
     Ok(Json(ParkedList {
         parked,
-        total: store.count_parked().await?,
+        total: store.jobs.count_parked().await?,
     }))
 }
 
@@ -112,7 +112,10 @@ pub async fn discard(
     let patience = api.services.settings.limits.request_timeout;
     let body = read_body(body, limits::MCP_REQUEST_BYTES, patience).await?;
     let tenant = tenant_named(query?.0, &as_text(&body)?)?;
-    let discarded = api.actions.discard_parked(actor, tenant).await?;
+    let discarded = api
+        .actions
+        .discard_parked(actor, tenant.map(Tenant::with_id))
+        .await?;
     Ok(Json(Discarded { discarded }))
 }
 

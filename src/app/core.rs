@@ -40,7 +40,7 @@ use crate::usage::Usage;
 use crate::{console, derive, host, mcp, relay, sources};
 
 const SECRET_FILES_INTERVAL: Duration = Duration::from_secs(10);
-const BEFORE_LEADING_AGAIN: Duration = Duration::from_secs(1);
+const LEASE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// Dropping it stops the workers at once, as a crash would.
 pub struct Core {
@@ -257,7 +257,7 @@ async fn lead(
                         _ = index_log(&services.store, &services.catalog) => {}
                         _ = index_claims(&services.store, &services.catalog) => {}
                         _ = derive::run(&services) => {}
-                        () = services.store.history().cancelled_owned() => {}
+                        () = services.store.log.rollback_token().cancelled_owned() => {}
                     }
                 };
                 if lease.guard(term).await.is_err() {
@@ -270,7 +270,7 @@ async fn lead(
         }
         services
             .stopping
-            .run_until_cancelled(tokio::time::sleep(BEFORE_LEADING_AGAIN))
+            .run_until_cancelled(tokio::time::sleep(LEASE_RETRY_DELAY))
             .await;
     }
 }

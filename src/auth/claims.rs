@@ -9,13 +9,13 @@ use super::hook::Hook;
 use crate::clock::{Clock, Timestamp};
 use crate::config::AuthSettings;
 use crate::metrics::Calls;
-use crate::protocol::{EventsError, Identity};
-use crate::store::{Head, Store};
+use crate::protocol::{EventsError, Identity, Tenant};
+use crate::store::{Head, RevocationStore};
 
 pub struct Claims {
     hook: Option<Hook>,
     answers: Answers<Arc<Identity>>,
-    store: Store,
+    store: RevocationStore,
     clock: Clock,
 }
 
@@ -28,7 +28,7 @@ pub struct Identified {
 impl Claims {
     pub fn new(
         settings: &AuthSettings,
-        store: Store,
+        store: RevocationStore,
         clock: Clock,
         calls: &Calls,
     ) -> reqwest::Result<Self> {
@@ -59,7 +59,7 @@ impl Claims {
         })
     }
 
-    pub fn forget(&self, tenant: &str) {
+    pub fn forget(&self, tenant: &Tenant) {
         self.answers
             .forget_if(|identity| identity.is_of_tenant(tenant));
     }

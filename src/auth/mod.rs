@@ -21,4 +21,4 @@ pub use permissions::{Ask, Interest, Permissions, UNSETTLED};
 pub use sign_in::{Authenticator, Caller};
 
 /// How often one request asks again, while revocations and rechecks keep overtaking the answers.
-pub const MOST_ASKINGS: usize = 3;
+pub const MAX_AUTH_ATTEMPTS: usize = 3;

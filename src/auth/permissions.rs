@@ -12,8 +12,10 @@ use crate::catalog::{AllowedSources, EventType, Selection, TypeName};
 use crate::clock::Clock;
 use crate::config::AuthSettings;
 use crate::metrics::Requests;
-use crate::protocol::{Arguments, EventsError, Identity, Position};
-use crate::store::{Head, Revocation, Revocations, Selector, Store, StoreError};
+use crate::protocol::{Arguments, EventsError, Identity, Position, Tenant};
+use crate::store::{
+    Head, LogStore, Revocation, RevocationStore, Revocations, Selector, Store, StoreError,
+};
 
 /// What is unavailable to a request while access changes under it. It starts over with a newer head.
 pub const UNSETTLED: &str = "A settled answer of the permission check";
@@ -38,7 +40,8 @@ pub struct Permissions {
     claims: Claims,
     hook: Option<Hook>,
     answers: Answers<Verdict>,
-    store: Store,
+    log: LogStore,
+    revocations: RevocationStore,
     clock: Clock,
 }
 
@@ -63,13 +66,14 @@ impl Permissions {
         Ok(Self {
             claims: Claims::new(
                 settings,
-                store.clone(),
+                store.revocations.clone(),
                 clock.clone(),
                 &requests.claims_hook,
             )?,
             hook,
             answers: Answers::new(),
-            store,
+            log: store.log,
+            revocations: store.revocations,
             clock,
         })
     }
@@ -85,7 +89,7 @@ impl Permissions {
 
     /// As `identify`, for a list of event types.
     pub async fn identify_now(&self, caller: &Arc<Identity>) -> Result<Arc<Identity>, EventsError> {
-        let head = self.store.recent_head().await?;
+        let head = self.log.recent_head().await?;
         Ok(self.identify(caller, &head).await?.identity)
     }
 
@@ -124,7 +128,7 @@ impl Permissions {
         let question = json!({
             "principal": identity.principal, "claims": identity.all_claims(), "name": name.own, "arguments": arguments,
         });
-        let voided_before = self.store.consult(head, |known| {
+        let voided_before = self.revocations.consult(head, |known| {
             let revocation = known.newest(identity, name, arguments);
             (revocation.map_or(0, |one| one.number)).max(known.last_recheck(identity))
         });
@@ -215,14 +219,14 @@ impl Permissions {
         arguments: &Arguments,
         head: &Head,
     ) -> Result<(), EventsError> {
-        let block = (self.store).consult(head, |known| {
+        let block = self.revocations.consult(head, |known| {
             known.block_of(identity, name, arguments).cloned()
         });
         match block.await? {
             None => Ok(()),
             // Only its lift hides the events of the meantime.
             Some(block) if block.has_expired(self.clock.now()) => {
-                Box::pin(self.store.lift_expired_blocks()).await?;
+                Box::pin(self.revocations.lift_expired_blocks()).await?;
                 Err(EventsError::Unavailable(UNSETTLED))
             }
             Some(block) => Err(block.error()),
@@ -230,15 +234,15 @@ impl Permissions {
     }
 
     /// Drops the claims that the application gave for the tenant's principal.
-    pub fn forget(&self, tenant: &str) {
+    pub fn forget(&self, tenant: &Tenant) {
         self.claims.forget(tenant);
     }
 
     /// Whether the caller has been rechecked after the revocation or recheck numbered `since`.
     pub async fn is_rechecked(&self, caller: &Identity, since: i64) -> Result<bool, StoreError> {
-        let head = self.store.recent_head().await?;
+        let head = self.log.recent_head().await?;
         let last = self
-            .store
+            .revocations
             .consult(&head, |known| known.last_recheck(caller));
         Ok(head.revocation > since && last.await? > since)
     }
@@ -251,7 +255,7 @@ impl Permissions {
     ) -> Result<Position, StoreError> {
         let (identity, name) = (&interest.identity, interest.event_type.type_name());
         let read = |known: &Revocations| known.hidden_through(identity, name, &interest.arguments);
-        self.store.consult(head, read).await
+        self.revocations.consult(head, read).await
     }
 
     pub async fn newest_revocation(
@@ -260,7 +264,7 @@ impl Permissions {
         head: &Head,
     ) -> Result<Option<Arc<Revocation>>, StoreError> {
         let (identity, name) = (&interest.identity, interest.event_type.type_name());
-        (self.store)
+        self.revocations
             .consult(head, |known| {
                 known.newest(identity, name, &interest.arguments).cloned()
             })

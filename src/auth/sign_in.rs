@@ -8,12 +8,12 @@ use axum::http::{HeaderMap, HeaderValue};
 
 use super::answers::{Answer, Answers, Question, bytes_of};
 use super::oauth::expired;
-use super::{Credentials, Holder, MOST_ASKINGS, SignInError};
+use super::{Credentials, Holder, MAX_AUTH_ATTEMPTS, SignInError};
 use crate::clock::{Clock, Timestamp};
 use crate::config::Settings;
 use crate::metrics::Requests;
-use crate::protocol::{Entrance, Identity};
-use crate::store::Store;
+use crate::protocol::{Entrance, Identity, Tenant};
+use crate::store::{LogStore, RevocationStore, Store};
 
 #[derive(Clone)]
 pub struct Caller {
@@ -41,7 +41,8 @@ pub struct Authenticator {
     credentials: Credentials,
     answers: Answers<Result<Holder, SignInError>>,
     without_token: Option<Arc<Identity>>,
-    store: Store,
+    log: LogStore,
+    revocations: RevocationStore,
     clock: Clock,
 }
 
@@ -77,7 +78,8 @@ impl Authenticator {
             answers: Answers::new(),
             without_token: (auth.anonymous || auth.dev_principal.is_some())
                 .then(|| without_token.into()),
-            store,
+            log: store.log,
+            revocations: store.revocations,
             clock,
         })
     }
@@ -129,7 +131,7 @@ impl Authenticator {
     }
 
     /// Drops what is remembered of the tokens of the tenant's principal.
-    pub fn forget(&self, tenant: &str) {
+    pub fn forget(&self, tenant: &Tenant) {
         let is_its = |holder: &Holder| holder.identity.is_of_tenant(tenant);
         self.answers
             .forget_if(|answer| answer.as_ref().is_ok_and(is_its));
@@ -141,19 +143,20 @@ impl Authenticator {
         let mut answer = self.answers.get(question, self.clock.now());
         let mut calls = 0;
         loop {
-            let head = self.store.head().await?;
+            let head = self.log.head().await?;
             if let Some(answer) = answer {
                 let holder = answer.value?;
                 if let Some(end) = holder.expires_at.filter(|&end| end <= self.clock.now()) {
                     return Err(expired(end));
                 }
-                let changed = (self.store)
+                let changed = self
+                    .revocations
                     .consult(&head, |known| known.last_about_principal(&holder.identity));
                 if changed.await? <= answer.revocation {
                     return Ok(holder);
                 }
             }
-            if calls == MOST_ASKINGS {
+            if calls == MAX_AUTH_ATTEMPTS {
                 return Err(SignInError::unavailable(
                     "its holder's access keeps changing",
                 ));

@@ -109,6 +109,10 @@ fn failure(error: &(dyn Error + 'static)) -> EventsError {
     if causes().any(|cause| matches!(cause.downcast_ref(), Some(ResolveError::NotPublic))) {
         return ADDRESS_NOT_ALLOWED;
     }
+    if let Some(cause) = causes().find(|cause| cause.is::<ResolveError>()) {
+        // The specification has no word for it, so the agent cannot tell the operator.
+        tracing::warn!(%cause, "a callback's name could not be looked up");
+    }
     EventsError::Callback(if causes().any(is_timeout) {
         CallbackFailure::Timeout
     } else if causes().any(|cause| cause.is::<rustls::Error>()) {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::DurationText;
 
 /// Each wake-up that still counts is kept in memory.
-const MOST_EVENTS: usize = 100_000;
+const MAX_EVENTS: usize = 100_000;
 
 /// So many wake-ups within any stretch of that length.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,10 +34,10 @@ impl TryFrom<Written> for Budget {
     type Error = String;
 
     fn try_from(Written { events, per }: Written) -> Result<Self, String> {
-        match (1..=MOST_EVENTS).contains(&events) && per >= Duration::from_millis(1) {
+        match (1..=MAX_EVENTS).contains(&events) && per >= Duration::from_millis(1) {
             true => Ok(Self { events, per }),
             false => Err(format!(
-                r#"give from 1 to {MOST_EVENTS} events, per "1ms" or longer"#
+                r#"give from 1 to {MAX_EVENTS} events, per "1ms" or longer"#
             )),
         }
     }

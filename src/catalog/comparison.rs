@@ -30,7 +30,7 @@ impl Comparison {
         };
         let mut test = test.ok_or_else(|| match self.operator {
             Operator::Glob if value.is_string() => {
-                format!("must be at most {} characters", glob::MOST_CHARS)
+                format!("must be at most {} characters", glob::MAX_CHARS)
             }
             _ => "has a type that this filter cannot take".into(),
         })?;

@@ -15,7 +15,7 @@ use super::schema::{Mismatch, Schema};
 use super::search::Terms;
 use super::shape::Shape;
 use super::{Audience, FieldPath, Form, Selection};
-use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, ids};
+use crate::protocol::{Arguments, DeliveryMode, EventsError, Identity, Position, ids};
 
 #[derive(Debug)]
 pub struct EventType {
@@ -265,7 +265,7 @@ impl EventType {
             conditions: conditions.into(),
             omitted: omitted.into(),
             principal: identity.principal.clone(),
-            hidden_through: 0,
+            hidden_through: Position::START,
             allowed_sources: None,
             only_when_listed: self.audience == Audience::Listed,
         })

@@ -8,7 +8,7 @@ use super::Narrowing;
 use literals::{Literals, Seen};
 
 /// One bit of a `u128` for each, and one for the end.
-pub const MOST_CHARS: usize = 127;
+pub const MAX_CHARS: usize = 127;
 pub const SYNTAX: &str = "A glob: * is any text without a slash, ** any text, ? one character, [a-z] or [!a-z] one of a class, and {a,b} either.";
 
 /// An automaton whose states are bits: bit `n` is set where the first `n` characters of the glob have matched.
@@ -37,8 +37,8 @@ struct Class {
 impl Glob {
     /// `None` where it is too long. A bracket or a brace that is not closed stands for itself.
     pub fn new(source: &str) -> Option<Self> {
-        let chars = Vec::from_iter(source.chars().take(MOST_CHARS + 1));
-        if chars.len() > MOST_CHARS {
+        let chars = Vec::from_iter(source.chars().take(MAX_CHARS + 1));
+        if chars.len() > MAX_CHARS {
             return None;
         }
         let mut glob = Self {

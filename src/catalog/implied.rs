@@ -45,7 +45,7 @@ fn schema_of(argument: &ArgumentDeclaration, kinds: &Kinds, values: Option<Vec<V
             return json!({ "type": "boolean" });
         }
         _ if operator == Operator::Glob => {
-            json!({ "type": "string", "maxLength": glob::MOST_CHARS })
+            json!({ "type": "string", "maxLength": glob::MAX_CHARS })
         }
         _ if operator.is_textual() || argument.fields.is_some() => json!({ "type": "string" }),
         Some(Reading::Decimal) => json!({ "type": ["number", "string"] }),

@@ -11,7 +11,7 @@ use super::{EventType, FieldPath, Kind, Shape};
 /// About 2,500 tokens, which an agent pays for each time that it lists the type.
 const LARGE_BYTES: usize = 10 * 1024;
 /// Of two enums' pairs, so that huge ones cost little.
-const MOST_PAIRS: usize = 100_000;
+const MAX_PAIRS: usize = 100_000;
 
 impl EventType {
     /// The size of its entry in `events/list`.
@@ -102,7 +102,7 @@ fn review(argument: &Argument, payload: &Shape) -> Vec<String> {
     };
     if operand.is_some_and(never_holds) {
         let paths = Vec::from_iter(paths.iter().map(FieldPath::to_string)).join(" or ");
-        remedies.push(format!("this match can never hold, since the payload schema allows {paths} no value that passes it; mend one of them"));
+        remedies.push(format!("this match can never hold, since the payload schema allows {paths} no value that passes it; fix one of them"));
     }
     remedies
 }
@@ -172,7 +172,7 @@ fn no_value_passes(argument: &Argument, operand: &Shape, field: &Shape) -> bool 
     let mut tests = operands
         .iter()
         .filter_map(|one| comparison.with(&listed_if(Operator::In, one)).ok());
-    operands.len() * values.len() <= MOST_PAIRS
+    operands.len() * values.len() <= MAX_PAIRS
         && !tests.any(|test| {
             values
                 .iter()

@@ -10,7 +10,7 @@ use super::{Condition, FieldPath, Kind, Origin, Scalar, Shape, Test, claim};
 use crate::protocol::Identity;
 
 /// An `any` of `all`s multiplies out, and every subscriber holds the result.
-const MOST_CONDITIONS: usize = 64;
+const MAX_CONDITIONS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
@@ -122,9 +122,9 @@ impl Rule {
     }
 
     pub fn check(&self, payload: &Shape) -> Result<(), Mistake> {
-        if self.most_clauses() > MOST_CONDITIONS {
+        if self.most_clauses() > MAX_CONDITIONS {
             let remedy = format!(
-                "multiplies out to more than {MOST_CONDITIONS} conditions; move what the branches of an any share into an all around it"
+                "multiplies out to more than {MAX_CONDITIONS} conditions; move what the branches of an any share into an all around it"
             );
             return Err(Mistake::new("audience", remedy));
         }

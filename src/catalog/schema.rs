@@ -25,7 +25,7 @@ use super::shape::Shape;
 use crate::protocol::{ids, json};
 
 /// How often a pattern that looks around may go back, for one string. Past that the string does not fit.
-const MOST_BACKTRACKS: usize = 2_000;
+const MAX_BACKTRACKS: usize = 2_000;
 
 /// A JSON Schema that fetches nothing, and whose patterns do a bounded amount of work.
 ///
@@ -83,7 +83,7 @@ impl Schema {
         }
     }
 
-    /// Does the work at the first call. The error says how to mend the schema.
+    /// Does the work at the first call. The error says how to fix the schema.
     pub fn compile(&self) -> Result<&Validator<JsonText>, String> {
         let compile = || {
             let json = self.parse()?;
@@ -91,14 +91,11 @@ impl Schema {
             // The linear engine never gives up on a long string, so it has every schema that it can take.
             let linear = options().with_pattern_options(PatternOptions::regex());
             let built = linear.build(&json).or_else(|_| {
-                let bounded = PatternOptions::fancy_regex().backtrack_limit(MOST_BACKTRACKS);
+                let bounded = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
                 options().with_pattern_options(bounded).build(&json)
             });
             built.map_err(|error| {
-                format!(
-                    "mend the JSON Schema at #{}: {error}",
-                    error.instance_path()
-                )
+                format!("fix the JSON Schema at #{}: {error}", error.instance_path())
             })
         };
         self.validator

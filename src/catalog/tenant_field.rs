@@ -10,9 +10,9 @@ const TENANTS: [&str; 3] = [
     "customer team project installation repository",
     "user owner",
 ];
-const MOST_HINTS: usize = 2;
+const MAX_HINTS: usize = 2;
 /// The nearest come first, so a huge or recursive schema loses only what lies far down.
-const MOST_VISITED: usize = 1500;
+const MAX_VISITED: usize = 1500;
 
 impl EventType {
     pub fn likely_tenant_fields(&self) -> Vec<FieldPath> {
@@ -28,12 +28,12 @@ pub fn likely_tenant_fields(payload: &Shape) -> Vec<FieldPath> {
         found.min_by_key(|steps| !steps.first().is_some_and(|top| payload.requires(top)))
     });
     let paths = likely.filter_map(|steps| FieldPath::of(steps));
-    paths.take(MOST_HINTS).collect()
+    paths.take(MAX_HINTS).collect()
 }
 
 /// The texts and numbers of the payload, and of the objects that it holds directly.
 fn scalars_near_the_top(payload: &Shape) -> Vec<Vec<String>> {
-    let (mut found, mut room) = (Vec::new(), MOST_VISITED);
+    let (mut found, mut room) = (Vec::new(), MAX_VISITED);
     let mut objects = VecDeque::from([(Vec::new(), payload.clone())]);
     while let Some((parent, object)) = objects.pop_front() {
         for name in object.member_names().into_iter().take(room) {

@@ -7,7 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Declaration, FieldPath, visible};
 
-const LONGEST_ID: usize = 128;
+const MAX_ID_LENGTH: usize = 128;
 
 /// What becomes of one value, and through `members` of those inside it. It goes through arrays, as a path does.
 #[derive(Debug, Default, PartialEq)]
@@ -134,7 +134,7 @@ impl Trim {
 pub(super) fn is_like_an_id(string: &RawValue) -> serde_json::Result<bool> {
     let text: String = serde_json::from_str(string.get())?;
     let is_structure = |c: char| c.is_whitespace() || "\"'{}[]".contains(c);
-    Ok(text.chars().count() <= LONGEST_ID && !text.contains(is_structure))
+    Ok(text.chars().count() <= MAX_ID_LENGTH && !text.contains(is_structure))
 }
 
 /// At most that many characters, the last being `…` if any were cut.

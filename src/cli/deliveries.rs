@@ -124,7 +124,7 @@ fn describe_parked(page: &mut Page, ParkedList { parked, total }: &ParkedList) {
     page.table(["EVENT", "ID", "TENANT", "NEXT TRY", "REASON"], rows);
     page.blank();
     page.line(format_args!(
-        "{} in all. Once the cause is mended: mcp-outpost deliveries --resend",
+        "{} in all. Once the cause is fixed: mcp-outpost deliveries --resend",
         counted(*total, "parked publish")
     ));
 }

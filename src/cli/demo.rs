@@ -194,7 +194,7 @@ impl Demo {
                 .error_for_status()?;
         }
         let store = &self.app.services.store;
-        while store.relay_position().await? < store.head().await?.newest.position {
+        while store.relay.relay_position().await? < store.log.head().await?.newest.position {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         self.outpost.idle().await;

@@ -1,4 +1,4 @@
-//! `doctor`: checks all that the configuration points at, and says how to mend it.
+//! `doctor`: checks all that the configuration points at, and says how to fix it.
 
 mod claims;
 mod destinations;
@@ -34,7 +34,7 @@ It can run beside the server, and never makes or changes the store. A self-hoste
 on a throwaway tenant, because it does not tell how it is set.
 Exit codes: 0 no check failed, 1 one did, 2 a mistake in the configuration.";
 
-/// Check the store, Outpost, the issuer, the upstream and the sources, and say how to mend each
+/// Check the store, Outpost, the issuer, the upstream and the sources, and say how to fix each
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -11,12 +11,12 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{OutpostSettings, is_loopback};
 use crate::outpost::{ANY_LOOPBACK_PORT, Outpost, OutpostError, Priority, Signing, Trial};
 
-const BETWEEN_TRIES: Duration = Duration::from_secs(5);
+const RETRY_BACKOFF: Duration = Duration::from_secs(5);
 /// Enough for a healthy Outpost to answer before the relay sends it anything, and too short to notice.
 const HEAD_START: Duration = Duration::from_millis(250);
 const TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
-/// The check, which goes on beside the server when Outpost is slow or away.
+/// The check, which goes on beside the server when Outpost is slow or unreachable.
 pub struct ModeCheck {
     task: JoinSet<anyhow::Result<()>>,
     stop: CancellationToken,
@@ -69,7 +69,7 @@ async fn run(settings: OutpostSettings, stop: CancellationToken) -> anyhow::Resu
             Some(_) => {}
         }
         if stop
-            .run_until_cancelled(tokio::time::sleep(BETWEEN_TRIES))
+            .run_until_cancelled(tokio::time::sleep(RETRY_BACKOFF))
             .await
             .is_none()
         {

@@ -13,7 +13,7 @@ use options::Options;
 
 const DEFAULT_SCHEMA: &str = "mcp_outpost";
 const DEFAULT_PORT: u16 = 5432;
-const LONGEST_SCHEMA: usize = 63;
+const MAX_SCHEMA_LENGTH: usize = 63;
 
 #[derive(Clone)]
 pub struct PostgresUrl {
@@ -139,7 +139,7 @@ fn ssl_mode(word: Option<&str>) -> Result<(SslMode, Verify), &'static str> {
 fn schema_name(name: Option<String>) -> Result<String, &'static str> {
     let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
     Some(name.unwrap_or_else(|| DEFAULT_SCHEMA.into()))
-        .filter(|name| (1..=LONGEST_SCHEMA).contains(&name.len()) && name.bytes().all(is_plain))
+        .filter(|name| (1..=MAX_SCHEMA_LENGTH).contains(&name.len()) && name.bytes().all(is_plain))
         .ok_or("must have a schema of 1 to 63 lower-case letters, digits and underscores")
 }
 

@@ -5,7 +5,7 @@ use super::layers::layered;
 use super::secret_files::Unresolved;
 use super::{InternalSettings, Secret, Settings};
 
-/// A mistake in the configuration, with where it is and how to mend it.
+/// A mistake in the configuration, with where it is and how to fix it.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigError(pub String);

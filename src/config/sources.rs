@@ -23,7 +23,7 @@ use super::exposure::is_guessable;
 use super::{PostgresUrl, Rotating};
 use crate::catalog::Glob;
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 
 /// It is part of a URL and of an environment variable's name, which is read in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -102,9 +102,9 @@ impl TryFrom<String> for SourceName {
 
     fn try_from(name: String) -> Result<Self, String> {
         let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
-        if !(1..=LONGEST_NAME).contains(&name.len()) || !name.bytes().all(is_plain) {
+        if !(1..=MAX_NAME_LENGTH).contains(&name.len()) || !name.bytes().all(is_plain) {
             return Err(format!(
-                "the source {name:?} must have a name of up to {LONGEST_NAME} lower-case letters, digits, _ and -"
+                "the source {name:?} must have a name of up to {MAX_NAME_LENGTH} lower-case letters, digits, _ and -"
             ));
         }
         Ok(Self(name))

@@ -129,6 +129,7 @@ pub async fn sign_in(
     let begin = async {
         Ok(services
             .store
+            .sessions
             .begin_session(&id, services.clock.now() + LASTS)
             .await?)
     };
@@ -149,7 +150,7 @@ pub async fn sign_in(
 pub async fn sign_out(State(console): State<Arc<Console>>, headers: HeaderMap) -> Response {
     let end = async {
         match session(&console, &headers).await? {
-            Some((id, _)) => console.services.store.end_session(id).await,
+            Some((id, _)) => console.services.store.sessions.end_session(id).await,
             None => Ok(()),
         }
     };
@@ -175,7 +176,7 @@ async fn session<'a>(
     {
         let is_signed = |token: &SecretString| same_secret(given, &signature(token, id));
         if let Some(operator) = Operator::proving(&console.services.settings.internal, is_signed)
-            && console.services.store.has_session(id).await?
+            && console.services.store.sessions.has_session(id).await?
         {
             return Ok(Some((id, operator)));
         }

@@ -28,6 +28,7 @@ pub async fn read(
     for _ in 0..PAGES_PER_STEP {
         let limit = EVENTS_PER_STEP - arrivals.len();
         let Some(mut page) = store
+            .log
             .read(derivation.source.only(), after, until, limit)
             .await?
         else {
@@ -35,7 +36,7 @@ pub async fn read(
                 %derivation.source,
                 "events were trimmed before they were derived from"
             );
-            return Ok((arrivals, store.head().await?.floor));
+            return Ok((arrivals, store.log.head().await?.floor));
         };
         page.events
             .retain(|event| derivation.source.includes(&event.name));
@@ -66,7 +67,7 @@ pub async fn standings_of(
             .take_while(|one| one.position <= series.position);
         let keys = Vec::from_iter(read.map(|event| key_of(event, &series.derivation)));
         let distinct = BTreeSet::from_iter(keys.iter().copied());
-        let windows: Vec<Window> = store.windows_at(series, distinct).await?;
+        let windows: Vec<Window> = store.derived.windows_at(series, distinct).await?;
         let windows = HashMap::<_, _>::from_iter(windows.iter().map(|one| (one.key, one)));
         for ((event, key), standing) in events.iter().zip(keys).zip(&mut standings) {
             let window = windows

@@ -36,7 +36,7 @@ pub async fn run(services: &Services) -> Infallible {
 
 /// Goes round after round, until there is another catalog.
 async fn follow_catalog(services: &Services) -> Result<(), StoreError> {
-    let mut heads = services.store.watch_head();
+    let mut heads = services.store.log.watch_head();
     let mut head = *heads.borrow_and_update();
     let catalog = services.catalog.as_of(&head).await?;
     let mut rounds = Rounds::new(services, &catalog);

@@ -10,12 +10,12 @@ use crate::catalog::Trim;
 use crate::catalog::derived::{COUNT, EVENTS, WindowKey, with_source_event};
 use crate::protocol::limits::envelope_bytes;
 use crate::protocol::{Event, json, limits};
-use crate::store::{DerivedEvent, Lineage, Order, Series, Span, Store, StoreError};
+use crate::store::{DerivedEvent, Lineage, LogStore, Order, Series, Span, StoreError};
 
 pub async fn events_of(
     mut given: Vec<(WindowKey, Fold)>,
     series: &Series,
-    store: &Store,
+    store: &LogStore,
 ) -> Result<Vec<DerivedEvent>, StoreError> {
     let shown = given.iter().flat_map(|(_, fold)| &fold.newest);
     let mut sources = store
@@ -106,7 +106,7 @@ async fn newest_kept(
     key: WindowKey,
     mut span: Span,
     series: &Series,
-    store: &Store,
+    store: &LogStore,
 ) -> Result<Option<Arc<Event>>, StoreError> {
     let (derivation, order) = (&series.derivation, Order::NewestFirst);
     let is_wanted = |event: &Arc<Event>| derivation.files_under(key, event);

@@ -66,7 +66,7 @@ impl<'a> Rounds<'a> {
         let now = services.clock.now();
         let mut workers = self.turns.iter().filter_map(|turn| turn.worker.as_ref());
         let (head, present) = match workers.any(|worker| worker.is_due_by(now)) {
-            true => services.store.present().await?,
+            true => services.store.derived.present().await?,
             false => (known, known.newest.accepted_at),
         };
         let stores_positions = self.positions_stored_at.elapsed() >= IDLE_WRITE_INTERVAL;
@@ -115,7 +115,7 @@ async fn commit(group: Vec<(&mut Turn<'_>, Step)>, services: &Services, catalog_
     if steps.is_empty() {
         return;
     }
-    let mut advanced = store.advance(steps, catalog_revision).await;
+    let mut advanced = store.derived.advance(steps, catalog_revision).await;
     for (turn, mut worker, given) in members {
         let own = (advanced.as_mut().map_err(|error| error.clone())).map(|all| {
             all.extract_if(.., |one| one.series.name == turn.event_type.name)

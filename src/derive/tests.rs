@@ -81,13 +81,15 @@ impl Stored {
         if crashes {
             return false;
         }
-        self.read = played.unplayed.map_or(through, |first| first as usize - 1);
+        self.read = played
+            .unplayed
+            .map_or(through, |first| first.0 as usize - 1);
         for key in played.removed {
             assert!(self.windows.remove(&key).is_some());
         }
         for window in played.added {
             if let Some(oldest) = window.oldest {
-                assert!(window.due_at <= log[oldest as usize - 1].source.at + rule.reach());
+                assert!(window.due_at <= log[oldest.0 as usize - 1].source.at + rule.reach());
             }
             let state = serde_json::to_string(&window.state).unwrap();
             assert!(self.windows.insert(window.key, (window, state)).is_none());
@@ -208,7 +210,7 @@ proptest! {
             match action {
                 Action::Publish { key, value } => log.push(Arrival {
                     key: WindowKey([key; 16]),
-                    source: Source { position: log.len() as Position + 1, at: Timestamp(now), bytes: 1, happened: now },
+                    source: Source { position: Position(log.len() as i64 + 1), at: Timestamp(now), bytes: 1, happened: now },
                     fingerprint: value,
                     was_given: false,
                 }),
@@ -234,14 +236,14 @@ fn the_states_of_format_7_are_read() {
     let window = |state| Window {
         key: WindowKey([0; 16]),
         due_at: Timestamp(100),
-        newest: 2,
-        oldest: Some(1),
+        newest: Position(2),
+        oldest: Some(Position(1)),
         state: serde_json::from_str(state).unwrap(),
     };
     let arrival = Arrival {
         key: WindowKey([0; 16]),
         source: Source {
-            position: 3,
+            position: Position(3),
             at: Timestamp(9),
             bytes: 1,
             happened: 1000,
@@ -258,7 +260,7 @@ fn the_states_of_format_7_are_read() {
     let (open, _) = machine(&digest).accept(Some(gathering), arrival);
     let fold = open.unwrap().state.into_fold().unwrap();
     assert_eq!(
-        Vec::from_iter(fold.newest.iter().map(|one| one.position)),
+        Vec::from_iter(fold.newest.iter().map(|one| one.position.0)),
         [3, 1, 2]
     );
 }

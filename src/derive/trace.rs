@@ -23,13 +23,13 @@ pub enum Trace {
 
 /// Reads in the order in which an event moves, so that a step meanwhile cannot hide it.
 pub async fn trace(event: &Arc<Event>, name: &str, store: &Store) -> Result<Trace, StoreError> {
-    let mut all = store.series_of(name).await?;
+    let mut all = store.derived.series_of(name).await?;
     all.retain(|series| series.derivation.source.includes(&event.name));
     let Some(current) = all.last().filter(|last| last.stage == SeriesStage::Current) else {
         return Ok(Trace::BeganLater);
     };
     let key = key_of(event, &current.derivation);
-    let window: Option<Window> = store.windows_at(current, [key]).await?.pop();
+    let window: Option<Window> = store.derived.windows_at(current, [key]).await?.pop();
     let retired = all.iter().filter(|one| one.stage == SeriesStage::Retired);
     let retired = Vec::from_iter(retired.cloned());
     let is_held =
@@ -37,8 +37,11 @@ pub async fn trace(event: &Arc<Event>, name: &str, store: &Store) -> Result<Trac
 
     for series in &all {
         let key = key_of(event, &series.derivation);
-        if let Some((position, lineage)) = store.lineage_with(series, key, event.position).await?
-            && let Some(derived) = store.event_at(position).await?
+        if let Some((position, lineage)) = store
+            .derived
+            .lineage_with(series, key, event.position)
+            .await?
+            && let Some(derived) = store.log.event_at(position).await?
         {
             return Ok(Trace::WentInto(derived, lineage));
         }

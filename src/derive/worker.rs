@@ -54,21 +54,31 @@ impl Worker {
         derivation: &Derivation,
         catalog_revision: i64,
     ) -> Result<Option<Self>, StoreError> {
-        let mut all = store.series_of(&event_type.name).await?;
+        let mut all = store.derived.series_of(&event_type.name).await?;
         let Some(series) = all.pop_if(|last| last.stage == SeriesStage::Current) else {
             return Ok(None);
         };
         if series.derivation != *derivation {
             match derivation.keeps_windows_of(&series.derivation) {
-                true => store.amend(&series, derivation, catalog_revision).await?,
-                false => store.succeed(&series, derivation, catalog_revision).await?,
+                true => {
+                    store
+                        .derived
+                        .amend(&series, derivation, catalog_revision)
+                        .await?
+                }
+                false => {
+                    store
+                        .derived
+                        .replace_series(&series, derivation, catalog_revision)
+                        .await?
+                }
             }
             return Ok(None);
         }
         all.retain(|one| one.stage == SeriesStage::Retired);
         Ok(Some(Self {
             read_through: series.position,
-            next_due: store.next_due(&series).await?,
+            next_due: store.derived.next_due(&series).await?,
             is_behind: false,
             retired: all,
             form: event_type.form.clone(),
@@ -109,7 +119,7 @@ impl Worker {
         }
         if self.is_due_by(present) {
             // Only another replica can have taken the window that was due.
-            self.next_due = store.next_due(&self.series).await?;
+            self.next_due = store.derived.next_due(&self.series).await?;
         }
         Ok(None)
     }
@@ -122,7 +132,7 @@ impl Worker {
         Ok(Progress {
             series: self.series.clone(),
             position: self.read_through,
-            events: payload::events_of(played.given, &self.series, store).await?,
+            events: payload::events_of(played.given, &self.series, &store.log).await?,
             form: self.form.clone(),
             removed: played.removed,
             added: played.added,
@@ -135,7 +145,7 @@ impl Worker {
 
     pub async fn drop_retired_once_rebuilt(&mut self, store: &Store) -> Result<(), StoreError> {
         if self.is_rebuilt() {
-            store.drop_series(&self.retired).await?;
+            store.derived.drop_series(&self.retired).await?;
             self.retired.clear();
         }
         Ok(())
@@ -160,11 +170,16 @@ impl Worker {
         let keys = BTreeSet::from_iter(arrivals.iter().map(|one| one.key));
         let due = async {
             match self.is_due_by(horizon) {
-                true => store.windows_due(series, horizon, WINDOWS_PER_STEP).await,
+                true => {
+                    store
+                        .derived
+                        .windows_due(series, horizon, WINDOWS_PER_STEP)
+                        .await
+                }
                 false => Ok(Vec::new()),
             }
         };
-        let (due, met) = try_join(due, store.windows_at(series, keys)).await?;
+        let (due, met) = try_join(due, store.derived.windows_at(series, keys)).await?;
         let stretch = Stretch {
             met,
             are_more_due: due.len() == WINDOWS_PER_STEP,

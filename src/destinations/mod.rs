@@ -22,7 +22,7 @@ use crate::live_catalog::LiveCatalog;
 use crate::locks::{Held, Locks};
 use crate::metrics::Metrics;
 use crate::outpost::{Outpost, OutpostError};
-use crate::protocol::EventsError;
+use crate::protocol::{EventsError, Tenant};
 use crate::services::Services;
 use crate::store::{Store, StoreError};
 
@@ -39,7 +39,7 @@ pub struct Destinations {
 
 /// Shows that nobody else, on any replica, is writing to a tenant's destinations.
 pub struct TenantGuard<'a> {
-    tenant: &'a str,
+    tenant: &'a Tenant,
     _held: Held<'a>,
 }
 
@@ -67,18 +67,18 @@ impl Destinations {
     }
 
     /// How many tasks of this replica wait for the tenant's guard.
-    pub fn waiting_for(&self, tenant: &str) -> usize {
-        self.tenants.waiting(tenant)
+    pub fn waiting_for(&self, tenant: &Tenant) -> usize {
+        self.tenants.waiting(tenant.as_str())
     }
 
     /// Runs `work` with the tenant's guard. Should the lock stop being sure, `work` stops where it is, as in a crash.
     pub async fn lock<'a, T, E: From<StoreError>, Work: Future<Output = Result<T, E>>>(
         &'a self,
-        tenant: &'a str,
+        tenant: &'a Tenant,
         work: impl FnOnce(TenantGuard<'a>) -> Work,
     ) -> Result<T, E> {
-        let _held = self.tenants.lock(tenant).await;
-        let lease = self.store.lease(tenant).await?;
+        let _held = self.tenants.lock(tenant.as_str()).await;
+        let lease = self.store.lease(tenant.as_str()).await?;
         lease.guard(work(TenantGuard { tenant, _held })).await?
     }
 }
@@ -93,11 +93,11 @@ impl StepError {
     }
 
     /// One tenant's trouble should not keep the next from its turn. An outage would, so it stops the round.
-    pub fn unless_only_for(self, tenant: &str) -> Result<(), Self> {
+    pub fn unless_only_for(self, tenant: &Tenant) -> Result<(), Self> {
         if self.is_outage() {
             return Err(self);
         }
-        tracing::warn!(tenant, error = %self, "cannot bring a tenant's destinations up to date");
+        tracing::warn!(tenant = tenant.as_str(), error = %self, "cannot bring a tenant's destinations up to date");
         Ok(())
     }
 }

@@ -2,14 +2,15 @@
 
 use super::{Destinations, Route, StepError, TenantGuard};
 use crate::outpost::Priority;
+use crate::protocol::Tenant;
 use crate::protocol::ids::Life;
-use crate::store::{Stage, StoreError, Subscription};
+use crate::store::{EndReason, Stage, StoreError, Subscription};
 
 impl Destinations {
     /// When this succeeds, the tenant's lapsed and ended subscriptions have no destination, and the rest the right filter.
     pub async fn lock_and_reconcile(
         &self,
-        tenant: &str,
+        tenant: &Tenant,
         priority: Priority,
     ) -> Result<(), StepError> {
         self.lock(tenant, async move |guard| {
@@ -26,7 +27,12 @@ impl Destinations {
         priority: Priority,
     ) -> Result<(), StepError> {
         let mut outcome = Ok(());
-        for row in self.store.subscriptions_of(guard.tenant).await? {
+        for row in self
+            .store
+            .subscriptions
+            .subscriptions_of(guard.tenant)
+            .await?
+        {
             if Some(row.life) == beginning {
                 continue;
             }
@@ -47,10 +53,10 @@ impl Destinations {
         if !row.stage.is_over() && !row.is_live(self.clock.now()) {
             // Judged again within the edit, since a refresh takes no lock.
             let end = |row: &mut Subscription| match row.stage {
-                Stage::Pending => row.end("never confirmed", self.clock.now()),
+                Stage::Pending => row.end(EndReason::NeverConfirmed, self.clock.now()),
                 _ => row.end_if_lapsed(self.clock.now()),
             };
-            let Some(current) = self.store.update(row.life, end).await? else {
+            let Some(current) = self.store.subscriptions.update(row.life, end).await? else {
                 return Ok(());
             };
             row = current;
@@ -66,7 +72,10 @@ impl Destinations {
     }
 
     pub async fn route_of(&self, row: &Subscription) -> Result<Route, StoreError> {
-        let catalog = self.catalog.as_of(&self.store.recent_head().await?).await?;
+        let catalog = self
+            .catalog
+            .as_of(&self.store.log.recent_head().await?)
+            .await?;
         Ok(Route::of(row, &catalog))
     }
 
@@ -81,7 +90,7 @@ impl Destinations {
             .at(priority)
             .delete_destination(guard.tenant, &row.destination_id)
             .await?;
-        let mut edit = self.store.edit().await?;
+        let mut edit = self.store.subscriptions.edit().await?;
         let Some(mut tombstone) = edit.subscription(row.life).await? else {
             return Ok(());
         };
@@ -93,8 +102,8 @@ impl Destinations {
         losses.iter().for_each(|loss| loss.report(&self.metrics));
         tracing::info!(
             subscription = row.id,
-            tenant = row.tenant,
-            reason = row.end_reason,
+            tenant = row.tenant.as_str(),
+            reason = row.end_reason.map(tracing::field::display),
             "subscription ended"
         );
         if let Err(error) = self.send_termination(guard, &tombstone, priority).await {
@@ -106,12 +115,12 @@ impl Destinations {
     /// For a publish that cannot wait for the rest of its tenant to be reconciled.
     pub async fn update_filter(
         &self,
-        tenant: &str,
+        tenant: &Tenant,
         life: Life,
         priority: Priority,
     ) -> Result<(), StepError> {
         self.lock(tenant, async move |guard| {
-            let Some(row) = self.store.subscription(life).await? else {
+            let Some(row) = self.store.subscriptions.subscription(life).await? else {
                 return Ok(());
             };
             let route = self.route_of(&row).await?;
@@ -131,6 +140,7 @@ impl Destinations {
         priority: Priority,
     ) -> Result<(), StepError> {
         self.store
+            .subscriptions
             .update(row.life, |row| row.filter_hash = None)
             .await?;
         let outpost = self.outpost.at(priority);
@@ -143,14 +153,19 @@ impl Destinations {
                 row.suspend(self.clock.now());
             }
         };
-        Ok(self.store.update(row.life, written).await.map(drop)?)
+        Ok(self
+            .store
+            .subscriptions
+            .update(row.life, written)
+            .await
+            .map(drop)?)
     }
 
     /// Finds out why Outpost did not match a destination that we did. Suspends its life if that is
     /// disabled or gone, and fixes a filter that someone changed.
-    pub async fn examine(&self, tenant: &str, life: Life) -> Result<(), StepError> {
+    pub async fn examine(&self, tenant: &Tenant, life: Life) -> Result<(), StepError> {
         self.lock(tenant, async move |guard| {
-            let row = self.store.subscription(life).await?;
+            let row = self.store.subscriptions.subscription(life).await?;
             let Some(row) = row.filter(|row| row.stage == Stage::Active) else {
                 return Ok(());
             };
@@ -168,10 +183,13 @@ impl Destinations {
                 None => {
                     tracing::warn!(
                         subscription = row.id,
-                        tenant,
+                        tenant = tenant.as_str(),
                         "its destination is disabled or gone; events wait for a refresh"
                     );
-                    let suspended = self.store.update(life, |row| row.suspend(self.clock.now()));
+                    let suspended = self
+                        .store
+                        .subscriptions
+                        .update(life, |row| row.suspend(self.clock.now()));
                     Ok(suspended.await.map(drop)?)
                 }
             }

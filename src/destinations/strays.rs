@@ -5,12 +5,12 @@ use super::{Destinations, StepError, TenantGuard};
 use crate::catalog::filter;
 use crate::clock::Timestamp;
 use crate::outpost::Priority;
-use crate::protocol::ids;
+use crate::protocol::{Tenant, ids};
 use crate::store::Stage;
 
 impl Destinations {
     /// When this succeeds, each of the tenant's destinations takes only the publishes that name it.
-    pub async fn lock_and_audit(&self, tenant: &str) -> Result<(), StepError> {
+    pub async fn lock_and_audit(&self, tenant: &Tenant) -> Result<(), StepError> {
         self.lock(tenant, async move |guard| {
             self.audit(&guard, Priority::Background).await
         })
@@ -34,7 +34,7 @@ impl Destinations {
             else {
                 continue;
             };
-            let lives = self.store.lives_of(subscription_id).await?;
+            let lives = self.store.subscriptions.lives_of(subscription_id).await?;
             let mut terminated = lives.iter().filter(|row| row.termination.is_some());
             if terminated.any(|row| row.termination_destination_id() == held.id) {
                 continue;
@@ -50,7 +50,11 @@ impl Destinations {
                 None if is_harmless && lives.is_empty() && grant_ends > self.clock.now() => {}
                 None => {
                     outpost.delete_destination(tenant, &held.id).await?;
-                    tracing::info!(tenant, destination = held.id, "deleted a stray destination");
+                    tracing::info!(
+                        tenant = tenant.as_str(),
+                        destination = held.id,
+                        "deleted a stray destination"
+                    );
                 }
             }
         }

@@ -86,12 +86,17 @@ impl Destinations {
             );
             return Ok(());
         }
-        self.store.record_webhooks(&receipt.webhooks).await?;
+        self.store.ledger.record_webhooks(&receipt.webhooks).await?;
         // The retry window counts from here.
         let sent = |row: &mut Subscription| {
             (row.termination, row.stage_at) = (Some(Termination::Sent), self.clock.now())
         };
-        Ok(self.store.update(tombstone.life, sent).await.map(drop)?)
+        Ok(self
+            .store
+            .subscriptions
+            .update(tombstone.life, sent)
+            .await
+            .map(drop)?)
     }
 
     /// Makes room in a full tenant without waiting for the sweeper.
@@ -100,7 +105,7 @@ impl Destinations {
         guard: &TenantGuard<'_>,
         priority: Priority,
     ) -> Result<(), StepError> {
-        for tombstone in self.store.tombstones_of(guard.tenant).await? {
+        for tombstone in self.store.subscriptions.tombstones_of(guard.tenant).await? {
             if matches!(tombstone.termination, Some(Termination::Sent)) {
                 self.close_termination_if_delivered(guard, &tombstone, priority)
                     .await?;
@@ -117,7 +122,10 @@ impl Destinations {
         priority: Priority,
     ) -> Result<(), StepError> {
         let (tenant, destination_id) = (guard.tenant, tombstone.termination_destination_id());
-        let notices = self.store.webhooks_at(Webhook::NO_EVENT, tombstone.life);
+        let notices = self
+            .store
+            .ledger
+            .webhooks_at(Webhook::NO_EVENT, tombstone.life);
         let has_arrived = |one: &Webhook| {
             one.kind == WebhookKind::Terminated && one.state == WebhookState::Delivered
         };
@@ -127,6 +135,7 @@ impl Destinations {
                 .delete_destination(tenant, &destination_id)
                 .await?;
             self.store
+                .subscriptions
                 .update(tombstone.life, |row| row.termination = None)
                 .await?;
         }

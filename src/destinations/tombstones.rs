@@ -2,14 +2,15 @@
 
 use super::{Destinations, StepError, TenantGuard};
 use crate::outpost::Priority;
+use crate::protocol::Tenant;
 use crate::store::{Subscription, Termination};
 
 impl Destinations {
     /// Reconciles a tenant, and finishes with its tombstones.
-    pub async fn sweep(&self, tenant: &str) -> Result<(), StepError> {
+    pub async fn sweep(&self, tenant: &Tenant) -> Result<(), StepError> {
         self.lock(tenant, async move |guard| {
             let mut outcome = self.reconcile(&guard, None, Priority::Background).await;
-            for tombstone in self.store.tombstones_of(tenant).await? {
+            for tombstone in self.store.subscriptions.tombstones_of(tenant).await? {
                 if outcome.as_ref().is_err_and(StepError::is_outage) {
                     break;
                 }
@@ -21,11 +22,17 @@ impl Destinations {
     }
 
     /// For an erased principal. Where it still has tombstones, its tenant goes with the last of them.
-    pub async fn forget(&self, tenant: &str) -> Result<(), StepError> {
+    pub async fn forget(&self, tenant: &Tenant) -> Result<(), StepError> {
         self.lock(tenant, async move |guard| {
             self.reconcile(&guard, None, Priority::Background).await?;
-            self.store.erase_callbacks_of(tenant).await?;
-            if self.store.tombstones_of(tenant).await?.is_empty() {
+            self.store.erasures.erase_callbacks_of(tenant).await?;
+            if self
+                .store
+                .subscriptions
+                .tombstones_of(tenant)
+                .await?
+                .is_empty()
+            {
                 self.delete_tenant_if_empty(&guard).await?;
             }
             Ok(())
@@ -54,7 +61,11 @@ impl Destinations {
                     .send_termination(guard, tombstone, Priority::Background)
                     .await;
                 // Sending it starts the window anew, and an outage must not use that up.
-                let row = self.store.subscription(tombstone.life).await?;
+                let row = self
+                    .store
+                    .subscriptions
+                    .subscription(tombstone.life)
+                    .await?;
                 if row.as_ref().is_some_and(has_served)
                     && !sent.as_ref().is_err_and(StepError::is_outage)
                 {
@@ -63,7 +74,13 @@ impl Destinations {
                 sent
             }
             // The relay needs the row to record what it lost.
-            _ if tombstone.has_lapsed() && self.store.has_events_waiting(tombstone).await? => {
+            _ if tombstone.has_lapsed()
+                && self
+                    .store
+                    .subscriptions
+                    .has_events_waiting(tombstone)
+                    .await? =>
+            {
                 Ok(())
             }
             _ if has_served(tombstone) => self.purge(guard, tombstone).await,
@@ -93,6 +110,6 @@ impl Destinations {
         if tombstone.identity.is_anonymous() {
             self.delete_tenant_if_empty(guard).await?;
         }
-        Ok(self.store.purge(tombstone.life).await?)
+        Ok(self.store.subscriptions.purge(tombstone.life).await?)
     }
 }

@@ -20,7 +20,7 @@ pub use search::newest_match;
 pub use slots::Slot;
 pub use stream::{EventStream, Step};
 
-use crate::auth::{Ask, Authenticator, Caller, Identified, Interest, MOST_ASKINGS, UNSETTLED};
+use crate::auth::{Ask, Authenticator, Caller, Identified, Interest, MAX_AUTH_ATTEMPTS, UNSETTLED};
 use crate::presence::Visitor;
 use crate::protocol::{Arguments, DeliveryMode, EventsError, Resume};
 use crate::services::Services;
@@ -76,8 +76,8 @@ impl Feed {
         let Services {
             store, permissions, ..
         } = &self.services;
-        for _ in 0..MOST_ASKINGS {
-            let head = store.head().await?;
+        for _ in 0..MAX_AUTH_ATTEMPTS {
+            let head = store.log.head().await?;
             let admitted = self
                 .admit(caller, mode, name, arguments.clone(), &head)
                 .await;
@@ -90,7 +90,7 @@ impl Feed {
             let mut reader = admitted?;
             let hidden_through = permissions.hidden_through(&reader.interest, &head).await?;
             Arc::make_mut(&mut reader.selection).hidden_through = hidden_through;
-            let start = store.start(&head, resume, hidden_through).await?;
+            let start = store.log.start(&head, resume, hidden_through).await?;
             (reader.cursor, reader.truncated) = (start.after, start.truncated);
             return Ok((reader, head));
         }

@@ -12,7 +12,7 @@ use crate::protocol::{Cursor, DeliveryMode, Dialect, EventsError, PollParams, Re
 use crate::traces;
 
 const DEFAULT_EVENTS: usize = 100;
-const MOST_EVENTS: usize = 1000;
+const MAX_EVENTS: usize = 1000;
 
 /// A page of events, which the result borrows from.
 pub struct Polled {
@@ -47,7 +47,7 @@ impl Feed {
             .await?;
         self.note_poll(caller, &reader);
         let limits = one_read(max_events);
-        let (events, _) = reader.read(&self.services.store, &head, limits).await?;
+        let (events, _) = reader.read(&self.services.store.log, &head, limits).await?;
         (self.services.usage).count_events(&reader.interest.identity, &events);
         traces::link(events.iter().filter_map(Released::traceparent));
         Ok(Polled {
@@ -79,8 +79,6 @@ pub(super) fn max_events(asked: Option<u64>, default: usize) -> Result<usize, Ev
     match asked {
         None => Ok(default),
         Some(0) => Err(EventsError::invalid("maxEvents", "must be at least 1")),
-        Some(count) => Ok(usize::try_from(count)
-            .unwrap_or(usize::MAX)
-            .min(MOST_EVENTS)),
+        Some(count) => Ok(usize::try_from(count).unwrap_or(usize::MAX).min(MAX_EVENTS)),
     }
 }

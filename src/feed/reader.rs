@@ -6,7 +6,7 @@ use crate::auth::Interest;
 use crate::catalog::{Released, Selection};
 use crate::clock::Timestamp;
 use crate::protocol::{Cursor, Position};
-use crate::store::{Head, Order, Span, Store, StoreError};
+use crate::store::{Head, LogStore, Order, Span, StoreError};
 
 /// One caller's place in the log.
 pub struct Reader {
@@ -39,7 +39,7 @@ impl Reader {
     /// The next selected events up to `head`. The cursor advances even when there are none.
     pub async fn read(
         &mut self,
-        store: &Store,
+        store: &LogStore,
         head: &Head,
         limits: Limits,
     ) -> Result<(Vec<Released>, Stop), StoreError> {
@@ -74,7 +74,7 @@ impl Reader {
     /// As `read`, but by what the watch has been told, where that reaches back to the cursor.
     pub async fn read_watched(
         &mut self,
-        store: &Store,
+        store: &LogStore,
         head: &Head,
         watch: &Watch,
     ) -> Result<Vec<Released>, StoreError> {
@@ -101,7 +101,7 @@ impl Reader {
 
     pub async fn collect(
         &self,
-        store: &Store,
+        store: &LogStore,
         span: Span,
         order: Order,
         limits: Limits,

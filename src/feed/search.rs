@@ -3,7 +3,7 @@
 use crate::catalog::{Obstacle, Origin, Released, Selection};
 use crate::index::wanted_by;
 use crate::protocol::Cursor;
-use crate::store::{Order, Span, Store, StoreError};
+use crate::store::{LogStore, Order, Span, StoreError};
 
 pub const MIB: usize = 1024 * 1024;
 pub const EVENTS_PER_PAGE: usize = 250;
@@ -67,7 +67,7 @@ pub fn one_read(max_events: usize) -> Limits {
 }
 
 pub async fn collect(
-    store: &Store,
+    store: &LogStore,
     (name, selection): (&str, &Selection),
     may_meet_outdated: bool,
     span: Span,
@@ -124,7 +124,7 @@ pub async fn collect(
 
 /// Among as many events as one poll would look at.
 pub async fn newest_match(
-    store: &Store,
+    store: &LogStore,
     wanted: (&str, &Selection),
     span: Span,
 ) -> Result<Option<Released>, StoreError> {

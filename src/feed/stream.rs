@@ -24,7 +24,7 @@ use crate::watch;
 const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(30);
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(250);
 /// Under the idle timeout of common load balancers.
-const LONGEST_HEARTBEAT: Duration = Duration::from_secs(55);
+const MAX_HEARTBEAT: Duration = Duration::from_secs(55);
 
 pub struct EventStream {
     feed: Arc<Feed>,
@@ -77,7 +77,7 @@ impl Feed {
         params: StreamParams,
     ) -> Result<EventStream, EventsError> {
         let resume = Resume::parse(params.cursor.as_deref(), params.max_age_ms)?;
-        let history = self.services.store.history();
+        let history = self.services.store.log.rollback_token();
         let (reader, head) = self
             .open(
                 &caller,
@@ -103,9 +103,9 @@ impl Feed {
             watch: reader.watch(&self.watchers),
             skipping: Skipping::new(&caller, &reader, &self.services),
             feed: self.clone(),
-            heartbeat: suggested.clamp(SHORTEST_HEARTBEAT, LONGEST_HEARTBEAT),
+            heartbeat: suggested.clamp(SHORTEST_HEARTBEAT, MAX_HEARTBEAT),
             alarm: Box::pin(sleep(Duration::ZERO)),
-            heads: self.services.store.watch_head(),
+            heads: self.services.store.log.watch_head(),
             stopping,
             is_confirmed: false,
             revocation: head.revocation,
@@ -152,7 +152,7 @@ impl EventStream {
             }
             let mut events = self
                 .reader
-                .read_watched(&self.feed.services.store, &head, &self.watch)
+                .read_watched(&self.feed.services.store.log, &head, &self.watch)
                 .await?;
             (self.skipping).apply(&mut events, &mut self.reader, &self.feed.services);
             if !events.is_empty() {
@@ -198,7 +198,7 @@ impl EventStream {
     async fn head(&self) -> Result<Head, EventsError> {
         let head = *self.heads.borrow();
         match self.reader.cursor.position < head.newest.position {
-            true => Ok(self.feed.services.store.recent_head().await?),
+            true => Ok(self.feed.services.store.log.recent_head().await?),
             false => Ok(head),
         }
     }

@@ -17,17 +17,18 @@ use crate::catalog::Selection;
 use crate::index::InterestIndex;
 use crate::live_catalog::LiveCatalog;
 use crate::protocol::{Cursor, Event, Position, ids};
-use crate::store::{Head, Revocation, Store, StoreError};
+use crate::store::{Head, LogStore, Revocation, RevocationStore, Store, StoreError};
 
 /// Whoever falls further behind reads the log.
 const MATCHES_KEPT: usize = 64;
 const EVENTS_PER_READ: usize = 256;
 /// After so many candidates that did not match, those who did are woken and other tasks get a turn.
 const MISSES_PER_TURN: usize = 4096;
-const AFTER_A_FAILURE: Duration = Duration::from_millis(200);
+const RETRY_DELAY: Duration = Duration::from_millis(200);
 
 pub struct Watchers {
-    store: Store,
+    log: LogStore,
+    revocations: RevocationStore,
     catalog: LiveCatalog,
     state: Mutex<State>,
     first_came: Notify,
@@ -71,7 +72,8 @@ pub struct News {
 impl Watchers {
     pub fn new(store: Store, catalog: LiveCatalog) -> Self {
         Self {
-            store,
+            log: store.log,
+            revocations: store.revocations,
             catalog,
             state: Mutex::default(),
             first_came: Notify::new(),
@@ -84,7 +86,7 @@ impl Watchers {
         let (bell, mut state) = (Arc::new(Notify::new()), self.state.lock());
         let Head {
             newest, revocation, ..
-        } = *self.store.watch_head().borrow();
+        } = *self.log.watch_head().borrow();
         if state.inboxes.is_empty() {
             (state.matched, state.revocation) = (newest, revocation);
             self.first_came.notify_one();
@@ -94,7 +96,7 @@ impl Watchers {
         let (id, known_after) = (state.last_id, newest.position.max(state.matched.position));
         state
             .interests
-            .insert(id, name, tenant.as_deref(), Some(selection));
+            .insert(id, name, tenant.as_ref(), Some(selection));
         let inbox = Inbox {
             interest: interest.clone(),
             revocation: state.revocation,
@@ -109,12 +111,12 @@ impl Watchers {
     }
 
     pub async fn run(self: Arc<Self>) {
-        let (mut heads, mut history) = (self.store.watch_head(), self.store.history());
+        let (mut heads, mut history) = (self.log.watch_head(), self.log.rollback_token());
         let mut catalog_revision = 0;
         loop {
             let head = *heads.borrow_and_update();
             if history.is_cancelled() {
-                history = self.store.history();
+                history = self.log.rollback_token();
                 let head = *heads.borrow();
                 self.state.lock().revoke(None, head.revocation);
                 self.skip_to(head.newest);
@@ -132,7 +134,7 @@ impl Watchers {
                     tracing::debug!(%error, "cannot read the log for streams");
                     // Each then reads for itself, and so hears of the failure.
                     self.skip_to(head.newest);
-                    tokio::time::sleep(AFTER_A_FAILURE).await;
+                    tokio::time::sleep(RETRY_DELAY).await;
                 }
             }
         }
@@ -144,7 +146,9 @@ impl Watchers {
             state if state.inboxes.is_empty() || state.revocation >= head.revocation => return,
             state => state.revocation,
         };
-        let newer = (self.store).consult(head, |known| known.between(after, head.revocation));
+        let newer = self
+            .revocations
+            .consult(head, |known| known.between(after, head.revocation));
         let newer = newer.await.ok().flatten();
         self.state.lock().revoke(newer.as_deref(), head.revocation);
     }
@@ -157,7 +161,7 @@ impl Watchers {
             }
             state => state.matched.position,
         };
-        let page = self.store.read(None, after, head.newest, EVENTS_PER_READ);
+        let page = self.log.read(None, after, head.newest, EVENTS_PER_READ);
         let Some(page) = page.await? else {
             self.skip_to(head.newest);
             return Ok(Progress::More);
@@ -301,7 +305,10 @@ impl Watch {
     pub fn has_more_after(&self, cursor: Cursor) -> bool {
         let state = self.watchers.state.lock();
         state.inboxes.get(&self.id).is_none_or(|inbox| {
-            let newest = inbox.matches.back().map_or(0, |one| one.position);
+            let newest = inbox
+                .matches
+                .back()
+                .map_or(Position::START, |one| one.position);
             cursor.position < inbox.known_after.max(newest)
         })
     }

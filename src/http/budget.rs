@@ -15,7 +15,7 @@ use super::{BodyError, read_unpacked};
 
 /// A body this small takes no more than its connection's buffers, and the cap on connections bounds those.
 const FREE_BYTES: usize = 32 * 1024;
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub struct BodyBudget {
     bytes: Arc<Semaphore>,
@@ -55,7 +55,7 @@ impl BodyBudget {
         let mut share = None;
         if most > FREE_BYTES {
             let turn = self.bytes.clone().acquire_many_owned(most as u32);
-            let Ok(Ok(permit)) = tokio::time::timeout(LONGEST_WAIT, turn).await else {
+            let Ok(Ok(permit)) = tokio::time::timeout(MAX_WAIT, turn).await else {
                 // A sender who is cut off while writing never sees the answer.
                 tokio::time::timeout(timeout, discard(body)).await.ok();
                 return Err(BodyError::Busy);
@@ -96,12 +96,12 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_large_body_waits_its_turn_for_a_while_and_a_small_one_never() {
         let (budget, headers) = (BodyBudget::new(LARGE, LARGE), HeaderMap::new());
-        let read = |bytes| budget.read(&headers, vec![0; bytes].into(), LONGEST_WAIT);
+        let read = |bytes| budget.read(&headers, vec![0; bytes].into(), MAX_WAIT);
         let first = read(LARGE).await.unwrap();
         assert_eq!(read(FREE_BYTES).await.unwrap().0.len(), FREE_BYTES);
         assert!(matches!(read(LARGE).await, Err(BodyError::Busy)));
         let (second, ()) = tokio::join!(read(LARGE), async {
-            tokio::time::sleep(LONGEST_WAIT / 2).await;
+            tokio::time::sleep(MAX_WAIT / 2).await;
             drop(first);
         });
         assert_eq!(second.unwrap().0.len(), LARGE);

@@ -7,11 +7,11 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{Instant, sleep};
 
-const MOST_INTERNAL: usize = 10_000;
+const MAX_INTERNAL: usize = 10_000;
 /// Assumed where the limit on open files cannot be read.
 const USUAL_DESCRIPTORS: u64 = 1024;
-const AFTER_A_FAILURE: Duration = Duration::from_millis(100);
-const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
+const RETRY_DELAY: Duration = Duration::from_millis(100);
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Listener {
     socket: TcpListener,
@@ -34,7 +34,7 @@ impl ConnectionCaps {
         let each = if has_upstream { 2 } else { 1 };
         let caps = Self {
             agents: wanted.min(descriptors / 2 / each),
-            internal: MOST_INTERNAL.min(descriptors / 4),
+            internal: MAX_INTERNAL.min(descriptors / 4),
         };
         if caps.agents < wanted {
             let connections = caps.agents;
@@ -64,7 +64,7 @@ impl Listener {
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
                 Err(error) => {
                     self.warn(&format!("cannot accept a connection: {error}"));
-                    sleep(AFTER_A_FAILURE).await;
+                    sleep(RETRY_DELAY).await;
                 }
             }
         }
@@ -74,7 +74,7 @@ impl Listener {
     pub(super) fn warn(&mut self, trouble: &str) {
         if self
             .warned_at
-            .is_none_or(|at| at.elapsed() >= BETWEEN_WARNINGS)
+            .is_none_or(|at| at.elapsed() >= WARNING_INTERVAL)
         {
             self.warned_at = Some(Instant::now());
             let port = self.socket.local_addr().map_or(0, |address| address.port());

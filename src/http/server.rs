@@ -24,7 +24,7 @@ const BUFFER_BYTES: usize = 128 * 1024;
 /// What a connection is given to send its request when there is no room to spare.
 const GRACE: Duration = Duration::from_secs(1);
 /// Past this many refusals under way, a connection is closed without a word.
-const MOST_REFUSALS: usize = 32;
+const MAX_REFUSALS: usize = 32;
 
 /// This also ends idle connections, so it is longer than a load balancer keeps one.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(100);
@@ -58,7 +58,7 @@ pub async fn serve(listener: impl Into<Listener>, router: Router, stopping: Canc
         };
         if connections.len() >= listener.cap {
             listener.warn("this port has all the connections that it may, and refuses more");
-            if refusals.len() < MOST_REFUSALS {
+            if refusals.len() < MAX_REFUSALS {
                 refusals.spawn(refuse(http.clone(), socket));
             }
             continue;

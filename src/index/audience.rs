@@ -9,7 +9,7 @@ use crate::protocol::{Event, json};
 use crate::store::{AudienceKey, IndexedField, Keys, Wanted};
 
 /// Each costs a look-up, and an audience seldom has more than two conditions.
-const MOST_KEY_SETS: usize = 3;
+const MAX_KEY_SETS: usize = 3;
 
 /// The fields that `keys_of` reads under this catalog.
 pub fn fields_of(catalog: &Catalog) -> Vec<IndexedField> {
@@ -62,7 +62,7 @@ fn key_sets(name: &str, selection: &Selection) -> Vec<Keys> {
     let mut sets = Vec::new();
     for equalities in of_audience
         .filter_map(|one| one.equalities())
-        .take(MOST_KEY_SETS)
+        .take(MAX_KEY_SETS)
     {
         let mut keys = Keys::default();
         for (field, values) in equalities {

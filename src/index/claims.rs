@@ -21,21 +21,22 @@ pub async fn index_claims(store: &Store, catalog: &LiveCatalog) -> Infallible {
 }
 
 async fn follow(store: &Store, catalog: &LiveCatalog) -> Result<(), StoreError> {
-    let mut indexed = store.indexed_claims().await?;
+    let mut indexed = store.listing.indexed_claims().await?;
     loop {
-        let head = *store.watch_head().borrow();
+        let head = *store.log.watch_head().borrow();
         let names = catalog.as_of(&head).await?.claims();
         if names != indexed.names {
             indexed = IndexedClaims { names, through: 0 };
-            store.index_claims(&[], &indexed).await?;
+            store.listing.index_claims(&[], &indexed).await?;
         }
         while !indexed.names.is_empty() && indexed.through < head.revision {
             let rows = store
+                .listing
                 .remembered_changed_after(indexed.through, ROWS_PER_STEP)
                 .await?;
             let last = rows.last().filter(|_| rows.len() == ROWS_PER_STEP);
             indexed.through = last.map_or(head.revision, |row| row.revision);
-            store.index_claims(&rows, &indexed).await?;
+            store.listing.index_claims(&rows, &indexed).await?;
         }
         tokio::time::sleep(GATHERING).await;
     }

@@ -13,8 +13,8 @@ const EVENTS_PER_READ: usize = 256;
 /// How long an event waits for others to share its batch.
 const GATHERING: Duration = Duration::from_secs(1);
 /// So that a publish does not have to wake this task.
-const BETWEEN_READS: Duration = Duration::from_millis(20);
-const AFTER_A_FAILURE: Duration = Duration::from_secs(1);
+const READ_INTERVAL: Duration = Duration::from_millis(20);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// For the leader. Two at once do no harm, but the work twice.
 pub async fn index_log(store: &Store, catalog: &LiveCatalog) -> Infallible {
@@ -22,14 +22,14 @@ pub async fn index_log(store: &Store, catalog: &LiveCatalog) -> Infallible {
         if let Err(error) = index_batches(store, catalog).await {
             tracing::debug!(%error, "cannot index the log");
         }
-        sleep(AFTER_A_FAILURE).await;
+        sleep(RETRY_DELAY).await;
     }
 }
 
 /// Returns when it has lost its place, to retention or to another replica.
 async fn index_batches(store: &Store, catalog: &LiveCatalog) -> Result<(), StoreError> {
-    let (mut heads, history) = (store.watch_head(), store.history());
-    let mut through = store.indexed_through().await?;
+    let (mut heads, history) = (store.log.watch_head(), store.log.rollback_token());
+    let mut through = store.log_index.indexed_through().await?;
     loop {
         let head = heads.wait_for(|head| head.newest.position > through).await;
         let catalog = catalog.as_of(&head).await?;
@@ -37,7 +37,11 @@ async fn index_batches(store: &Store, catalog: &LiveCatalog) -> Result<(), Store
         let due = Instant::now() + GATHERING;
         while !batch.is_full() && Instant::now() < due {
             let newest = heads.borrow().newest;
-            let Some(page) = store.read(None, through, newest, EVENTS_PER_READ).await? else {
+            let Some(page) = store
+                .log
+                .read(None, through, newest, EVENTS_PER_READ)
+                .await?
+            else {
                 return Ok(());
             };
             for event in page.events {
@@ -47,12 +51,12 @@ async fn index_batches(store: &Store, catalog: &LiveCatalog) -> Result<(), Store
             if through < newest.position {
                 tokio::task::yield_now().await;
             } else {
-                sleep(BETWEEN_READS).await;
+                sleep(READ_INTERVAL).await;
                 let more = heads.wait_for(|head| head.newest.position > through);
                 timeout_at(due, more).await.ok();
             }
         }
-        if !store.index(batch).await? {
+        if !store.log_index.index(batch).await? {
             break;
         }
     }

@@ -58,6 +58,7 @@ pub struct Metrics {
     outpost_errors: Family<Labels<2>, Counter>,
     // These are read from the store at each scrape, so every replica shows the same.
     pub store_up: Gauge,
+    pub store_writable: Gauge,
     pub outpost_up: Gauge,
     pub parked: Gauge,
     pub unconfirmed: Gauge,
@@ -193,6 +194,11 @@ impl Default for Metrics {
                 r,
                 "store_up",
                 "Whether the store could be read for this scrape",
+            ),
+            store_writable: add(
+                r,
+                "store_writable",
+                "Whether the store took a write for this scrape",
             ),
             outpost_up: add(
                 r,

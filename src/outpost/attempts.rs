@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Operation, OutpostError, Requests};
 use crate::clock::Timestamp;
-use crate::protocol::CallbackFailure;
+use crate::protocol::{CallbackFailure, Tenant};
 
 /// They fit a request line of 8 KiB.
 pub const IDS_PER_LOOKUP: usize = 100;
@@ -91,13 +91,16 @@ impl Requests<'_> {
     /// Newest first.
     pub async fn latest_attempts(
         self,
-        tenant: &str,
+        tenant: &Tenant,
         destination_id: &str,
         limit: usize,
     ) -> Result<Vec<Attempt>, OutpostError> {
         let mut url = self.url(&["attempts"]);
         url.query_pairs_mut()
-            .extend_pairs([("tenant_id", tenant), ("destination_id", destination_id)])
+            .extend_pairs([
+                ("tenant_id", tenant.as_str()),
+                ("destination_id", destination_id),
+            ])
             .append_pair("limit", &limit.to_string());
         let page: AttemptPage = self.get(Operation::ListAttempts, url).await?;
         Ok(page.models.unwrap_or_default())

@@ -24,12 +24,12 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const SPARE_TIMEOUT: Duration = Duration::from_secs(2);
 /// For a subscriber who is waiting. The relay has its own rules.
 const QUICK_RETRIES: usize = 2;
-const BETWEEN_QUICK_RETRIES: Backoff = Backoff {
+const QUICK_RETRY_BACKOFF: Backoff = Backoff {
     first: Duration::from_millis(100),
     longest: Duration::from_millis(250),
 };
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(1);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
+const MAX_RETRY_AFTER: Duration = Duration::from_mins(5);
 
 pub struct Outpost {
     http: reqwest::Client,
@@ -159,7 +159,7 @@ impl Requests<'_> {
         body: Bytes,
     ) -> Result<T, OutpostError> {
         let mut retries = (0..QUICK_RETRIES)
-            .map(|earlier| BETWEEN_QUICK_RETRIES.delay(earlier))
+            .map(|earlier| QUICK_RETRY_BACKOFF.delay(earlier))
             .filter(|_| self.priority == Priority::Subscribe);
         let mut prepaid = self.prepaid;
         loop {
@@ -230,7 +230,7 @@ impl Requests<'_> {
                 .and_then(|value| value.to_str().ok()?.parse().ok());
             let wait = seconds
                 .map_or(DEFAULT_RETRY_AFTER, Duration::from_secs)
-                .min(LONGEST_RETRY_AFTER);
+                .min(MAX_RETRY_AFTER);
             self.outpost.budget.throttled(wait);
             return Err(OutpostError::Throttled(wait));
         }

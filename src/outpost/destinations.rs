@@ -10,7 +10,7 @@ use url::Url;
 
 use super::client::found;
 use super::{Operation, OutpostError, Requests};
-use crate::protocol::{SUBSCRIPTION_HEADER, ids};
+use crate::protocol::{SUBSCRIPTION_HEADER, Tenant, ids};
 
 /// Outpost cuts off any request but a publish here.
 pub const REQUEST_BYTES: usize = 10 * 1024;
@@ -40,7 +40,7 @@ pub struct Credentials {
 
 /// A destination as we want it.
 pub struct DestinationSpec<'a> {
-    pub tenant: &'a str,
+    pub tenant: &'a Tenant,
     pub id: &'a str,
     pub subscription_id: &'a str,
     pub topic: &'a str,
@@ -79,7 +79,7 @@ impl DestinationSpec<'_> {
 impl Requests<'_> {
     pub async fn put_tenant(
         self,
-        tenant: &str,
+        tenant: &Tenant,
         principal: Option<&str>,
     ) -> Result<(), OutpostError> {
         let body = principal.map_or(
@@ -89,23 +89,26 @@ impl Requests<'_> {
         self.send::<IgnoredAny>(
             Operation::PutTenant,
             Method::PUT,
-            self.url(&["tenants", tenant]),
+            self.url(&["tenants", tenant.as_str()]),
             &body,
         )
         .await
         .map(drop)
     }
 
-    pub async fn delete_tenant(self, tenant: &str) -> Result<(), OutpostError> {
-        self.delete(Operation::DeleteTenant, self.url(&["tenants", tenant]))
-            .await
+    pub async fn delete_tenant(self, tenant: &Tenant) -> Result<(), OutpostError> {
+        self.delete(
+            Operation::DeleteTenant,
+            self.url(&["tenants", tenant.as_str()]),
+        )
+        .await
     }
 
-    pub async fn destinations(self, tenant: &str) -> Result<Vec<Destination>, OutpostError> {
+    pub async fn destinations(self, tenant: &Tenant) -> Result<Vec<Destination>, OutpostError> {
         let listed = self
             .get(
                 Operation::ListDestinations,
-                self.url(&["tenants", tenant, "destinations"]),
+                self.url(&["tenants", tenant.as_str(), "destinations"]),
             )
             .await;
         Ok(found(listed)?.unwrap_or_default())
@@ -113,7 +116,7 @@ impl Requests<'_> {
 
     pub async fn destination(
         self,
-        tenant: &str,
+        tenant: &Tenant,
         id: &str,
     ) -> Result<Option<Destination>, OutpostError> {
         found(
@@ -125,7 +128,7 @@ impl Requests<'_> {
     pub async fn create(self, spec: &DestinationSpec<'_>) -> Result<Created, OutpostError> {
         let mut body = spec.body();
         body["id"] = spec.id.into();
-        let url = self.url(&["tenants", spec.tenant, "destinations"]);
+        let url = self.url(&["tenants", spec.tenant.as_str(), "destinations"]);
         // Outpost's errors have no codes, so its words are all there is to go by.
         match self
             .send::<IgnoredAny>(Operation::CreateDestination, Method::POST, url, &body)
@@ -157,7 +160,7 @@ impl Requests<'_> {
 
     pub async fn set_filter(
         self,
-        tenant: &str,
+        tenant: &Tenant,
         id: &str,
         filter: &Value,
     ) -> Result<Option<Destination>, OutpostError> {
@@ -166,7 +169,7 @@ impl Requests<'_> {
 
     pub async fn set_metadata(
         self,
-        tenant: &str,
+        tenant: &Tenant,
         id: &str,
         metadata: &Value,
     ) -> Result<Option<Destination>, OutpostError> {
@@ -175,7 +178,7 @@ impl Requests<'_> {
     }
 
     /// Also drops whatever Outpost has queued for it. One that is gone already counts as deleted.
-    pub async fn delete_destination(self, tenant: &str, id: &str) -> Result<(), OutpostError> {
+    pub async fn delete_destination(self, tenant: &Tenant, id: &str) -> Result<(), OutpostError> {
         self.delete(
             Operation::DeleteDestination,
             self.destination_url(tenant, id),
@@ -185,7 +188,7 @@ impl Requests<'_> {
 
     async fn patch(
         self,
-        tenant: &str,
+        tenant: &Tenant,
         id: &str,
         body: &Value,
     ) -> Result<Option<Destination>, OutpostError> {
@@ -200,7 +203,7 @@ impl Requests<'_> {
         )
     }
 
-    fn destination_url(self, tenant: &str, id: &str) -> Url {
-        self.url(&["tenants", tenant, "destinations", id])
+    fn destination_url(self, tenant: &Tenant, id: &str) -> Url {
+        self.url(&["tenants", tenant.as_str(), "destinations", id])
     }
 }

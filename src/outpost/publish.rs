@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{Operation, OutpostError, Requests};
 use crate::catalog::Occurrence;
 use crate::clock::Timestamp;
-use crate::protocol::Control;
 use crate::protocol::ids::{Life, RECIPIENTS_KEY};
+use crate::protocol::{Control, Tenant};
 
 /// All that can be published, so that no payload leaves but through the gate.
 #[derive(Serialize)]
@@ -23,7 +23,7 @@ pub enum Body<'a> {
 pub struct Publish<'a> {
     /// Becomes `webhook-id`. Outpost drops a publish whose id it has seen within the hour.
     pub id: &'a str,
-    pub tenant_id: &'a str,
+    pub tenant_id: &'a Tenant,
     pub topic: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destination_id: Option<&'a str>,

@@ -16,7 +16,7 @@ use url::Url;
 use super::{Body, Created, Credentials, DestinationSpec, OutpostError, Publish, Requests};
 use crate::clock::Clock;
 use crate::config::reachable;
-use crate::protocol::ids;
+use crate::protocol::{Tenant, ids};
 
 pub const ANY_LOOPBACK_PORT: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -28,7 +28,7 @@ const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Trial<'a> {
     outpost: Requests<'a>,
     /// Outside `mcp_` and `mcpanon_`, so it is nobody's.
-    tenant: String,
+    tenant: Tenant,
     topic: String,
     secret: String,
 }
@@ -54,7 +54,7 @@ impl<'a> Trial<'a> {
         let topic = outpost.topics().await?.into_iter().next();
         let trial = Self {
             outpost,
-            tenant: format!("mcptrial_{command}"),
+            tenant: Tenant::with_id(format!("mcptrial_{command}")),
             topic: topic.unwrap_or_else(|| "mcp-outpost.test".into()),
             // Hex digits are base64 too.
             secret: format!("whsec_{}", ids::random()),

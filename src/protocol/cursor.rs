@@ -5,11 +5,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Serialize, Serializer};
 
-use super::EventsError;
+use super::{EventsError, Position};
 use crate::clock::Timestamp;
-
-/// An event's place in the log. The first event is 1, and there are no holes.
-pub type Position = i64;
 
 const PREFIX: &str = "c1_";
 
@@ -25,7 +22,7 @@ pub struct Cursor {
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fields = [self.position, self.tag, self.accepted_at.0].map(i64::to_be_bytes);
+        let fields = [self.position.0, self.tag, self.accepted_at.0].map(i64::to_be_bytes);
         write!(
             f,
             "{PREFIX}{}",
@@ -43,7 +40,7 @@ impl FromStr for Cursor {
             .and_then(|rest| URL_SAFE_NO_PAD.decode(rest).ok());
         match bytes.as_deref().map(<[u8]>::as_chunks) {
             Some((&[position, tag, accepted_at], [])) => Ok(Self {
-                position: i64::from_be_bytes(position),
+                position: Position(i64::from_be_bytes(position)),
                 tag: i64::from_be_bytes(tag),
                 accepted_at: Timestamp(i64::from_be_bytes(accepted_at)),
             }),

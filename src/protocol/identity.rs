@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ids, limits};
+use super::{Tenant, ids, limits};
 
 /// Who is asking, as far as audiences care.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -60,10 +60,10 @@ impl Identity {
         claims
     }
 
-    pub fn is_of_tenant(&self, tenant: &str) -> bool {
+    pub fn is_of_tenant(&self, tenant: &Tenant) -> bool {
         self.principal
             .as_deref()
-            .is_some_and(|one| ids::tenant(one) == tenant)
+            .is_some_and(|one| ids::tenant(one) == *tenant)
     }
 
     pub fn is_developer(&self) -> bool {

@@ -7,7 +7,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{Arguments, Nonce, SigningSecret};
+use super::{Arguments, Nonce, SigningSecret, Tenant};
 
 const SUBSCRIPTION_PREFIX: &str = "sub_";
 const SHARED_PREFIX: &str = "evt_";
@@ -69,27 +69,30 @@ pub fn termination_destination(subscription_id: &str, life: Life) -> String {
     format!("{subscription_id}_end_{life}")
 }
 
-pub fn tenant(principal: &str) -> String {
+pub fn tenant(principal: &str) -> Tenant {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
     let fits = (1..=48).contains(&principal.len()) && principal.bytes().all(plain);
     let could_name_another =
         principal.len() == 24 && principal.bytes().all(|b| b.is_ascii_hexdigit());
-    if fits && !could_name_another {
+    Tenant::with_id(if fits && !could_name_another {
         format!("mcp_{principal}")
     } else {
         format!("mcp_{}", digest(12, &[principal.as_bytes()]))
-    }
+    })
 }
 
-pub fn anonymous_tenant(url: &Url) -> String {
-    format!("mcpanon_{}", digest(12, &[url.as_str().as_bytes()]))
+pub fn anonymous_tenant(url: &Url) -> Tenant {
+    Tenant::with_id(format!(
+        "mcpanon_{}",
+        digest(12, &[url.as_str().as_bytes()])
+    ))
 }
 
 /// The id of an event's one publish to a whole tenant.
-pub fn shared_publish(nonce: &Nonce, tenant: &str) -> String {
+pub fn shared_publish(nonce: &Nonce, tenant: &Tenant) -> String {
     format!(
         "{SHARED_PREFIX}{}",
-        digest(16, &[nonce, b"tenant", tenant.as_bytes()])
+        digest(16, &[nonce, b"tenant", tenant.as_str().as_bytes()])
     )
 }
 
@@ -176,8 +179,8 @@ mod tests {
 
     #[test]
     fn no_principal_can_name_the_tenant_of_another() {
-        assert_eq!(tenant("alice"), "mcp_alice");
-        assert_eq!(tenant("auth0|42"), "mcp_141ba0724f1ecd25c94cb22f");
+        assert_eq!(tenant("alice").as_str(), "mcp_alice");
+        assert_eq!(tenant("auth0|42").as_str(), "mcp_141ba0724f1ecd25c94cb22f");
         assert_ne!(tenant("141ba0724f1ecd25c94cb22f"), tenant("auth0|42"));
     }
 }

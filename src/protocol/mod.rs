@@ -12,12 +12,14 @@ pub mod json;
 pub mod json_lines;
 pub mod limits;
 mod params;
+mod position;
 mod results;
 mod secret;
+mod tenant;
 mod trace_parent;
 
 pub use arguments::Arguments;
-pub use cursor::{Cursor, Position};
+pub use cursor::Cursor;
 pub use dialect::{ClientSignals, Dialect};
 pub use error::{CallbackFailure, EventsError, RpcError};
 pub use event::{Control, Event, Nonce};
@@ -33,4 +35,6 @@ pub use secret::SigningSecret;
 /// The key under `capabilities.extensions`.
 pub const EXTENSION: &str = "io.modelcontextprotocol/events";
 pub const SUBSCRIPTION_HEADER: &str = "X-MCP-Subscription-Id";
+pub use position::Position;
+pub use tenant::Tenant;
 pub use trace_parent::TraceParent;

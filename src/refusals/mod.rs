@@ -12,13 +12,13 @@ use utoipa::ToSchema;
 
 use crate::catalog::clip;
 use crate::clock::{Clock, Timestamp};
-use crate::protocol::ids;
+use crate::protocol::{Tenant, ids};
 
 /// Of publishes, of ignored webhooks and of agents' requests, each apart.
-const MOST_ENTRIES: usize = 500;
+const MAX_ENTRIES: usize = 500;
 /// One agent that is stuck must not push out the others' refusals.
-const MOST_PER_PRINCIPAL: usize = 20;
-const MOST_CHARS: usize = 300;
+const MAX_PER_PRINCIPAL: usize = 20;
+const MAX_CHARS: usize = 300;
 /// A publisher that is stuck in a loop must not fill the log.
 const LOG_EVERY: Duration = Duration::from_secs(60);
 
@@ -110,7 +110,7 @@ impl Refusals {
     pub fn record(&self, mut refused: Refused) {
         let texts = refused.name.iter_mut().chain(&mut refused.pointer);
         for text in texts.chain([&mut refused.reason]) {
-            *text = clip(text, MOST_CHARS).into_owned();
+            *text = clip(text, MAX_CHARS).into_owned();
         }
         match refused.kind {
             Asked::Publish if refused.outcome == Refused::IGNORED => {
@@ -153,7 +153,7 @@ impl Refusals {
         let (mut entries, principal) = (self.of_agents.lock(), refused.principal.clone());
         count(&mut entries, refused, self.clock.now());
         let is_own = |other: &&Refused| other.principal == principal;
-        let excess = entries.keys().rev().filter(is_own).nth(MOST_PER_PRINCIPAL);
+        let excess = entries.keys().rev().filter(is_own).nth(MAX_PER_PRINCIPAL);
         if let Some(oldest) = excess.cloned() {
             entries.shift_remove(&oldest);
         }
@@ -172,8 +172,8 @@ impl Refusals {
         self.of_agents.lock().clear();
     }
 
-    pub fn forget(&self, tenant: &str) {
-        let is_its = |principal: &str| ids::tenant(principal) == tenant;
+    pub fn forget(&self, tenant: &Tenant) {
+        let is_its = |principal: &str| ids::tenant(principal) == *tenant;
         (self.of_agents.lock()).retain(|one, _| !one.principal.as_deref().is_some_and(is_its));
     }
 }
@@ -186,7 +186,7 @@ fn count(entries: &mut Entries, refused: Refused, now: Timestamp) -> &mut Tally 
         logged_at: None,
     });
     (tally.count, tally.last_at) = (tally.count + 1, now);
-    if entries.len() == MOST_ENTRIES {
+    if entries.len() == MAX_ENTRIES {
         entries.shift_remove_index(0);
     }
     entries.entry(refused).or_insert(tally)

@@ -10,7 +10,7 @@ use crate::clock::{Clock, Timestamp};
 use crate::config::{Document, StoreUrl};
 use crate::live_catalog::LiveCatalog;
 use crate::protocol::ids::{self, Life};
-use crate::protocol::{Arguments, Dialect, Identity};
+use crate::protocol::{Arguments, Dialect, Identity, Position};
 use crate::store::{Lane, LoadedBy, NewEvent, Stage, Store, Subscription};
 
 pub const CATALOG: &str = r#"
@@ -60,6 +60,7 @@ impl Fixture {
             timestamp: None,
             data: serde_json::value::to_raw_value(&json!({ "n": n })).unwrap(),
             principals: None,
+            traceparent: None,
             origin: Default::default(),
             form: Arc::default(),
         };
@@ -78,7 +79,7 @@ impl Fixture {
 
     pub async fn load(&self, file: &str) {
         let catalog = Document::parse(file, self.folder.path()).unwrap().catalog();
-        let edit = self.store.edit().await.unwrap();
+        let edit = self.store.subscriptions.edit().await.unwrap();
         let committed = self
             .catalog
             .commit(edit, catalog.unwrap(), LoadedBy::Reload);
@@ -100,7 +101,7 @@ impl Fixture {
             url: "https://example.com".parse().unwrap(),
             dialect: Dialect::Final,
             client: None,
-            shares_through: 0,
+            shares_through: Position::START,
             destination_id: format!("sub_{life}"),
             stage: Stage::Active,
             stage_at: long_ago,
@@ -109,9 +110,9 @@ impl Fixture {
             refreshed_at: long_ago,
             secret_at: long_ago,
             expires_at: Timestamp(i64::MAX),
-            start_position: 0,
-            floor_position: 0,
-            hidden_through: 0,
+            start_position: Position::START,
+            floor_position: Position::START,
+            hidden_through: Position::START,
             allowed_sources: None,
             replay: Default::default(),
             rewind_to: None,
@@ -121,7 +122,7 @@ impl Fixture {
             termination: None,
             revision: 0,
         };
-        let mut edit = self.store.edit().await.unwrap();
+        let mut edit = self.store.subscriptions.edit().await.unwrap();
         edit.save([&row]);
         edit.commit().await.unwrap();
         self.routes.sync().await.unwrap();

@@ -36,7 +36,7 @@ use ledger::{Ledger, Lookups, MISSES_WHEN_DOWN};
 use routing::RoutingTable;
 use scheduler::Scheduler;
 
-const AFTER_STORE_FAILURE: Duration = Duration::from_millis(500);
+const STORE_RETRY_DELAY: Duration = Duration::from_millis(500);
 /// How often the store is asked for work that has fallen due.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -52,9 +52,9 @@ pub enum Signal {
 /// over, or at shutdown once all that can be handed over is.
 pub async fn run(services: Services, destinations: Arc<Destinations>) {
     let store = &services.store;
-    let claim = until_stored(|| store.claim_relay()).await;
-    let behind = until_stored(|| store.lanes_behind()).await;
-    (services.budgets.of_webhooks).replace(until_stored(|| store.wake_ups()).await);
+    let claim = until_stored(|| store.relay.claim_relay()).await;
+    let behind = until_stored(|| store.relay.lanes_behind()).await;
+    (services.budgets.of_webhooks).replace(until_stored(|| store.relay.wake_ups()).await);
     let (signals, signalled) = mpsc::unbounded_channel();
     for lane in until_stored(|| receivers_back(store, &behind)).await {
         signals.send(Signal::ReceiverBack(lane)).ok();
@@ -77,7 +77,10 @@ pub async fn run(services: Services, destinations: Arc<Destinations>) {
     let mut workers = JoinSet::new();
     workers.spawn(Lookups::new(ledger.clone(), services.outpost.clone()).run());
     workers.spawn(Jobs::new(&services, &routes, &sender, ledger, signals).run());
-    workers.spawn(outpost_check::run(services.outpost.clone(), store.clone()));
+    workers.spawn(outpost_check::run(
+        services.outpost.clone(),
+        store.relay.clone(),
+    ));
     let outages = sender.clone();
     workers.spawn(async move { outages.health.clear_stale_records().await });
     let scheduler = Scheduler::new(services, routes, sender, claim, behind);
@@ -91,7 +94,7 @@ pub async fn run(services: Services, destinations: Arc<Destinations>) {
 /// Asks now for the attempts of every open webhook, of an Outpost that is about to forget them.
 pub async fn look_up_all(services: &Services) -> Result<(), StepError> {
     let ledger = Ledger::new(services, mpsc::unbounded_channel().0);
-    services.store.hasten_lookups().await?;
+    services.store.ledger.hasten_lookups().await?;
     let lookups = Lookups::new(Arc::new(ledger), services.outpost.clone());
     lookups.look_up_all_due().await
 }
@@ -105,7 +108,7 @@ async fn receivers_back(store: &Store, behind: &[(Lane, Behind)]) -> Result<Vec<
     let (lanes, lives): (Vec<_>, Vec<_>) = down.unzip();
     let counted = lanes
         .into_iter()
-        .zip(store.count_missed_in_a_row(&lives).await?);
+        .zip(store.ledger.count_missed_in_a_row(&lives).await?);
     let back = counted.filter(|&(_, in_a_row)| in_a_row < MISSES_WHEN_DOWN);
     Ok(back.map(|(lane, _)| lane.clone()).collect())
 }
@@ -139,6 +142,6 @@ impl StoreWait {
         if !std::mem::replace(&mut self.has_logged, true) {
             tracing::error!(%error, "the relay is waiting for the store");
         }
-        tokio::time::sleep(AFTER_STORE_FAILURE).await;
+        tokio::time::sleep(STORE_RETRY_DELAY).await;
     }
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::outpost::{Outpost, OutpostError, Priority};
-use crate::store::Store;
+use crate::store::RelayStore;
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(4);
 /// For this long, any request that succeeded saves one of our own.
 const ANSWER_LASTS: Duration = Duration::from_secs(6);
 
-pub async fn run(outpost: Arc<Outpost>, store: Store) -> Infallible {
+pub async fn run(outpost: Arc<Outpost>, store: RelayStore) -> Infallible {
     loop {
         // Without a new record, the old one comes to be shown as unknown.
         if let Some(outcome) = check(&outpost).await {

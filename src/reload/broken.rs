@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::catalog::{Catalog, Change};
 use crate::protocol::ids::Life;
 use crate::protocol::{DeliveryMode, EventsError, RpcError};
-use crate::store::{Edit, Store, StoreError, Subscription};
+use crate::store::{Edit, StoreError, Subscription, SubscriptionStore};
 
 const ROWS_PER_READ: usize = 250;
 
@@ -22,7 +22,7 @@ pub struct Broken {
 impl Broken {
     /// Takes no lock.
     pub async fn find(
-        store: &Store,
+        store: &SubscriptionStore,
         old: &Catalog,
         new: &Catalog,
         changes: &[Change],

@@ -20,7 +20,7 @@ use broken::Broken;
 const CATALOG_LEASE: &str = "catalog";
 /// Together longer than a running replica takes to lead once the lead is free, or Postgres is back.
 const LOOKS_FOR_A_LEADER: usize = 12;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
+const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Reloader {
     source: Source,
@@ -79,7 +79,11 @@ impl Reloader {
                 return Ok(());
             }
             // An old replica that restarts would otherwise undo a tightened audience.
-            if self.store.has_had_catalog(&fingerprint(&catalog)).await?
+            if self
+                .store
+                .catalogs
+                .has_had_catalog(&fingerprint(&catalog))
+                .await?
                 && self.others_run().await?
             {
                 let revision = self.catalog.latest().await?.number;
@@ -151,7 +155,7 @@ impl Reloader {
         }
         let (finished, ()) = tokio::join!(
             self.subscriptions.finish_scheduled_endings(ended),
-            self.store.until_all_replicas_know()
+            self.store.log.until_all_replicas_know()
         );
         finished?;
         Ok(plan.into_report())
@@ -167,7 +171,7 @@ impl Reloader {
         };
         let (old, new, changes) = crate::host::blocking(compare).await??;
         self.settings.check_catalog(&new)?;
-        let broken = Broken::find(&self.store, &old, &new, &changes).await?;
+        let broken = Broken::find(&self.store.subscriptions, &old, &new, &changes).await?;
         Ok(Plan {
             old,
             new,
@@ -178,14 +182,20 @@ impl Reloader {
 
     /// Stores the schemas, and begins the edit that can name them.
     async fn stage(&self, catalog: &Catalog) -> Result<Edit, StoreError> {
-        let (schemas, mut stored) = (catalog.schemas(), self.store.schema_hashes().await?);
+        let (schemas, mut stored) = (
+            catalog.schemas(),
+            self.store.catalogs.schema_hashes().await?,
+        );
         loop {
             let known = HashSet::<String>::from_iter(stored);
             for (hash, schema) in schemas.iter().filter(|(hash, _)| !known.contains(*hash)) {
-                self.store.add_schema(hash, schema.text().get()).await?;
+                self.store
+                    .catalogs
+                    .add_schema(hash, schema.text().get())
+                    .await?;
             }
             // A crash of Postgres meanwhile can have lost some.
-            let mut edit = self.store.edit().await?;
+            let mut edit = self.store.subscriptions.edit().await?;
             stored = edit.schema_hashes().await?;
             if stored
                 .iter()
@@ -200,9 +210,12 @@ impl Reloader {
 
     async fn remove_unused_schemas(&self, revision: &Revision) -> Result<(), StoreError> {
         let used = revision.schemas();
-        for hash in self.store.schema_hashes().await? {
+        for hash in self.store.catalogs.schema_hashes().await? {
             if !used.contains_key(&hash) {
-                self.store.remove_schema(&hash, revision.number).await?;
+                self.store
+                    .catalogs
+                    .remove_schema(&hash, revision.number)
+                    .await?;
             }
         }
         Ok(())
@@ -216,7 +229,7 @@ impl Reloader {
             if sightings == 2 {
                 return Ok(true);
             }
-            tokio::time::sleep(BETWEEN_LOOKS).await;
+            tokio::time::sleep(LOOK_INTERVAL).await;
         }
         Ok(false)
     }

@@ -6,7 +6,7 @@ use super::columns::{Columns, columns, sql};
 use super::database::Durability;
 use super::row::params;
 use super::transaction::Transaction;
-use super::{Result, Store};
+use super::{ReportStore, Result};
 use crate::clock::Timestamp;
 use crate::metrics::Activity;
 
@@ -19,7 +19,7 @@ columns!(Activity {
     requests
 });
 
-impl Store {
+impl ReportStore {
     /// Adds to the present minute.
     pub async fn add_activity(&self, done: Activity) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;

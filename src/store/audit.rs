@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::columns::{Columns, columns, select, sql};
 use super::database::Durability;
 use super::row::{Json, Word, params};
-use super::{Result, Store};
+use super::{AuditStore, Result};
 use crate::clock::Timestamp;
 
 const KEPT: Duration = Duration::from_hours(400 * 24);
@@ -42,7 +42,7 @@ pub enum AuditOutcome {
 
 columns!(AuditEntry { number, at as "created_at", actor, action, outcome: Word, details: Json });
 
-impl Store {
+impl AuditStore {
     /// Gives it its number. Where `request` has an entry already, this gives that one's outcome and adds nothing.
     pub async fn add_audit_entry(
         &self,
@@ -120,6 +120,9 @@ impl Store {
     pub(super) async fn trim_audit(&self) -> Result<()> {
         let sql = "DELETE FROM audit_log WHERE number IN (SELECT number FROM audit_log WHERE created_at < ?1 LIMIT ?2) RETURNING number";
         let cutoff = self.shared.clock.now() - KEPT;
-        self.delete_in_steps(sql, cutoff.into()).await.map(drop)
+        self.shared
+            .delete_in_steps(sql, cutoff.into())
+            .await
+            .map(drop)
     }
 }

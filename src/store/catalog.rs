@@ -9,7 +9,7 @@ use super::columns::{columns, select};
 use super::database::Durability;
 use super::row::{Json, Word, params};
 use super::subscription::select_subscriptions;
-use super::{Edit, Result, Store, Subscription};
+use super::{CatalogStore, Edit, Result, Subscription};
 use crate::catalog::Reshaped;
 use crate::protocol::RpcError;
 use crate::protocol::ids::Life;
@@ -35,7 +35,7 @@ pub enum LoadedBy {
 
 const SCHEMA_HASHES: &str = "SELECT hash FROM payload_schemas";
 
-impl Store {
+impl CatalogStore {
     /// `None` until a server has started on this store.
     pub async fn catalog(&self) -> Result<Option<StoredCatalog>> {
         let sql = select!(StoredCatalog, "FROM catalog, log_head");

@@ -8,7 +8,9 @@ use super::database::{Durability, Statement};
 use super::jobs::{insert_losses, insert_parked};
 use super::row::params;
 use super::transaction::Transaction;
-use super::{Behind, Lane, Loss, Parked, Result, Rewind, Store, WakeUp, Webhook, ledger, wake_ups};
+use super::{
+    Behind, Lane, Loss, Parked, RelayStore, Result, Rewind, WakeUp, Webhook, ledger, wake_ups,
+};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
@@ -64,7 +66,7 @@ impl Records {
     }
 }
 
-impl Store {
+impl RelayStore {
     pub async fn claim_relay(&self) -> Result<RelayClaim> {
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;
         let claim = "UPDATE relay_state SET term = term + 1, outage = NULL RETURNING term, position, last_success_at";
@@ -72,7 +74,7 @@ impl Store {
         transaction.commit().await?;
         Ok(RelayClaim {
             term,
-            history: self.history(),
+            history: self.log.rollback_token(),
             position,
             last_success_at,
         })
@@ -94,7 +96,7 @@ impl Store {
     /// False when the claim was taken over, or the store has gone back in time since.
     pub async fn checkpoint(&self, claim: &RelayClaim, checkpoint: &Checkpoint) -> Result<bool> {
         // The relay forgets rows once they are stored, and it outlives a crash of Postgres, though not of SQLite.
-        let durability = if checkpoint.rows() > 0 && self.is_shared() {
+        let durability = if checkpoint.rows() > 0 && self.shared.database.is_shared() {
             Durability::Synced
         } else {
             Durability::Deferred

@@ -9,7 +9,7 @@ use super::database::Durability;
 use super::retention::ROWS_PER_STEP;
 use super::revocations::members;
 use super::row::{Json, params};
-use super::{Result, Store, Subscription};
+use super::{ListingStore, Result, Subscription};
 use crate::catalog::claim;
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
@@ -22,7 +22,7 @@ pub struct IndexedClaims {
     pub through: i64,
 }
 
-impl Store {
+impl ListingStore {
     pub async fn indexed_claims(&self) -> Result<IndexedClaims> {
         let sql = "SELECT indexed_claims, claims_indexed_through FROM relay_state";
         let (Json(names), through) = self.shared.database.one(sql, params![]).await?;
@@ -96,7 +96,10 @@ impl Store {
     pub(super) async fn unindex_those_ended_before(&self, cutoff: Timestamp) -> Result<()> {
         let sql = "DELETE FROM subscription_claims WHERE (claim_key, life) IN (SELECT claim_key, life FROM subscription_claims \
                    WHERE life IN (SELECT life FROM past_subscriptions WHERE stage_at < ?1) LIMIT ?2) RETURNING life";
-        self.delete_in_steps(sql, cutoff.into()).await.map(drop)
+        self.shared
+            .delete_in_steps(sql, cutoff.into())
+            .await
+            .map(drop)
     }
 }
 

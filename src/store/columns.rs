@@ -11,7 +11,7 @@ use super::row::{Datum, FromRow, Json, JsonOrNull, Word};
 use crate::catalog::derived::WindowKey;
 use crate::clock::Timestamp;
 use crate::protocol::ids::Life;
-use crate::protocol::{Nonce, TraceParent};
+use crate::protocol::{Nonce, Position, Tenant, TraceParent};
 
 /// A value that is stored in one column, or a struct that is stored in several.
 pub trait Columns {
@@ -155,6 +155,8 @@ one_column! {
     usize: |count| *count;
     Timestamp: |time| *time;
     Life: |life| *life;
+    Position: |position| *position;
+    Tenant: |tenant| tenant;
     WindowKey: |key| *key;
     Nonce: |bytes| bytes.to_vec();
     String: |text| &**text;

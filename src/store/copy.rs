@@ -14,7 +14,7 @@ use crate::background::Background;
 use crate::config::PostgresUrl;
 
 const PAGE_BYTES: usize = 1024 * 1024;
-const FOR_THE_LEAD: Duration = Duration::from_secs(5);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// All or nothing. `progress` is told the rows copied and the rows in all, which is also the result.
 pub async fn copy(
@@ -25,7 +25,7 @@ pub async fn copy(
     let source = Database::new(Sqlite::open(file.to_owned()).await?);
     let target = Database::new(Postgres::open(url, &Background::default()).await?);
     let refuse = |cause| StoreError::Refused(format!("{url}: {cause}"));
-    let _lead = tokio::time::timeout(FOR_THE_LEAD, target.lease(LEADER))
+    let _lead = tokio::time::timeout(LEASE_TIMEOUT, target.lease(LEADER))
         .await
         .map_err(|_| refuse("a server is running on this store. Stop it first"))??;
 

@@ -10,7 +10,7 @@ use super::columns::{columns, select};
 use super::database::Statement;
 use super::origin::StoredOrigin;
 use super::row::{JsonOrNull, Row, params};
-use super::{AppendError, Appended, NewEvent, Origin, Result, Store};
+use super::{AppendError, Appended, LogStore, NewEvent, Origin, Result};
 use crate::clock::Timestamp;
 use crate::protocol::limits;
 
@@ -57,7 +57,7 @@ enum Relation {
     Unrelated,
 }
 
-impl Store {
+impl LogStore {
     /// The id under which the log has the event that `origin` sent as `id`.
     pub async fn accepted_id(
         &self,

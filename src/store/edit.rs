@@ -8,10 +8,10 @@ use super::database::{Durability, Statement};
 use super::row::{Row, params};
 use super::subscription::select_subscriptions;
 use super::transaction::Transaction;
-use super::{Head, Result, Shared, Stage, Store, Subscription, head};
+use super::{Head, Result, Shared, Stage, Subscription, SubscriptionStore, head};
 use crate::clock::Timestamp;
-use crate::protocol::Position;
 use crate::protocol::ids::Life;
+use crate::protocol::{Position, Tenant};
 
 /// Keep one short, and never call out during it: every publisher waits. Dropping it changes nothing.
 pub struct Edit {
@@ -25,7 +25,7 @@ pub struct Edit {
 pub struct Lookup {
     pub lives: BTreeSet<Life>,
     /// All of each, but for its tombstones.
-    pub tenants: BTreeSet<String>,
+    pub tenants: BTreeSet<Tenant>,
     /// The tombstones of each.
     pub deleted_ids: BTreeSet<String>,
 }
@@ -45,13 +45,12 @@ impl Lookup {
     }
 }
 
-impl Store {
-    pub async fn edit(&self) -> Result<Edit> {
+impl Shared {
+    pub async fn edit(self: &Arc<Self>) -> Result<Edit> {
         Ok(self.edit_with(&Lookup::default()).await?.0)
     }
 
-    /// A row comes once for each part of `lookup` that finds it.
-    pub async fn edit_with(&self, lookup: &Lookup) -> Result<(Edit, Vec<Subscription>)> {
+    async fn edit_with(self: &Arc<Self>, lookup: &Lookup) -> Result<(Edit, Vec<Subscription>)> {
         let selects = [
             Statement::for_each(select_subscriptions!("WHERE life = ?1"), &lookup.lives),
             Statement::for_each(
@@ -65,14 +64,25 @@ impl Store {
                 &lookup.deleted_ids,
             ),
         ];
-        let mut transaction = self.shared.database.begin(Durability::Synced).await?;
-        let (head, rows) = self.shared.hold_head(&mut transaction, selects).await?;
+        let mut transaction = self.database.begin(Durability::Synced).await?;
+        let (head, rows) = self.hold_head(&mut transaction, selects).await?;
         let edit = Edit {
-            shared: self.shared.clone(),
+            shared: self.clone(),
             transaction,
             head,
         };
         Ok((edit, Row::decode_all(rows.into_iter().flatten().collect())?))
+    }
+}
+
+impl SubscriptionStore {
+    pub async fn edit(&self) -> Result<Edit> {
+        self.shared.edit().await
+    }
+
+    /// A row comes once for each part of `lookup` that finds it.
+    pub async fn edit_with(&self, lookup: &Lookup) -> Result<(Edit, Vec<Subscription>)> {
+        self.shared.edit_with(lookup).await
     }
 
     /// Applies `change` to the row as it is now, and gives the result. `None` if the row is gone.
@@ -111,8 +121,8 @@ impl Store {
             (row.shares_through, row.rewind_to) = (position, Some(position));
             tracing::info!(
                 subscription = row.id,
-                tenant = row.tenant,
-                position,
+                tenant = row.tenant.as_str(),
+                position = position.0,
                 "moved to its direct lane"
             );
         }
@@ -135,7 +145,7 @@ impl Edit {
     }
 
     /// The rows of a tenant that are not over, pending ones included.
-    pub async fn unended_of_tenant(&mut self, tenant: &str) -> Result<Vec<Subscription>> {
+    pub async fn unended_of_tenant(&mut self, tenant: &Tenant) -> Result<Vec<Subscription>> {
         let sql = select_subscriptions!(
             "WHERE tenant = ?1 AND stage IN ('pending', 'active', 'suspended')"
         );

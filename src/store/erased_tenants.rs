@@ -6,28 +6,28 @@ use std::time::Duration;
 use super::database::Durability;
 use super::row::params;
 use super::transaction::Transaction;
-use super::{Result, Store};
-use crate::protocol::ids;
+use super::{ErasureStore, Result};
+use crate::protocol::{Tenant, ids};
 
 /// Longer than a replica that is cut off from the store keeps a hook's answer or a stream.
 const NAME_KEPT: Duration = Duration::from_mins(10);
 const ERASED_AFTER: &str = "SELECT tenant FROM erased_tenants WHERE erasure > ?1";
 
 pub struct ErasedTenants {
-    pub named: BTreeSet<String>,
+    pub named: BTreeSet<Tenant>,
     /// Some were erased so long ago that they could be anyone.
     pub has_unnamed: bool,
 }
 
 impl ErasedTenants {
-    fn new(tenants: Vec<String>) -> Self {
+    fn new(tenants: Vec<Tenant>) -> Self {
         let mut named = BTreeSet::from_iter(tenants);
-        let has_unnamed = named.remove("");
+        let has_unnamed = named.remove(&Tenant::default());
         Self { named, has_unnamed }
     }
 
     /// The principal's tenant, unless it may be one of them. It is empty for the anonymous.
-    pub(super) fn spared(&self, principal: Option<&str>) -> Option<String> {
+    pub(super) fn spared(&self, principal: Option<&str>) -> Option<Tenant> {
         match principal.map(ids::tenant) {
             Some(tenant) if self.has_unnamed || self.named.contains(&tenant) => None,
             tenant => Some(tenant.unwrap_or_default()),
@@ -43,7 +43,7 @@ impl Transaction {
     }
 }
 
-impl Store {
+impl ErasureStore {
     /// Since `Head::erasures` was `erasures`.
     pub async fn tenants_erased_after(&self, erasures: i64) -> Result<ErasedTenants> {
         let tenants = self.shared.database.all(ERASED_AFTER, params![erasures]);
@@ -51,7 +51,7 @@ impl Store {
     }
 
     /// The erasures whose part in Outpost is not done, with their tenants, newest first.
-    pub async fn erasures_in_outpost(&self) -> Result<Vec<(i64, String)>> {
+    pub async fn erasures_in_outpost(&self) -> Result<Vec<(i64, Tenant)>> {
         let sql = "SELECT erasure, tenant FROM erased_tenants WHERE is_in_outpost = 1 ORDER BY erasure DESC";
         self.shared.database.all(sql, params![]).await
     }
@@ -67,9 +67,12 @@ impl Store {
         let unname = "UPDATE erased_tenants SET tenant = '' WHERE erasure IN (SELECT erasure FROM erased_tenants \
                       WHERE erased_at < ?1 AND is_in_outpost = 0 AND tenant <> '' LIMIT ?2) RETURNING erasure";
         let cutoff = self.shared.clock.now() - NAME_KEPT;
-        self.delete_in_steps(unname, cutoff.into()).await?;
+        self.shared.delete_in_steps(unname, cutoff.into()).await?;
         let delete = "DELETE FROM erased_tenants WHERE erasure IN (SELECT erasure FROM erased_tenants WHERE tenant = ?1 \
                       AND erasure < (SELECT MAX(erasure) FROM erased_tenants WHERE tenant = ?1) LIMIT ?2) RETURNING erasure";
-        self.delete_in_steps(delete, "".into()).await.map(drop)
+        self.shared
+            .delete_in_steps(delete, "".into())
+            .await
+            .map(drop)
     }
 }

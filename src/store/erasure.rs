@@ -6,16 +6,17 @@ use std::collections::BTreeSet;
 
 use super::database::{Durability, Statement};
 use super::log::{decode_events, select_at};
-use super::row::{Json, params};
+use super::row::{Json, Word, params};
 use super::subscription::select_subscriptions;
-use super::{Edit, Result, Store, Subscription};
+use super::{Edit, ErasureStore, Result, Subscription};
 use crate::catalog::derived::keys_after_erasure;
-use crate::protocol::Position;
+use crate::protocol::{Position, Tenant};
+use crate::store::EndReason;
 
-impl Store {
+impl ErasureStore {
     /// Says how many were not erased already.
     pub async fn erase_events(&self, positions: &[Position]) -> Result<usize> {
-        let mut edit = self.edit().await?;
+        let mut edit = self.shared.edit().await?;
         let erased = edit.erase_events(positions).await?;
         edit.commit().await?;
         Ok(erased)
@@ -27,7 +28,7 @@ impl Store {
         principals: &BTreeSet<String>,
         positions: &[Position],
     ) -> Result<usize> {
-        let mut edit = self.edit().await?;
+        let mut edit = self.shared.edit().await?;
         let [rows] = edit.transaction.run([select_at(positions)]).await?;
         let (mut emptied, mut narrowed) = (Vec::new(), Vec::new());
         let series = edit.all_series().await?;
@@ -51,9 +52,9 @@ impl Store {
     }
 
     /// A callback is needed until its destination has gone, for the `terminated` envelope.
-    pub async fn erase_callbacks_of(&self, tenant: &str) -> Result<()> {
+    pub async fn erase_callbacks_of(&self, tenant: &Tenant) -> Result<()> {
         let sql = "UPDATE subscriptions SET url = 'about:blank' WHERE tenant = ?1 AND stage = 'deleted' AND end_reason = ?2";
-        let values = params![tenant, Subscription::ERASED];
+        let values = params![tenant, Word(EndReason::Erased)];
         let database = &self.shared.database;
         database.execute(Durability::Synced, sql, values).await
     }
@@ -88,7 +89,7 @@ impl Edit {
     }
 
     /// Deletes the tenant's history. Gives its rows that Outpost may still know, for the caller to end.
-    pub async fn erase_tenant(&mut self, tenant: &str) -> Result<Vec<Subscription>> {
+    pub async fn erase_tenant(&mut self, tenant: &Tenant) -> Result<Vec<Subscription>> {
         self.head.erasures += 1;
         self.transaction.write(
             "INSERT INTO erased_tenants (erasure, tenant, erased_at, is_in_outpost) VALUES (?1, ?2, ?3, 1)",

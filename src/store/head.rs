@@ -10,7 +10,7 @@ use super::columns::{Columns, columns, select, sql};
 use super::database::{Database, Durability, Statement, missing_answer, unavailable};
 use super::row::{Row, params};
 use super::transaction::Transaction;
-use super::{Result, Shared, Store};
+use super::{LogStore, Result, Shared, Store};
 use crate::protocol::Cursor;
 use crate::watch;
 
@@ -60,7 +60,7 @@ fn read_against(known: &Head) -> Statement {
     Statement::once(sql, params![known.newest.position])
 }
 
-impl Store {
+impl LogStore {
     /// Includes everything that any replica had committed when this was called.
     pub async fn head(&self) -> Result<Head> {
         if !self.shared.database.is_shared() {
@@ -103,7 +103,9 @@ impl Store {
     pub fn watch_head(&self) -> watch::Receiver<Head> {
         self.shared.head.subscribe()
     }
+}
 
+impl Store {
     /// Succeeds only if the store can be written to.
     pub async fn probe(&self) -> Result<()> {
         self.shared.database.check_room(0).await?;

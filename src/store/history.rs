@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::database::missing_row;
 use super::row::Row;
-use super::{Head, Result, Shared, Store};
+use super::{Head, LogStore, Result, Shared};
 use crate::protocol::Cursor;
 
 /// The stored head, and the nonce that the log now has where this replica last saw it end.
@@ -14,9 +14,9 @@ struct HeadRead {
     nonce_there: Option<Vec<u8>>,
 }
 
-impl Store {
+impl LogStore {
     /// Cancelled once the positions and revisions that were read until now may mean something else.
-    pub fn history(&self) -> CancellationToken {
+    pub fn rollback_token(&self) -> CancellationToken {
         self.shared.history.lock().child_token()
     }
 }
@@ -43,7 +43,7 @@ impl Shared {
 
     fn start_over(&self, stored: Head) {
         tracing::warn!(
-            position = stored.newest.position,
+            position = stored.newest.position.0,
             "the store has gone back in time; this replica starts over from what it holds now"
         );
         let mut history = self.history.lock();

@@ -7,6 +7,7 @@ use super::sweeps::FailedSweeps;
 use super::{Result, Store, postgres, sqlite};
 use crate::clock::Clock;
 use crate::config::StoreUrl;
+use crate::protocol::Tenant;
 
 /// Lives are random, so the first few are a sample.
 pub(super) const SAMPLE_DESTINATIONS: &str = "SELECT tenant, destination_id FROM subscriptions WHERE stage = 'active' AND expires_at > ?1 ORDER BY life LIMIT 10";
@@ -23,7 +24,7 @@ pub struct Inspection {
     pub exists: bool,
     pub failed_sweeps: Option<FailedSweeps>,
     /// Of active subscriptions, each as its tenant and its id.
-    pub sampled_destinations: Vec<(String, String)>,
+    pub sampled_destinations: Vec<(Tenant, String)>,
     pub suspended: usize,
     /// On SQLite, the files that others than their owner may read or write.
     pub open_files: Vec<PathBuf>,

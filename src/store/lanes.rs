@@ -1,23 +1,21 @@
 //! Lanes, and the one row of each that is behind.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Columns, columns, select};
 use super::row::{Datum, FromRow, Row, Word, params};
-use super::{Result, Store};
+use super::{RelayStore, Result};
 use crate::clock::Timestamp;
-use crate::protocol::Position;
 use crate::protocol::ids::Life;
+use crate::protocol::{Position, Tenant};
 
 /// Whom a publish is for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Lane {
     /// The tenant's subscriptions that can share one publish.
-    Shared { tenant: Arc<str> },
+    Shared { tenant: Tenant },
     /// One subscription.
-    Direct { tenant: Arc<str>, life: Life },
+    Direct { tenant: Tenant, life: Life },
 }
 
 /// A lane that does not keep up with the relay.
@@ -50,7 +48,7 @@ pub enum Reason {
 }
 
 impl Lane {
-    pub fn tenant(&self) -> &Arc<str> {
+    pub fn tenant(&self) -> &Tenant {
         match self {
             Self::Shared { tenant } | Self::Direct { tenant, .. } => tenant,
         }
@@ -117,13 +115,13 @@ impl Reason {
     }
 }
 
-impl Store {
+impl RelayStore {
     pub async fn lanes_behind(&self) -> Result<Vec<(Lane, Behind)>> {
         let sql = select!((Lane, Behind), "FROM lanes");
         self.shared.database.all(sql, params![]).await
     }
 
-    pub async fn lanes_behind_of(&self, tenant: &str) -> Result<Vec<(Lane, Behind)>> {
+    pub async fn lanes_behind_of(&self, tenant: &Tenant) -> Result<Vec<(Lane, Behind)>> {
         let sql = select!((Lane, Behind), "FROM lanes WHERE tenant = ?1");
         self.shared.database.all(sql, params![tenant]).await
     }
@@ -159,7 +157,7 @@ impl Columns for Lane {
 
 impl FromRow for Lane {
     fn from_row(row: &mut Row) -> Result<Self> {
-        let tenant = row.take::<String>()?.into();
+        let tenant = row.take()?;
         Ok(match row.take()? {
             Life(0) => Self::Shared { tenant },
             life => Self::Direct { tenant, life },

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::columns::{Columns, columns, sql};
 use super::database::Statement;
 use super::row::{Datum, JsonOrNull, Row, params};
-use super::{Order, Result, Shared, Span, Store, tail};
+use super::{LogStore, Order, Result, Shared, Span, tail};
 use crate::protocol::{Cursor, Event, Position};
 
 /// A page ends with the event that takes it past this size.
@@ -69,7 +69,7 @@ pub struct Found {
     pub reached: Position,
 }
 
-impl Store {
+impl LogStore {
     /// Up to `limit` events between `after` and `until`, of one name or of all.
     /// `None` when retention has taken some of them.
     pub async fn read(
@@ -239,7 +239,7 @@ impl Shared {
             .read()
             .newest()
             .unwrap_or(self.head.get().newest.position);
-        let mut after = known.max(until - tail::MAX_EVENTS as Position);
+        let mut after = known.max(until - tail::MAX_EVENTS as i64);
         while after < until {
             let span = Span {
                 after,

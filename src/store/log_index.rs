@@ -8,12 +8,12 @@ use super::columns::{Columns, columns, select};
 use super::database::{Durability, Statement};
 use super::retention::ROWS_PER_STEP;
 use super::row::{Row, params};
-use super::{Result, Store};
+use super::{LogIndexStore, Result};
 use crate::protocol::Position;
 
 pub type AudienceKey = i64;
 
-pub(super) const SEGMENT_POSITIONS: Position = 1 << 15;
+pub(super) const SEGMENT_POSITIONS: i64 = 1 << 15;
 
 /// Few enough that writing them holds up no publisher for long.
 const ROWS_PER_BATCH: usize = 8192;
@@ -51,7 +51,10 @@ impl IndexBatch {
     }
 
     pub fn add(&mut self, position: Position, keys: Vec<AudienceKey>) {
-        let (segment, offset) = (position / SEGMENT_POSITIONS, position % SEGMENT_POSITIONS);
+        let (segment, offset) = (
+            position.0 / SEGMENT_POSITIONS,
+            position.0 % SEGMENT_POSITIONS,
+        );
         (self.through, self.keys) = (position, self.keys + keys.len());
         for key in keys {
             let (last, offsets) = self.rows.entry((segment, key)).or_default();
@@ -65,12 +68,12 @@ impl IndexBatch {
     }
 }
 
-impl Store {
+impl LogIndexStore {
     /// The position after which the next batch must begin.
     pub async fn indexed_through(&self) -> Result<Position> {
         let sql = "SELECT indexed_through FROM relay_state";
         let through: Position = self.shared.database.one(sql, params![]).await?;
-        Ok(through.max(self.head().await?.floor.position))
+        Ok(through.max(self.log.head().await?.floor.position))
     }
 
     /// False when the batch does not continue the index as it is now.
@@ -121,7 +124,7 @@ impl Store {
             let values = params![
                 from.0,
                 from.1,
-                floor / SEGMENT_POSITIONS,
+                floor.0 / SEGMENT_POSITIONS,
                 floor,
                 ROWS_PER_STEP
             ];

@@ -12,6 +12,7 @@ mod database;
 mod derived;
 mod duplicates;
 mod edit;
+mod end_reason;
 mod erased_tenants;
 mod erasure;
 mod head;
@@ -42,6 +43,7 @@ mod sweeps;
 mod tail;
 mod transaction;
 mod usage;
+mod views;
 mod wake_ups;
 mod watermark;
 
@@ -62,6 +64,7 @@ pub use copy::copy;
 pub use database::StoreError;
 pub use derived::{Advanced, DerivedEvent, Lineage, Progress, Series, SeriesStage, StoredWindow};
 pub use edit::{Edit, Lookup};
+pub use end_reason::EndReason;
 pub use head::Head;
 pub use inspection::Inspection;
 pub use jobs::{Gap, Loss, LossCause, Parked};
@@ -88,6 +91,7 @@ pub use subscription::{Replay, Rewind, Stage, Subscription, Termination};
 pub use subscriptions::TenantRecord;
 pub use sweeps::FailedSweeps;
 pub use usage::{Amount, USAGE_KEPT, UsageRow};
+pub use views::*;
 pub use wake_ups::{BudgetKey, WakeUp};
 
 use crate::background::Background;
@@ -121,9 +125,23 @@ const MIGRATIONS: &[&str] = &[
 /// replica, which can no longer read the log, keeps nobody from leading.
 pub const LEADER: &str = "leader-12";
 
-/// A handle on the store. Its background tasks stop with the last clone.
+/// A handle on the whole store, and its views. Its background tasks stop with the last clone.
 #[derive(Clone)]
 pub struct Store {
+    pub log: LogStore,
+    pub log_index: LogIndexStore,
+    pub subscriptions: SubscriptionStore,
+    pub listing: ListingStore,
+    pub revocations: RevocationStore,
+    pub catalogs: CatalogStore,
+    pub relay: RelayStore,
+    pub jobs: JobStore,
+    pub ledger: LedgerStore,
+    pub derived: DerivedStore,
+    pub erasures: ErasureStore,
+    pub audit: AuditStore,
+    pub reports: ReportStore,
+    pub sessions: SessionStore,
     shared: Arc<Shared>,
     appends: mpsc::Sender<append::Request>,
     background: Background,
@@ -176,7 +194,53 @@ impl Store {
             background.spawn("writing to the log", append::run(shared.clone(), requests)),
             background.spawn("following the log's head", head::follow(shared.clone())),
         ];
+        let log = LogStore {
+            shared: shared.clone(),
+        };
         Ok(Self {
+            log_index: LogIndexStore {
+                shared: shared.clone(),
+                log: log.clone(),
+            },
+            subscriptions: SubscriptionStore {
+                shared: shared.clone(),
+            },
+            listing: ListingStore {
+                shared: shared.clone(),
+            },
+            revocations: RevocationStore {
+                shared: shared.clone(),
+                log: log.clone(),
+            },
+            catalogs: CatalogStore {
+                shared: shared.clone(),
+            },
+            relay: RelayStore {
+                shared: shared.clone(),
+                log: log.clone(),
+            },
+            jobs: JobStore {
+                shared: shared.clone(),
+            },
+            ledger: LedgerStore {
+                shared: shared.clone(),
+            },
+            derived: DerivedStore {
+                shared: shared.clone(),
+            },
+            erasures: ErasureStore {
+                shared: shared.clone(),
+            },
+            audit: AuditStore {
+                shared: shared.clone(),
+            },
+            reports: ReportStore {
+                shared: shared.clone(),
+            },
+            sessions: SessionStore {
+                shared: shared.clone(),
+            },
+            log,
             shared,
             appends,
             background,

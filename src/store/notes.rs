@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::database::Durability;
 use super::row::{Json, Word, params};
-use super::{Result, Store};
+use super::{ReportStore, Result};
 use crate::clock::Timestamp;
+use crate::protocol::Tenant;
 
 /// A replica that has been silent for this long has no streams.
 const ALIVE_FOR: Duration = Duration::from_secs(10);
@@ -44,7 +45,7 @@ macro_rules! of_others {
     };
 }
 
-impl Store {
+impl ReportStore {
     /// False when the last sign of life is gone. This replica then has no notes, and must write them all.
     pub async fn note_alive(&self) -> Result<bool> {
         let (replica, now) = (self.shared.replica, self.shared.clock.now());
@@ -74,7 +75,7 @@ impl Store {
         let notes = notes.iter().filter_map(with_tenant);
         let keys = notes.clone().map(|(note, _)| params![replica, note.key]);
         transaction.write_each(DELETE, keys.collect());
-        let columns = |(note, tenant): (&Note, String)| {
+        let columns = |(note, tenant): (&Note, Tenant)| {
             params![
                 replica,
                 note.key,
@@ -103,7 +104,7 @@ impl Store {
     pub async fn notes<T: DeserializeOwned>(
         &self,
         kind: NoteKind,
-        tenant: Option<&str>,
+        tenant: Option<&Tenant>,
     ) -> Result<Vec<T>> {
         let mut values = params![Word(kind), self.shared.replica, self.shared.clock.now()];
         values.extend(tenant.map(Into::into));
@@ -126,6 +127,6 @@ impl Store {
                    WHERE expires_at <= ?1 OR (kind = 'stream' AND replica NOT IN (SELECT replica FROM replica_notes WHERE kind = 'alive')) \
                    LIMIT ?2) RETURNING replica";
         let now = self.shared.clock.now();
-        self.delete_in_steps(sql, now.into()).await.map(drop)
+        self.shared.delete_in_steps(sql, now.into()).await.map(drop)
     }
 }

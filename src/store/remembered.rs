@@ -4,7 +4,7 @@ use std::collections::btree_set;
 
 use super::columns::{Columns, select, sql};
 use super::row::{Datum, FromRow, Row, params};
-use super::{Reason, Result, Selector, Store, Subscription};
+use super::{ListingStore, Reason, Result, Selector, Subscription};
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
 
@@ -28,7 +28,7 @@ pub enum Among {
 
 /// Gives all that a query selects, in order of id and life. With claims, it also gives some that are not `among` it.
 pub struct Scan<'a> {
-    store: &'a Store,
+    store: &'a ListingStore,
     query: SubscriptionQuery<'a>,
     /// What is left to read, where the index of claims has narrowed that.
     candidates: Option<btree_set::IntoIter<(String, Life)>>,
@@ -156,7 +156,7 @@ impl Scan<'_> {
     }
 }
 
-impl Store {
+impl ListingStore {
     pub async fn scan_subscriptions<'a>(
         &'a self,
         query: SubscriptionQuery<'a>,
@@ -240,7 +240,7 @@ impl Store {
             let is_shared = row.shares_through == Subscription::STILL_SHARING;
             let lane = if is_shared { Life(0) } else { row.life };
             params![
-                &*row.tenant,
+                &row.tenant,
                 row.life,
                 lane,
                 &*row.name,
@@ -256,7 +256,10 @@ impl Store {
         // An open webhook needs to know how its subscription ended, or its loss would go unrecorded.
         let sql = "DELETE FROM past_subscriptions WHERE life IN (SELECT life FROM past_subscriptions AS past WHERE stage_at < ?1 \
                    AND NOT EXISTS (SELECT 1 FROM webhooks WHERE life = past.life AND step IS NOT NULL) LIMIT ?2) RETURNING life";
-        self.delete_in_steps(sql, cutoff.into()).await.map(drop)
+        self.shared
+            .delete_in_steps(sql, cutoff.into())
+            .await
+            .map(drop)
     }
 }
 

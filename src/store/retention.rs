@@ -15,7 +15,7 @@ impl Store {
     /// Trims the log and its bookkeeping, and says how many events went.
     pub async fn trim(&self, retention: Duration, window: Duration) -> Result<usize> {
         let now = self.shared.clock.now();
-        let head = self.head().await?;
+        let head = self.log.head().await?;
         let expired = self.last_expired(&head, retention).await?;
         // One statement, since a lane or a webhook has its row by the time that the relay's position passes it.
         // A webhook holds the log back for one window, so that a subscriber who lapses meanwhile can replay it.
@@ -25,11 +25,11 @@ impl Store {
                    ) AS limits";
         let held: Position = self.shared.database.one(sql, params![now - window]).await?;
         let cutoff = self.shared.clock.now() - retention;
-        let derived_from = self.unneeded_through(cutoff).await?;
+        let derived_from = self.derived.unneeded_through(cutoff).await?;
         let through = expired.min(held).min(derived_from);
-        let floor = self.cursor_at(&head, through).await?;
+        let floor = self.log.cursor_at(&head, through).await?;
         if floor.position > head.floor.position {
-            let mut edit = self.edit().await?;
+            let mut edit = self.shared.edit().await?;
             if floor.position > edit.head.floor.position {
                 edit.head.floor = floor;
             }
@@ -43,21 +43,24 @@ impl Store {
         transaction.write(spent, params![forgotten, now - KEPT_AT_LEAST]);
         transaction.commit().await?;
         self.shared.forget_revocations(forgotten);
-        self.trim_derived(floor.position).await?;
-        self.unindex_those_ended_before(cutoff).await?;
-        self.forget_subscriptions_ended_before(cutoff).await?;
-        self.trim_usage().await?;
-        self.trim_wake_ups().await?;
-        self.trim_audit().await?;
-        self.trim_notes().await?;
-        self.trim_erased_tenants().await?;
+        self.derived.trim_derived(floor.position).await?;
+        self.listing.unindex_those_ended_before(cutoff).await?;
+        self.listing
+            .forget_subscriptions_ended_before(cutoff)
+            .await?;
+        self.reports.trim_usage().await?;
+        self.relay.trim_wake_ups().await?;
+        self.audit.trim_audit().await?;
+        self.reports.trim_notes().await?;
+        self.erasures.trim_erased_tenants().await?;
 
         let losses = "DELETE FROM losses WHERE (tenant, life, first_position) IN \
                       (SELECT tenant, life, first_position FROM losses WHERE lost_at < ?1 LIMIT ?2) RETURNING life";
-        self.delete_in_steps(losses, (now - retention.max(KEPT_AT_LEAST)).into())
+        self.shared
+            .delete_in_steps(losses, (now - retention.max(KEPT_AT_LEAST)).into())
             .await?;
 
-        self.trim_index(floor.position).await?;
+        self.log_index.trim_index(floor.position).await?;
 
         // A parked publish or an open webhook keeps its own event below the floor, where no reader sees it.
         let events = "DELETE FROM events WHERE position IN (SELECT position FROM events AS trimmed WHERE position <= ?1 \
@@ -65,9 +68,10 @@ impl Store {
                       AND NOT EXISTS (SELECT 1 FROM webhooks WHERE position = trimmed.position AND step IS NOT NULL) \
                       ORDER BY position LIMIT ?2) RETURNING position";
         let trimmed = self
+            .shared
             .delete_in_steps(events, floor.position.min(held).into())
             .await?;
-        self.trim_ledger(floor.position, cutoff).await?;
+        self.ledger.trim_ledger(floor.position, cutoff).await?;
         self.shared.database.give_back_room().await?;
         Ok(trimmed)
     }
@@ -75,14 +79,19 @@ impl Store {
     /// The position of the newest event that is older than `retention`.
     pub async fn last_expired(&self, head: &Head, retention: Duration) -> Result<Position> {
         let cutoff = self.shared.clock.now() - retention;
-        Ok(self.last_before(head, head.floor, cutoff).await?.position)
+        Ok(self
+            .log
+            .last_before(head, head.floor, cutoff)
+            .await?
+            .position)
     }
+}
 
+impl Shared {
     pub(super) async fn delete_in_steps(&self, sql: &'static str, bound: Datum) -> Result<usize> {
         let mut deleted = 0;
         loop {
             let step = self
-                .shared
                 .database
                 .write::<()>(
                     Durability::Deferred,
@@ -97,9 +106,7 @@ impl Store {
             }
         }
     }
-}
 
-impl Shared {
     pub fn forget_revocations(&self, floor: Position) {
         self.revocations
             .write()

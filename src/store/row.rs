@@ -10,7 +10,7 @@ use url::Url;
 use super::{Result, StoreError};
 use crate::clock::Timestamp;
 use crate::protocol::ids::Life;
-use crate::protocol::{Nonce, TraceParent};
+use crate::protocol::{Nonce, Position, Tenant, TraceParent};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Datum {
@@ -126,6 +126,7 @@ column!(Text, String);
 column!(Blob, Vec<u8>);
 column!(Timestamp);
 column!(Life);
+column!(Position);
 
 macro_rules! read_from {
     ($($type:ty: |$stored:ident: $column:ty| $converted:expr;)+) => {$(
@@ -141,6 +142,7 @@ macro_rules! read_from {
 read_from! {
     usize: |integer: i64| integer.try_into().map_err(corrupt);
     Arc<str>: |text: String| Ok(text.into());
+    Tenant: |id: String| Ok(Tenant::with_id(id));
     Box<str>: |text: String| Ok(text.into());
     Box<RawValue>: |text: String| RawValue::from_string(text).map_err(corrupt);
     TraceParent: |text: String| TraceParent::parse(&text).ok_or_else(|| corrupt("a traceparent is malformed"));
@@ -151,6 +153,18 @@ read_from! {
 impl From<&str> for Datum {
     fn from(text: &str) -> Self {
         Self::Text(text.to_owned())
+    }
+}
+
+impl From<Tenant> for Datum {
+    fn from(tenant: Tenant) -> Self {
+        (&tenant).into()
+    }
+}
+
+impl From<&Tenant> for Datum {
+    fn from(tenant: &Tenant) -> Self {
+        tenant.as_str().into()
     }
 }
 

@@ -6,7 +6,7 @@ use super::database::Statement;
 use super::log::Found;
 use super::log_index::{AudienceKey, IndexedField, SEGMENT_POSITIONS};
 use super::row::{Row, params};
-use super::{Order, Result, Span, Store};
+use super::{LogStore, Order, Result, Span};
 use crate::protocol::Position;
 
 /// Fewer positions than this are scanned sooner than looked up.
@@ -30,7 +30,7 @@ pub struct Keys {
     pub fields: BTreeSet<IndexedField>,
 }
 
-impl Store {
+impl LogStore {
     /// Up to `limit` events from one end of `span`. `None` when retention has taken some of the span.
     pub async fn search(
         &self,
@@ -68,7 +68,10 @@ impl Store {
         if fields.is_empty() {
             let sql = "SELECT indexed_through FROM relay_state";
             let through = database.one(sql, params![]).await?;
-            return Ok(Span { after: 0, through });
+            return Ok(Span {
+                after: Position::START,
+                through,
+            });
         }
         let fields = fields.into_iter();
         let each = fields.map(|one| params![&*one.name, &*one.path]).collect();
@@ -91,7 +94,7 @@ impl Store {
             found.extend(self.look_up(keys, span, order, limit).await?);
         }
         let left = |(positions, reached): &(Vec<Position>, Position)| {
-            (span.end(order).abs_diff(*reached), positions.len())
+            ((span.end(order) - *reached).abs(), positions.len())
         };
         Ok(found.into_iter().min_by_key(left))
     }
@@ -104,7 +107,7 @@ impl Store {
         order: Order,
         limit: usize,
     ) -> Result<Option<(Vec<Position>, Position)>> {
-        let segments = (span.after + 1) / SEGMENT_POSITIONS..=span.through / SEGMENT_POSITIONS;
+        let segments = (span.after + 1).0 / SEGMENT_POSITIONS..=span.through.0 / SEGMENT_POSITIONS;
         let most_segments = (LOOK_UPS_PER_READ / keys.any_of.len().max(1)).max(1);
         let mut segments: Vec<i64> = order.arrange(segments).take(most_segments).collect();
         let look_ups = segments.iter().flat_map(|&segment| {
@@ -128,14 +131,14 @@ impl Store {
             return Ok(None);
         };
         let looked = span.overlap(Span {
-            after: first.min(last) * SEGMENT_POSITIONS - 1,
-            through: (first.max(last) + 1) * SEGMENT_POSITIONS - 1,
+            after: Position(first.min(last) * SEGMENT_POSITIONS - 1),
+            through: Position((first.max(last) + 1) * SEGMENT_POSITIONS - 1),
         });
 
         let positions = rows.iter().flat_map(|(segment, offsets)| {
             let offsets = offsets.as_chunks().0.iter();
             offsets.map(move |&offset| {
-                segment * SEGMENT_POSITIONS + Position::from(u16::from_be_bytes(offset))
+                Position(segment * SEGMENT_POSITIONS) + u16::from_be_bytes(offset).into()
             })
         });
         let positions: BTreeSet<_> = positions.filter(|&one| looked.contains(one)).collect();

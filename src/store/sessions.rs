@@ -2,10 +2,10 @@
 
 use super::database::Durability;
 use super::row::params;
-use super::{Result, Store};
+use super::{Result, SessionStore};
 use crate::clock::Timestamp;
 
-impl Store {
+impl SessionStore {
     pub async fn begin_session(&self, id: &str, expires_at: Timestamp) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
         transaction.write(

@@ -1,6 +1,6 @@
 //! Finding the place in the log that a client's cursor means.
 
-use super::{Head, Result, Store};
+use super::{Head, LogStore, Result};
 use crate::clock::Timestamp;
 use crate::protocol::{Cursor, Position, Resume};
 
@@ -12,7 +12,7 @@ pub struct Start {
     pub truncated: bool,
 }
 
-impl Store {
+impl LogStore {
     /// The cursor at `position`, or at the nearer end of the log when it lies outside.
     pub async fn cursor_at(&self, head: &Head, position: Position) -> Result<Cursor> {
         if position >= head.newest.position {
@@ -73,7 +73,7 @@ impl Store {
         if hidden_through > after.position {
             after = self.cursor_at(head, hidden_through).await?;
         }
-        let truncated = after.position > 0 && after.accepted_at >= time;
+        let truncated = after.position > Position::START && after.accepted_at >= time;
         Ok(Start { after, truncated })
     }
 
@@ -90,7 +90,7 @@ impl Store {
         let (mut before, mut not_before) = (from, head.newest.position);
         let mut searched = before.position;
         while before.accepted_at < time && searched + 1 < not_before {
-            let middle = searched.midpoint(not_before);
+            let middle = searched + (not_before - searched) / 2;
             let cursor = self.cursor_at(head, middle).await?;
             if cursor.accepted_at >= time {
                 not_before = middle;

@@ -3,7 +3,7 @@
 use super::columns::{columns, select};
 use super::database::Durability;
 use super::row::{Word, params};
-use super::{LossCause, Result, Store};
+use super::{LossCause, RelayStore, Result};
 use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::protocol::ids::Life;
@@ -23,7 +23,7 @@ columns!(RelayRecord {
     outpost_error
 });
 
-impl Store {
+impl RelayStore {
     pub async fn relay_record(&self) -> Result<RelayRecord> {
         let sql = select!(RelayRecord, "FROM relay_state");
         self.shared.database.one(sql, params![]).await

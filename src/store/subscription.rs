@@ -3,19 +3,19 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Lane;
 use super::columns::columns;
 use super::row::{Json, JsonOrNull, Word};
+use super::{EndReason, Lane};
 use crate::catalog::AllowedSources;
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
-use crate::protocol::{Arguments, Dialect, Identity, Position, RpcError};
+use crate::protocol::{Arguments, Dialect, Identity, Position, RpcError, Tenant};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Subscription {
     pub life: Life,
     pub id: String,
-    pub tenant: String,
+    pub tenant: Tenant,
     /// As of the newest refresh or recheck.
     pub identity: Identity,
     pub name: String,
@@ -52,7 +52,7 @@ pub struct Subscription {
     /// What Outpost holds. Each is cleared before a write and set after it, so `None` means "write again".
     pub secret_hash: Option<String>,
     pub filter_hash: Option<String>,
-    pub end_reason: Option<String>,
+    pub end_reason: Option<EndReason>,
     pub termination: Option<Termination>,
     pub revision: i64,
 }
@@ -120,14 +120,12 @@ impl Replay {
 }
 
 impl Subscription {
-    pub const LAPSED: &str = "lapsed";
-    pub const ERASED: &str = "erased";
     /// The `shares_through` of one that has not left the shared lane.
     pub const STILL_SHARING: Position = Position::MAX;
 
     pub fn direct_lane(&self) -> Lane {
         Lane::Direct {
-            tenant: self.tenant.as_str().into(),
+            tenant: self.tenant.clone(),
             life: self.life,
         }
     }
@@ -142,27 +140,27 @@ impl Subscription {
         self.replay = Replay {
             salt: crate::host::random_range(1..i64::MAX),
             through,
-            skips_through: 0,
+            skips_through: Position::START,
         };
         self.rewind_to = Some(self.rewind_to.map_or(after, |earlier| earlier.min(after)));
     }
 
     pub fn has_lapsed(&self) -> bool {
-        self.end_reason.as_deref() == Some(Self::LAPSED)
+        self.end_reason == Some(EndReason::Lapsed)
     }
 
     /// When and why it ended. A tombstone tells only when its destination went, which may be a little later.
-    pub fn ending(&self, now: Timestamp) -> Option<(Timestamp, &str)> {
-        match &self.end_reason {
+    pub fn ending(&self, now: Timestamp) -> Option<(Timestamp, EndReason)> {
+        match self.end_reason {
             Some(reason) => Some((self.stage_at.min(self.expires_at), reason)),
-            None => (self.expires_at <= now).then_some((self.expires_at, Self::LAPSED)),
+            None => (self.expires_at <= now).then_some((self.expires_at, EndReason::Lapsed)),
         }
     }
 
     /// Ends it if its grant has run out.
     pub fn end_if_lapsed(&mut self, now: Timestamp) {
         if self.stage.is_open() && !self.is_live(now) {
-            self.end(Self::LAPSED, now);
+            self.end(EndReason::Lapsed, now);
         }
     }
 
@@ -182,15 +180,15 @@ impl Subscription {
     }
 
     /// Ends it without a word to the subscriber, unless it is over already.
-    pub fn end(&mut self, reason: &str, now: Timestamp) {
+    pub fn end(&mut self, reason: EndReason, now: Timestamp) {
         if !self.stage.is_over() {
             self.enter(Stage::Ended, now);
-            self.end_reason = Some(reason.to_owned());
+            self.end_reason = Some(reason);
         }
     }
 
     /// Ends it, and has a subscriber that can hear `terminated` told why.
-    pub fn terminate(&mut self, reason: &str, error: RpcError, now: Timestamp) {
+    pub fn terminate(&mut self, reason: EndReason, error: RpcError, now: Timestamp) {
         if self.is_live(now) && self.dialect == Dialect::Final {
             self.termination = Some(Termination::Due(error));
         }
@@ -230,7 +228,7 @@ columns!(Subscription {
     rewind_to,
     secret_hash,
     filter_hash,
-    end_reason,
+    end_reason: Word,
     termination: JsonOrNull,
     revision,
 });

@@ -5,11 +5,13 @@ use url::Url;
 use super::columns::{Columns, columns, sql};
 use super::database::Durability;
 use super::inspection::COUNT_SUSPENDED;
-use super::row::params;
+use super::row::{Word, params};
 use super::subscription::select_subscriptions;
-use super::{Result, Store, Subscription};
+use super::{Result, Subscription, SubscriptionStore};
 use crate::clock::Timestamp;
+use crate::protocol::Tenant;
 use crate::protocol::ids::Life;
+use crate::store::EndReason;
 
 /// What a subscribe needs to know of its tenant's other rows.
 pub struct TenantRecord {
@@ -22,7 +24,7 @@ columns!(TenantRecord {
     others_live as "(SELECT COUNT(*) FROM subscriptions WHERE tenant = ?1 AND stage IN ('active', 'suspended') AND id <> ?3 AND expires_at > ?4)",
 });
 
-impl Store {
+impl SubscriptionStore {
     pub async fn subscription(&self, life: Life) -> Result<Option<Subscription>> {
         self.shared
             .database
@@ -49,14 +51,14 @@ impl Store {
     }
 
     /// The tenant's rows that have or may have a destination.
-    pub async fn subscriptions_of(&self, tenant: &str) -> Result<Vec<Subscription>> {
+    pub async fn subscriptions_of(&self, tenant: &Tenant) -> Result<Vec<Subscription>> {
         let sql = select_subscriptions!(
             "WHERE tenant = ?1 AND stage IN ('pending', 'active', 'suspended', 'ended')"
         );
         self.shared.database.all(sql, params![tenant]).await
     }
 
-    pub async fn tombstones_of(&self, tenant: &str) -> Result<Vec<Subscription>> {
+    pub async fn tombstones_of(&self, tenant: &Tenant) -> Result<Vec<Subscription>> {
         self.shared
             .database
             .all(
@@ -67,7 +69,12 @@ impl Store {
     }
 
     /// For the subscription `id`, whose callback is at `url`.
-    pub async fn tenant_record(&self, tenant: &str, id: &str, url: &Url) -> Result<TenantRecord> {
+    pub async fn tenant_record(
+        &self,
+        tenant: &Tenant,
+        id: &str,
+        url: &Url,
+    ) -> Result<TenantRecord> {
         let sql = sql!("SELECT {}", TenantRecord::names());
         let values = params![tenant, url.as_str(), id, self.shared.clock.now()];
         self.shared.database.one(sql, values).await
@@ -112,7 +119,7 @@ impl Store {
         let found = self
             .shared
             .database
-            .first::<()>(sql, params![&*row.tenant, row.life, row.expires_at]);
+            .first::<()>(sql, params![&row.tenant, row.life, row.expires_at]);
         Ok(found.await?.is_some())
     }
 
@@ -125,7 +132,7 @@ impl Store {
     }
 
     /// The tenants with a row that the sweeper has work on.
-    pub async fn tenants_to_sweep(&self, tombstones_before: Timestamp) -> Result<Vec<String>> {
+    pub async fn tenants_to_sweep(&self, tombstones_before: Timestamp) -> Result<Vec<Tenant>> {
         let sql = "SELECT DISTINCT tenant FROM subscriptions WHERE stage IN ('pending', 'ended') \
                    OR (stage IN ('active', 'suspended') AND (expires_at <= ?1 OR filter_hash IS NULL)) \
                    OR (stage = 'deleted' AND (stage_at <= ?2 OR termination IS NOT NULL))";
@@ -143,7 +150,7 @@ impl Store {
             select_subscriptions!("WHERE life = ?1 AND stage = 'deleted' AND end_reason <> ?2")
         );
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
-        transaction.write(remember, params![life, Subscription::ERASED]);
+        transaction.write(remember, params![life, Word(EndReason::Erased)]);
         for delete in [
             "DELETE FROM webhooks WHERE position = 0 AND life = ?1 AND kind = 'terminated'",
             "DELETE FROM callbacks WHERE life = ?1",

@@ -3,7 +3,7 @@
 use super::columns::{columns, select};
 use super::database::Durability;
 use super::row::params;
-use super::{Result, Store};
+use super::{RelayStore, Result};
 
 /// The first format that has the columns.
 pub(super) const SINCE_FORMAT: usize = 8;
@@ -20,7 +20,7 @@ pub(super) fn select_failed() -> &'static str {
     select!(FailedSweeps, "FROM relay_state WHERE failed_sweeps > 0")
 }
 
-impl Store {
+impl RelayStore {
     pub async fn failed_sweeps(&self) -> Result<Option<FailedSweeps>> {
         self.shared.database.first(select_failed(), params![]).await
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::columns::columns;
 use super::database::Durability;
 use super::row::{Json, params};
-use super::{Result, Store};
+use super::{ReportStore, Result};
 use crate::clock::Timestamp;
 use crate::protocol::{Identity, ids};
 
@@ -36,7 +36,7 @@ impl std::ops::AddAssign for Amount {
     }
 }
 
-impl Store {
+impl ReportStore {
     /// Leaves out the principals that were erased after `Head::erasures` was `erasures`.
     pub async fn add_usage(&self, rows: &[UsageRow], erasures: i64) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Deferred).await?;
@@ -48,7 +48,7 @@ impl Store {
                 continue;
             };
             let claims = Value::from(row.caller.claims.clone()).to_string();
-            let id = ids::fingerprint(&[tenant.as_bytes(), claims.as_bytes()]);
+            let id = ids::fingerprint(&[tenant.as_str().as_bytes(), claims.as_bytes()]);
             let Amount { events, bytes } = row.amount;
             callers.push(params![id, tenant, principal, claims]);
             counts.push(params![row.hour, id, &*row.name, events, bytes]);
@@ -91,9 +91,12 @@ impl Store {
         let cutoff = self.shared.clock.now().whole_hour() - USAGE_KEPT;
         let callers = "DELETE FROM callers WHERE id IN (SELECT id FROM callers WHERE id IN (SELECT caller FROM usage_by_hour WHERE began_at < ?1) \
                        AND NOT EXISTS (SELECT 1 FROM usage_by_hour WHERE caller = callers.id AND began_at >= ?1) LIMIT ?2) RETURNING id";
-        self.delete_in_steps(callers, cutoff.into()).await?;
+        self.shared.delete_in_steps(callers, cutoff.into()).await?;
         let counts = "DELETE FROM usage_by_hour WHERE (began_at, caller, name) IN \
                       (SELECT began_at, caller, name FROM usage_by_hour WHERE began_at < ?1 LIMIT ?2) RETURNING caller";
-        self.delete_in_steps(counts, cutoff.into()).await.map(drop)
+        self.shared
+            .delete_in_steps(counts, cutoff.into())
+            .await
+            .map(drop)
     }
 }

@@ -1,19 +1,17 @@
 //! The webhooks that count against budgets, so that a new leader goes on with the same counts.
 
-use std::sync::Arc;
-
 use super::columns::{columns, select};
 use super::row::params;
 use super::transaction::Transaction;
-use super::{Result, Store};
+use super::{RelayStore, Result};
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
-use crate::protocol::{Arguments, Position};
+use crate::protocol::{Arguments, Position, Tenant};
 
 /// Whose budget it is. It outlasts any one subscription or stream.
 #[derive(Clone, Debug)]
 pub struct BudgetKey {
-    pub tenant: Arc<str>,
+    pub tenant: Tenant,
     /// A hash of the type's name and the arguments.
     pub interest: i64,
 }
@@ -35,13 +33,13 @@ columns!(WakeUp {
 });
 
 impl BudgetKey {
-    pub fn new(tenant: Arc<str>, name: &str, arguments: &Arguments) -> Self {
+    pub fn new(tenant: Tenant, name: &str, arguments: &Arguments) -> Self {
         let interest = ids::fingerprint(&[name.as_bytes(), arguments.to_json().as_bytes()]);
         Self { tenant, interest }
     }
 }
 
-impl Store {
+impl RelayStore {
     /// Oldest first.
     pub async fn wake_ups(&self) -> Result<Vec<WakeUp>> {
         let sql = select!(WakeUp, "FROM wake_ups ORDER BY position");
@@ -62,7 +60,10 @@ impl Store {
         let sql = "DELETE FROM wake_ups WHERE (tenant, interest, position) IN \
                    (SELECT tenant, interest, position FROM wake_ups WHERE counts_until <= ?1 LIMIT ?2) RETURNING position";
         let cutoff = self.all_turns_taken_before().await?;
-        self.delete_in_steps(sql, cutoff.into()).await.map(drop)
+        self.shared
+            .delete_in_steps(sql, cutoff.into())
+            .await
+            .map(drop)
     }
 }
 

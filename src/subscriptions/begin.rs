@@ -11,7 +11,7 @@ use crate::destinations::{Route, TenantGuard};
 use crate::outpost::Priority;
 use crate::protocol::ids::Life;
 use crate::protocol::{Cursor, DeliveryMode, Dialect, EventsError, Position, SubscribeResult};
-use crate::store::{Lookup, Replay, Stage, Start, Subscription};
+use crate::store::{EndReason, Lookup, Replay, Stage, Start, Subscription};
 
 /// A receiver gets the names of all who share a publish in two headers, which this keeps under 4 KiB.
 const MAX_SHARERS: usize = 100;
@@ -49,8 +49,9 @@ impl Subscriptions {
                 .install(&guard, &row, &route, &request.secret, Priority::Subscribe);
         if !installed.await? {
             self.store
+                .subscriptions
                 .update(row.life, |row| {
-                    row.end("Outpost had no room for it", self.clock.now())
+                    row.end(EndReason::TenantFull, self.clock.now())
                 })
                 .await?;
             return Err(EventsError::LimitReached {
@@ -71,7 +72,7 @@ impl Subscriptions {
         };
         tracing::info!(
             subscription = row.id,
-            tenant = row.tenant,
+            tenant = row.tenant.as_str(),
             event = row.name,
             "subscribed"
         );
@@ -94,7 +95,7 @@ impl Subscriptions {
         let interest = &request.interest;
         let hidden_through = match interest.event_type.derivation {
             Some(_) => (self.permissions.hidden_through(interest, &request.head)).await?,
-            None => 0,
+            None => Position::START,
         };
         let rows = Lookup {
             tenants: [request.tenant.clone()].into(),
@@ -236,13 +237,13 @@ fn record_pending(
         url: url.clone(),
         dialect: *dialect,
         client: request.client.clone(),
-        shares_through: 0,
+        shares_through: Position::START,
         stage: Stage::Pending,
         stage_at: now,
         created_at: now,
         expires_at: now + request.grant,
-        start_position: 0,
-        floor_position: 0,
+        start_position: Position::START,
+        floor_position: Position::START,
         hidden_through,
         allowed_sources: request.allowed_sources.clone(),
         secret_hash: None,

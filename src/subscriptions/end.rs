@@ -1,4 +1,4 @@
-//! Ending subscriptions on request. The row ends first, so none of this fails while Outpost is away.
+//! Ending subscriptions on request. The row ends first, so none of this fails while Outpost is unreachable.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,8 +7,10 @@ use super::Subscriptions;
 use super::shared_edit::{Needs, SharedEdit};
 use super::subscribe::tenant_of;
 use crate::callback;
-use crate::protocol::{Arguments, EventsError, Identity, UnsubscribeParams, UnsubscribeResult};
-use crate::store::{Edit, Stage, StoreError, Subscription};
+use crate::protocol::{
+    Arguments, EventsError, Identity, Tenant, UnsubscribeParams, UnsubscribeResult,
+};
+use crate::store::{Edit, EndReason, Stage, StoreError, Subscription};
 
 const ENDINGS_PER_EDIT: usize = 200;
 
@@ -41,7 +43,7 @@ impl Subscriptions {
                 tenants_of(&rows),
             );
             for mut row in rows {
-                row.end("unsubscribed", now);
+                row.end(EndReason::Unsubscribed, now);
                 edit.save(row);
             }
             (live, tenants)
@@ -64,7 +66,7 @@ impl Subscriptions {
     ) -> Result<Vec<Subscription>, StoreError> {
         let mut ended = Vec::new();
         for (mut row, error) in edit.take_endings(ENDINGS_PER_EDIT).await? {
-            row.terminate("its event type changed", error, self.clock.now());
+            row.terminate(EndReason::TypeChanged, error, self.clock.now());
             ended.push(row);
         }
         edit.save(&ended);
@@ -72,10 +74,10 @@ impl Subscriptions {
     }
 
     /// Ends the rest, in steps. Gives their tenants.
-    pub(super) async fn end_all_scheduled(&self) -> Result<BTreeSet<String>, StoreError> {
+    pub(super) async fn end_all_scheduled(&self) -> Result<BTreeSet<Tenant>, StoreError> {
         let mut tenants = BTreeSet::new();
-        while self.store.has_endings().await? {
-            let mut edit = self.store.edit().await?;
+        while self.store.catalogs.has_endings().await? {
+            let mut edit = self.store.subscriptions.edit().await?;
             tenants.extend(tenants_of(&self.end_some_scheduled(&mut edit).await?));
             edit.commit().await?;
         }
@@ -105,6 +107,6 @@ impl Subscriptions {
     }
 }
 
-fn tenants_of(rows: &[Subscription]) -> BTreeSet<String> {
+fn tenants_of(rows: &[Subscription]) -> BTreeSet<Tenant> {
     rows.iter().map(|row| row.tenant.clone()).collect()
 }

@@ -31,7 +31,7 @@ use crate::destinations::{Destinations, TenantGuard};
 use crate::live_catalog::LiveCatalog;
 use crate::locks::Locks;
 use crate::outpost::{EgressCheck, Outpost, Priority};
-use crate::protocol::EventsError;
+use crate::protocol::{EventsError, Tenant};
 use crate::services::Services;
 use crate::store::Store;
 use shared_edit::SharedEdits;
@@ -39,7 +39,7 @@ use shared_edit::SharedEdits;
 /// How long a request waits for work in Outpost that its answer does not depend on.
 const PATIENCE: Duration = Duration::from_secs(3);
 /// How long a subscribe waits behind others of its tenant.
-const LONGEST_IN_LINE: Duration = Duration::from_secs(20);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(20);
 /// Few enough that a subscribe still gets its turn under a request limit.
 const TENANTS_AT_ONCE: usize = 4;
 
@@ -88,17 +88,18 @@ impl Subscriptions {
     }
 
     /// How many requests and sweeps of this replica wait to change the tenant's destinations.
-    pub fn waiting_for(&self, tenant: &str) -> usize {
-        self.subscribe_lines.waiting(tenant) + self.destinations.waiting_for(tenant)
+    pub fn waiting_for(&self, tenant: &Tenant) -> usize {
+        self.subscribe_lines.waiting(tenant.as_str()) + self.destinations.waiting_for(tenant)
     }
 
     /// Runs `work` with the tenant's guard, after coming to the front of the tenant's line of subscribes.
     async fn in_line<'a, T, Work: Future<Output = Result<T, EventsError>>>(
         &'a self,
-        tenant: &'a str,
+        tenant: &'a Tenant,
         work: impl FnOnce(TenantGuard<'a>) -> Work,
     ) -> Result<T, EventsError> {
-        let front = tokio::time::timeout(LONGEST_IN_LINE, self.subscribe_lines.lock(tenant)).await;
+        let front =
+            tokio::time::timeout(QUEUE_TIMEOUT, self.subscribe_lines.lock(tenant.as_str())).await;
         let _front = front.map_err(|_| EventsError::Unavailable("Webhook delivery"))?;
         self.destinations.lock(tenant, work).await
     }
@@ -113,10 +114,10 @@ impl Subscriptions {
     }
 
     /// For a request that ended or changed subscriptions. What is not done here, the relay or the sweeper does.
-    async fn try_to_reconcile(&self, tenants: impl IntoIterator<Item = String>) {
+    async fn try_to_reconcile(&self, tenants: impl IntoIterator<Item = Tenant>) {
         let (destinations, tenants) = (self.destinations.clone(), Vec::from_iter(tenants));
         self.wait_or_detach(async move {
-            let reconcile = |tenant: String| {
+            let reconcile = |tenant: Tenant| {
                 let destinations = &destinations;
                 async move {
                     let reconciled = destinations.lock_and_reconcile(&tenant, Priority::Subscribe).await;

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 
 use super::Subscriptions;
-use crate::auth::{Ask, MOST_ASKINGS};
+use crate::auth::{Ask, MAX_AUTH_ATTEMPTS};
 use crate::catalog::{AllowedSources, Catalog};
 use crate::clock::Timestamp;
 use crate::destinations::Route;
 use crate::protocol::{EventsError, Identity, ids};
-use crate::store::{Head, Subscription};
+use crate::store::{EndReason, Head, Subscription};
 
 /// Counts of live webhook subscriptions.
 #[derive(Default)]
@@ -33,19 +33,19 @@ impl Subscriptions {
     /// Unless every question gets an answer, no subscription changes.
     #[tracing::instrument(skip_all)]
     pub async fn recheck(&self, principal: &str) -> Result<Rechecked, EventsError> {
-        let mut edit = self.store.edit().await?;
+        let mut edit = self.store.subscriptions.edit().await?;
         edit.recheck(principal);
         edit.commit().await?;
         let tenant = ids::tenant(principal);
-        for _ in 0..MOST_ASKINGS {
-            let head = self.store.head().await?;
-            let mut rows = self.store.subscriptions_of(&tenant).await?;
+        for _ in 0..MAX_AUTH_ATTEMPTS {
+            let head = self.store.log.head().await?;
+            let mut rows = self.store.subscriptions.subscriptions_of(&tenant).await?;
             rows.retain(|row| !row.stage.is_over());
             let findings = rows.into_iter().map(|row| self.ask_about(row, &head));
             let findings = try_join_all(findings).await?;
             if let Some(rechecked) = self.apply(principal, findings, &head).await? {
                 let filters = self.try_to_reconcile([tenant]);
-                tokio::join!(self.store.until_all_replicas_know(), filters);
+                tokio::join!(self.store.log.until_all_replicas_know(), filters);
                 return Ok(rechecked);
             }
         }
@@ -132,7 +132,7 @@ impl Finding {
         let event_type = catalog.get(&row.name).ok().filter(|_| fitted);
         let excluded = event_type.and_then(|one| one.check_open_to(&self.identity).err());
         if let Some(error) = excluded.as_ref().or(self.verdict.as_ref().err()) {
-            row.terminate("refused on a recheck", error.to_rpc(row.dialect), now);
+            row.terminate(EndReason::RefusedOnRecheck, error.to_rpc(row.dialect), now);
             return row;
         }
         row.identity = (*self.identity).clone();

@@ -79,7 +79,7 @@ impl Subscriptions {
         }
         let updated = updated.unwrap_or_default();
         if !updated.was_intact {
-            row = match self.store.subscription(life).await? {
+            row = match self.store.subscriptions.subscription(life).await? {
                 Some(row) if row.stage == Stage::Active => row,
                 Some(row) if row.stage == Stage::Suspended => {
                     return Err(EventsError::Unavailable("Webhook delivery"));
@@ -114,6 +114,7 @@ impl Subscriptions {
             match row.dialect {
                 Dialect::Final => (self
                     .store
+                    .relay
                     .watermark_and_gap(&row.tenant, row.life, row.floor_position)
                     .await)
                     .map(Some),
@@ -121,7 +122,7 @@ impl Subscriptions {
             }
         };
         let lives = [row.life];
-        let (mut callbacks, watermark) = try_join!(self.store.callbacks(&lives), watermark)?;
+        let (mut callbacks, watermark) = try_join!(self.store.ledger.callbacks(&lives), watermark)?;
         Ok(Progress {
             callback: callbacks.pop(),
             watermark,
@@ -167,7 +168,7 @@ impl Subscriptions {
     ) -> Option<Updated> {
         let under_way = self.spare_checks.read().await;
         let check = async |guard| {
-            let stored = self.store.subscription(life).await?;
+            let stored = self.store.subscriptions.subscription(life).await?;
             let Ok(Some(renewed)) = renewed.await else {
                 return Ok(None);
             };
@@ -192,7 +193,8 @@ impl Subscriptions {
     /// Whether a refresh that had no request to spare must look at its destination all the same.
     async fn are_destinations_in_doubt(&self) -> Result<bool, EventsError> {
         Ok(self.outpost.is_limited()
-            && (self.clock.now()).age_of(self.store.last_suspended_at().await?) < IN_DOUBT_FOR)
+            && (self.clock.now()).age_of(self.store.subscriptions.last_suspended_at().await?)
+                < IN_DOUBT_FOR)
     }
 
     /// Brings the destination up to date, and restores it if it is disabled, gone or has another secret.
@@ -202,7 +204,7 @@ impl Subscriptions {
         life: Life,
     ) -> Result<Updated, EventsError> {
         let update = async |guard| {
-            let row = self.store.subscription(life).await?;
+            let row = self.store.subscriptions.subscription(life).await?;
             self.update_under(guard, request, row, Priority::Subscribe)
                 .await
         };
@@ -246,6 +248,7 @@ impl Subscriptions {
                 Some(_) => {}
                 None => drop(
                     self.store
+                        .subscriptions
                         .update(life, |row| row.suspend(self.clock.now()))
                         .await?,
                 ),
@@ -281,7 +284,7 @@ impl Subscriptions {
                 row.suspend(self.clock.now());
             }
         };
-        self.store.update(row.life, note).await?;
+        self.store.subscriptions.update(row.life, note).await?;
         if let Some(held) = held
             && self
                 .destinations
@@ -310,7 +313,11 @@ impl Subscriptions {
         route: &Route,
     ) -> Result<Updated, EventsError> {
         let replay = self.replay_start(request).await?;
-        let (mut edit, mut rows) = self.store.edit_with(&Lookup::of_lives([life])).await?;
+        let (mut edit, mut rows) = self
+            .store
+            .subscriptions
+            .edit_with(&Lookup::of_lives([life]))
+            .await?;
         let mut updated = Updated::default();
         let Some(mut row) = rows.pop().filter(|row| row.stage.is_open()) else {
             return Ok(updated);

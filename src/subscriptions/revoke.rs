@@ -8,7 +8,7 @@ use crate::catalog::Catalog;
 use crate::clock::Timestamp;
 use crate::live_catalog::LiveCatalog;
 use crate::protocol::{Dialect, EventsError, ids};
-use crate::store::{Edit, Selector, Store, StoreError, Subscription};
+use crate::store::{Edit, EndReason, Selector, Store, StoreError, Subscription};
 
 const ROWS_PER_READ: usize = 250;
 
@@ -44,13 +44,13 @@ impl Subscriptions {
         self: &Arc<Self>,
         newest: &Subscription,
     ) -> Result<(usize, Option<String>), StoreError> {
-        let (head, now) = (self.store.head().await?, self.clock.now());
-        let is_blocked = self.store.consult(&head, |known| {
+        let (head, now) = (self.store.log.head().await?, self.clock.now());
+        let is_blocked = self.store.revocations.consult(&head, |known| {
             let block = known.block_of_subscription(&newest.id);
             block.is_some_and(|block| !block.has_expired(now))
         });
         let needs_block = newest.dialect == Dialect::Draft && !is_blocked.await?;
-        let mut edit = self.store.edit().await?;
+        let mut edit = self.store.subscriptions.edit().await?;
         let mut rows = edit.unended_of_tenant(&newest.tenant).await?;
         rows.retain(|row| row.id == newest.id);
         let block = needs_block.then(|| {
@@ -73,7 +73,7 @@ impl Subscriptions {
         catalog: &Catalog,
     ) -> Result<(), StoreError> {
         let is_source = |name: &String| catalog.derived().any(|(_, one)| one.source.includes(name));
-        for block in self.store.blocks().await? {
+        for block in self.store.revocations.blocks().await? {
             if block.subscription.is_none() && block.selector.name.iter().any(is_source) {
                 let (edit, rows) =
                     edit_selected(&self.store, &self.catalog, &block.selector).await?;
@@ -95,7 +95,7 @@ impl Subscriptions {
         let live = rows.iter().filter(|row| row.is_live(now)).count();
         for row in &mut rows {
             let error = EventsError::forbidden(reason).to_rpc(row.dialect);
-            row.terminate("revoked", error, now);
+            row.terminate(EndReason::Revoked, error, now);
         }
         self.commit_endings(edit, &rows).await?;
         Ok(live)
@@ -119,14 +119,15 @@ async fn edit_selected(
         return Ok((edit, rows));
     }
     // The search comes before the edit, for which publishers wait.
-    let (before, mut revision) = (catalog.latest().await?, store.head().await?.revision);
+    let (before, mut revision) = (catalog.latest().await?, store.log.head().await?.revision);
     let mut lives = BTreeSet::new();
-    match store.lives_with_claims(&selector.claims).await? {
+    match store.listing.lives_with_claims(&selector.claims).await? {
         Some(candidates) => lives.extend(candidates.into_iter().map(|(_, life)| life)),
         None => {
             revision = 0;
             loop {
                 let rows = store
+                    .subscriptions
                     .subscriptions_changed_after(revision, ROWS_PER_READ)
                     .await?;
                 revision = rows.last().map_or(revision, |row| row.revision);

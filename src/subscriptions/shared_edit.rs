@@ -9,6 +9,7 @@ use super::Subscriptions;
 use crate::batcher::Batcher;
 use crate::clock::Timestamp;
 use crate::live_catalog::Revision;
+use crate::protocol::Tenant;
 use crate::protocol::ids::Life;
 use crate::store::{Head, Lookup, Revocation, StoreError, Subscription};
 
@@ -112,8 +113,8 @@ impl SharedEdit {
         self.rows.get(&life)
     }
 
-    pub fn rows_of<'a>(&'a self, tenant: &'a str) -> impl Iterator<Item = &'a Subscription> {
-        self.rows.values().filter(move |row| row.tenant == tenant)
+    pub fn rows_of<'a>(&'a self, tenant: &'a Tenant) -> impl Iterator<Item = &'a Subscription> {
+        self.rows.values().filter(move |row| row.tenant == *tenant)
     }
 
     pub fn count_anonymous_besides(&self, id: &str) -> usize {

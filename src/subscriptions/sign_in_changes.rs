@@ -4,14 +4,14 @@
 use super::Subscriptions;
 use crate::config::AuthSettings;
 use crate::protocol::{Entrance, EventsError, Identity};
-use crate::store::StoreError;
+use crate::store::{EndReason, StoreError};
 
 const CLOSED: &str = "The server no longer lets in such a caller";
 
 impl Subscriptions {
     /// For a start, before anything is relayed. The sweeper then removes their destinations.
     pub async fn end_those_shut_out(&self) -> Result<(), StoreError> {
-        let mut edit = self.store.edit().await?;
+        let mut edit = self.store.subscriptions.edit().await?;
         let mut rows = edit.unended_without_credentials().await?;
         rows.retain(|row| !lets_in(&self.settings.auth, &row.identity));
         if rows.is_empty() {
@@ -19,7 +19,7 @@ impl Subscriptions {
         }
         for row in &mut rows {
             let error = EventsError::forbidden(CLOSED).to_rpc(row.dialect);
-            row.terminate("its way of signing in was removed", error, self.clock.now());
+            row.terminate(EndReason::SignInRemoved, error, self.clock.now());
         }
         edit.save(&rows);
         edit.commit().await?;

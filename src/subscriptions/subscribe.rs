@@ -8,7 +8,7 @@ use url::Url;
 
 use super::Subscriptions;
 use super::shared_edit::Needs;
-use crate::auth::{Ask, Caller, Interest, MOST_ASKINGS, UNSETTLED};
+use crate::auth::{Ask, Caller, Interest, MAX_AUTH_ATTEMPTS, UNSETTLED};
 use crate::callback::{self, Reach};
 use crate::catalog::AllowedSources;
 use crate::clock::Timestamp;
@@ -17,10 +17,11 @@ use crate::destinations::Route;
 use crate::locks::Held;
 use crate::protocol::{
     Arguments, DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SigningSecret,
-    SubscribeParams, SubscribeResult, ids,
+    SubscribeParams, SubscribeResult, Tenant, ids,
 };
 use crate::store::{
-    Behind, Head, Lane, Lookup, Revocation, Start, StoreError, Subscription, TenantRecord,
+    Behind, EndReason, Head, Lane, Lookup, Revocation, Start, StoreError, Subscription,
+    TenantRecord,
 };
 
 /// A subscription can end or begin under a request's hands, which then starts over.
@@ -29,7 +30,7 @@ const ROUNDS: usize = 3;
 /// A subscribe request that has been checked.
 pub(super) struct Request {
     pub id: String,
-    pub tenant: String,
+    pub tenant: Tenant,
     pub interest: Interest,
     /// Once it is admitted.
     pub allowed_sources: AllowedSources,
@@ -57,7 +58,7 @@ impl Subscriptions {
         dialect: Dialect,
         params: SubscribeParams,
     ) -> Result<SubscribeResult, EventsError> {
-        for _ in 0..MOST_ASKINGS {
+        for _ in 0..MAX_AUTH_ATTEMPTS {
             let request = self.check(caller, dialect, params.clone()).await?;
             match Box::pin(self.begin_or_refresh(request)).await {
                 Err(EventsError::Unavailable(UNSETTLED)) => {}
@@ -128,11 +129,13 @@ impl Subscriptions {
         let tenant = tenant_of(identity, &url);
         let (current, head, tenant_record, lanes_behind) = try_join!(
             self.live(&id),
-            self.store.head(),
-            self.store.tenant_record(&tenant, &id, &url),
-            self.store.lanes_behind_of(&tenant),
+            self.store.log.head(),
+            self.store.subscriptions.tenant_record(&tenant, &id, &url),
+            self.store.relay.lanes_behind_of(&tenant),
         )?;
-        let block = (self.store).consult(&head, |known| known.block_of_subscription(&id).cloned());
+        let block = (self.store)
+            .revocations
+            .consult(&head, |known| known.block_of_subscription(&id).cloned());
         if let Some(block) = block.await?.filter(|one| !one.has_expired(received_at)) {
             return Err(block.error());
         }
@@ -189,13 +192,13 @@ impl Subscriptions {
         };
         self.check_understood(row)?;
         if let EventsError::Forbidden { .. } | EventsError::NotFound { .. } = error {
-            let mut edit = self.store.edit().await?;
+            let mut edit = self.store.subscriptions.edit().await?;
             request
                 .check_still_permitted(&edit.revocations_after(request.head.revocation).await?)?;
             let mut rows = edit.subscriptions([row.life]).await?;
             for row in &mut rows {
                 row.terminate(
-                    "refused on refresh",
+                    EndReason::RefusedOnRefresh,
                     error.to_rpc(row.dialect),
                     self.clock.now(),
                 );
@@ -245,7 +248,11 @@ impl Subscriptions {
                 return Ok((at, None));
             }
             held = Some(self.challenges.lock(&format!("{tenant} {url}")).await);
-            let record = self.store.tenant_record(tenant, id, url).await?;
+            let record = self
+                .store
+                .subscriptions
+                .tenant_record(tenant, id, url)
+                .await?;
             if let Some(at) = record.verified_at.filter(is_recent) {
                 return Ok((at, None));
             }
@@ -255,7 +262,7 @@ impl Subscriptions {
     }
 
     async fn live(&self, id: &str) -> Result<Option<Subscription>, StoreError> {
-        let lives = self.store.lives_of(id).await?;
+        let lives = self.store.subscriptions.lives_of(id).await?;
         Ok(lives.into_iter().find(|row| row.is_live(self.clock.now())))
     }
 
@@ -267,10 +274,11 @@ impl Subscriptions {
         if request.resume.is_none() {
             return Ok(None);
         }
-        let head = self.store.head().await?;
+        let head = self.store.log.head().await?;
         let hidden_through = self.permissions.hidden_through(&request.interest, &head);
         let start = self
             .store
+            .log
             .start(&head, request.resume, hidden_through.await?);
         Ok(Some(start.await?))
     }
@@ -278,7 +286,7 @@ impl Subscriptions {
 
 impl Request {
     /// Whether a later request has written the part of `row` that `written_at` dates, while this one was under way.
-    /// Clocks decide only between two that overlap, so that one which is off cannot make a write count for ever.
+    /// Timestamps are compared only if the row changed during this request. Otherwise a replica with a fast clock would always win.
     pub fn is_overtaken(
         &self,
         row: &Subscription,
@@ -327,7 +335,7 @@ pub(super) fn check_room(
     Ok(())
 }
 
-pub(super) fn tenant_of(identity: &Identity, url: &Url) -> String {
+pub(super) fn tenant_of(identity: &Identity, url: &Url) -> Tenant {
     identity
         .principal
         .as_deref()

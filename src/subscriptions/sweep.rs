@@ -14,6 +14,7 @@ use super::{Subscriptions, TENANTS_AT_ONCE};
 use crate::catalog::Catalog;
 use crate::destinations::{Route, StepError};
 use crate::metrics::Metrics;
+use crate::protocol::Tenant;
 use crate::store::StoreError;
 
 const ROWS_PER_READ: usize = 1000;
@@ -121,8 +122,11 @@ impl Sweeper {
         let Subscriptions {
             settings, store, ..
         } = &*self.subscriptions;
-        store.bring_jobs_forward(settings.retries.window).await?;
-        store.lift_expired_blocks().await?;
+        store
+            .jobs
+            .bring_jobs_forward(settings.retries.window)
+            .await?;
+        store.revocations.lift_expired_blocks().await?;
         store
             .trim(settings.store.retention, settings.retries.window)
             .await
@@ -141,6 +145,7 @@ impl Sweeper {
         let recorded = self
             .subscriptions
             .store
+            .relay
             .record_sweep(error.as_deref())
             .await;
         swept.and_then(|report| Ok(recorded.map(|()| report)?))
@@ -158,6 +163,7 @@ impl Sweeper {
         self.subscriptions.end_all_scheduled().await?;
         let mut tenants = BTreeSet::from_iter(
             store
+                .subscriptions
                 .tenants_to_sweep(clock.now() - settings.retries.window)
                 .await?,
         );
@@ -184,9 +190,9 @@ impl Sweeper {
     }
 
     /// Gives the errors that were one tenant's own. An outage stops the round.
-    async fn sweep_tenants(&self, tenants: BTreeSet<String>) -> Result<Vec<String>, StepError> {
+    async fn sweep_tenants(&self, tenants: BTreeSet<Tenant>) -> Result<Vec<String>, StepError> {
         let errors = &parking_lot::Mutex::new(Vec::new());
-        let sweep = |tenant: String| async move {
+        let sweep = |tenant: Tenant| async move {
             let Err(error) = self.subscriptions.destinations.sweep(&tenant).await else {
                 return Ok(());
             };
@@ -200,12 +206,13 @@ impl Sweeper {
         Ok(std::mem::take(&mut errors.lock()))
     }
 
-    async fn tenants_with_old_filters(&self, catalog: &Catalog) -> Result<Vec<String>, StoreError> {
+    async fn tenants_with_old_filters(&self, catalog: &Catalog) -> Result<Vec<Tenant>, StoreError> {
         let (mut tenants, mut revision) = (Vec::new(), 0);
         loop {
             let rows = self
                 .subscriptions
                 .store
+                .subscriptions
                 .subscriptions_changed_after(revision, ROWS_PER_READ)
                 .await?;
             let Some(last) = rows.last() else {

@@ -18,7 +18,7 @@ use super::selectors::SelectorView;
 use crate::catalog::Catalog;
 use crate::clock::Timestamp;
 use crate::live_catalog::fingerprint;
-use crate::protocol::EventsError;
+use crate::protocol::{EventsError, Tenant};
 use crate::reload::{ReloadError, Reloaded, Reloader};
 use crate::services::Services;
 use crate::store::Selector;
@@ -106,13 +106,13 @@ impl Actions {
     /// Gives the block as it was.
     pub async fn lift(&self, actor: Actor, id: String) -> Result<BlockView, SupportError> {
         let unknown = || SupportError::NotFound("No block that is in force has this id".into());
-        let blocks = self.services.store.blocks().await?;
+        let blocks = self.services.store.revocations.blocks().await?;
         let block = blocks.iter().find(|one| one.block.as_ref() == Some(&id));
         let block = BlockView::from(&**block.ok_or_else(unknown)?);
         // Its selector may name someone who has been erased since. The block's own entry has it.
         let details = json!({ "block": id });
         let lift = async move |this: Self| {
-            let was_there = this.services.store.lift_block(&id).await?;
+            let was_there = this.services.store.revocations.lift_block(&id).await?;
             was_there.then_some(block).ok_or_else(unknown)
         };
         self.run(actor, ("lift", details), lift, nothing).await
@@ -173,9 +173,9 @@ impl Actions {
 
     /// A start with another catalog is a change too. It is recorded afterwards, since most starts change nothing.
     pub async fn load_at_start(&self, catalog: Catalog) -> Result<(), SupportError> {
-        let before = self.services.store.head().await?.catalog_revision;
+        let before = self.services.store.log.head().await?.catalog_revision;
         if self.services.settings.auth.authorize_url.is_some() {
-            self.services.store.pin_allowed_sources().await?;
+            self.services.store.derived.pin_allowed_sources().await?;
         }
         let own = fingerprint(&catalog);
         self.reloader.start(catalog).await?;
@@ -196,8 +196,8 @@ impl Actions {
     /// Says how many are now due.
     pub async fn resend_parked(&self, actor: Actor) -> Result<usize, SupportError> {
         let resend = async |this: Self| {
-            let parked = this.services.store.count_parked().await?;
-            this.services.store.resend_parked().await?;
+            let parked = this.services.store.jobs.count_parked().await?;
+            this.services.store.jobs.resend_parked().await?;
             Ok(parked)
         };
         let count = |resent: &usize| json!({ "resent": resent });
@@ -208,7 +208,7 @@ impl Actions {
     pub async fn discard_parked(
         &self,
         actor: Actor,
-        tenant: Option<String>,
+        tenant: Option<Tenant>,
     ) -> Result<usize, SupportError> {
         let details = json!({ "selector": { "tenant": tenant } });
         let discard = async move |this: Self| {
@@ -221,7 +221,8 @@ impl Actions {
             let (asked_at, mut discarded) = (clock.now(), 0);
             loop {
                 let losses = store
-                    .discard_some_parked(tenant.as_deref(), asked_at)
+                    .jobs
+                    .discard_some_parked(tenant.as_ref(), asked_at)
                     .await?;
                 if losses.is_empty() {
                     return Ok(discarded);

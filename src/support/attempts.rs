@@ -12,10 +12,10 @@ use crate::clock::Timestamp;
 use crate::outpost::{Attempt, Priority};
 use crate::protocol::{Position, ids};
 use crate::services::Services;
-use crate::store::{Callback, Span, Store, StoreError, Subscription, Webhook, WebhookState};
+use crate::store::{Callback, LedgerStore, Span, StoreError, Subscription, Webhook, WebhookState};
 
 /// Each costs a request to Outpost.
-const MOST_LIVES: usize = 5;
+const MAX_LIVES: usize = 5;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct AttemptList {
@@ -45,7 +45,7 @@ pub async fn latest(
     limit: usize,
 ) -> Result<AttemptList, SupportError> {
     let (shown, earlier) = lives_from(services, id, life).await?;
-    let lives = Vec::from_iter([&shown].into_iter().chain(&earlier).take(MOST_LIVES));
+    let lives = Vec::from_iter([&shown].into_iter().chain(&earlier).take(MAX_LIVES));
     let destinations: IndexSet<_> = lives.iter().map(|life| &life.destination_id).collect();
     let (outpost, mut attempts) = (services.outpost.at(Priority::Subscribe), Vec::new());
     for destination in destinations {
@@ -59,14 +59,14 @@ pub async fn latest(
     let mut attempts = Vec::from_iter(attempts.iter().take(limit).map(AttemptView::from));
     let mut through = Position::MAX;
     for row in lives {
-        name_events(&services.store, row, through, &mut attempts).await?;
+        name_events(&services.store.ledger, row, through, &mut attempts).await?;
         through = row.start_position;
     }
     Ok(AttemptList { attempts })
 }
 
 async fn name_events(
-    store: &Store,
+    store: &LedgerStore,
     row: &Subscription,
     through: Position,
     attempts: &mut [AttemptView],
@@ -80,7 +80,11 @@ async fn name_events(
     }
     // An operator can resend an event from before the subscription began.
     let has_resend = webhook_ids.iter().any(|id| ids::is_resend(id));
-    let after = if has_resend { 0 } else { row.floor_position };
+    let after = if has_resend {
+        Position::START
+    } else {
+        row.floor_position
+    };
     for (webhook_id, event_id) in store
         .events_sent_as(
             row.life,

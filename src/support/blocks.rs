@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::selectors::SelectorView;
 use crate::clock::Timestamp;
-use crate::store::{Revocation, Store, StoreError};
+use crate::store::{Revocation, RevocationStore, StoreError};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct BlockList {
@@ -29,7 +29,7 @@ pub struct BlockView {
     pub until: Option<Timestamp>,
 }
 
-pub async fn list(store: &Store) -> Result<BlockList, StoreError> {
+pub async fn list(store: &RevocationStore) -> Result<BlockList, StoreError> {
     let blocks = store.blocks().await?;
     let blocks = blocks
         .iter()

@@ -58,10 +58,10 @@ pub async fn of_each(
     let (store, now) = (&services.store, services.clock.now());
     let (relay, troubles) = (
         RelayStatus::read(services).await?,
-        store.troubles_of(rows).await?,
+        store.listing.troubles_of(rows).await?,
     );
     let lives = Vec::from_iter(rows.iter().map(|row| row.life));
-    let mut callbacks = store.callbacks(&lives).await?.into_iter().peekable();
+    let mut callbacks = store.ledger.callbacks(&lives).await?.into_iter().peekable();
     let mut healths = Vec::new();
     for (row, trouble) in rows.iter().zip(troubles) {
         let callback = callbacks.next_if(|one| one.life == row.life);
@@ -99,10 +99,10 @@ async fn has_event_waiting(
 ) -> Result<bool, StoreError> {
     let span = Span {
         after: relay.position.max(row.start_position),
-        through: store.recent_head().await?.newest.position,
+        through: store.log.recent_head().await?.newest.position,
     };
     Ok(match Route::of(row, catalog).selection {
-        Some(selection) => newest_match(store, (&row.name, &selection), span)
+        Some(selection) => newest_match(&store.log, (&row.name, &selection), span)
             .await?
             .is_some(),
         None => false,
@@ -116,7 +116,7 @@ fn judge(
     now: Timestamp,
 ) -> (State, String) {
     if let Some((_, reason)) = row.ending(now) {
-        return (State::Ended, why_ended(reason).into());
+        return (State::Ended, reason.sentence().into());
     }
     let (state, detail) = match (last, trouble.behind) {
         _ if row.stage == Stage::Suspended => (State::Suspended, Reason::Suspended.sentence()),
@@ -139,15 +139,4 @@ fn judge(
         _ => (State::Active, "nothing is known to be wrong"),
     };
     (state, detail.into())
-}
-
-fn why_ended(reason: &str) -> &str {
-    match reason {
-        Subscription::LAPSED => "it lapsed, since the agent did not refresh it in time",
-        "unsubscribed" => "the agent unsubscribed",
-        "revoked" => "it was revoked",
-        "never confirmed" => "Outpost never confirmed its destination",
-        "refused on refresh" => "its refresh was refused",
-        sentence => sentence,
-    }
 }

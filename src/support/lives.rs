@@ -14,6 +14,7 @@ pub async fn lives_of(
 ) -> Result<(Subscription, Vec<Subscription>), SupportError> {
     let mut lives = services
         .store
+        .listing
         .remembered_lives(id, LIVES_SHOWN)
         .await?
         .into_iter();
@@ -32,6 +33,7 @@ pub async fn lives_from(
     };
     let shown = services
         .store
+        .listing
         .remembered_life(Life::parse(life).ok_or_else(unknown)?);
     let shown = shown
         .await?

@@ -64,11 +64,12 @@ impl ManualSender {
     pub async fn resend(&self, id: &str, event_id: &str) -> Result<Sent, SupportError> {
         let target = self.target(id).await?;
         let name = &target.row.name;
-        let mut event = self.services.store.event_by_id(name, event_id).await?;
+        let mut event = self.services.store.log.event_by_id(name, event_id).await?;
         if event.is_none() {
             event = self
                 .services
                 .store
+                .log
                 .event_by_id(name, event_id.trim())
                 .await?;
         }
@@ -96,7 +97,7 @@ impl ManualSender {
         }
         // All else is read after this wait, which a revocation may fall into.
         let permit = outpost.permit(Priority::Subscribe).await?;
-        let head = store.head().await?;
+        let head = store.log.head().await?;
         let (row, catalog) = (self.active(id).await?, catalog.as_of(&head).await?);
         let (Some(selection), Ok(event_type)) =
             (Route::of(&row, &catalog).selection, catalog.get(&row.name))
@@ -170,7 +171,7 @@ impl ManualSender {
             through: target.head.newest.position,
         };
         let wanted = (&*target.row.name, &target.selection);
-        let found = newest_match(&self.services.store, wanted, span).await?;
+        let found = newest_match(&self.services.store.log, wanted, span).await?;
         found.ok_or_else(|| {
             Conflict("No recent event matches this subscription. Give the test its data".into())
         })
@@ -199,7 +200,9 @@ impl ManualSender {
         let (event_id, cursor) = match row.dialect {
             Dialect::Draft => (&*webhook_id, None),
             Dialect::Final => {
-                let watermark = store.watermark(&row.tenant, row.life, row.floor_position);
+                let watermark = store
+                    .relay
+                    .watermark(&row.tenant, row.life, row.floor_position);
                 let id = if kind == WebhookKind::Test {
                     &webhook_id
                 } else {
@@ -230,7 +233,7 @@ impl ManualSender {
             return Err(no_destination());
         }
         // An error now would have the operator send it twice.
-        if let Err(error) = store.record_webhooks(&receipt.webhooks).await {
+        if let Err(error) = store.ledger.record_webhooks(&receipt.webhooks).await {
             tracing::warn!(%error, webhook_id, "it was sent, and is not in the ledger");
         }
         Ok(Sent {
@@ -241,7 +244,7 @@ impl ManualSender {
 
     /// The hook and the search take time, in which access may have changed.
     async fn check_unchanged(&self, row: &Subscription, then: &Head) -> Result<(), SupportError> {
-        let now = self.services.store.head().await?;
+        let now = self.services.store.log.head().await?;
         let is_same = self.active(&row.id).await?.identity == row.identity
             && (now.catalog_revision, now.erasures) == (then.catalog_revision, then.erasures);
         let changed =

@@ -10,6 +10,7 @@ use super::{SupportError, activity, readers};
 use crate::clock::Timestamp;
 use crate::config::SourceSettings;
 use crate::metrics::Activity;
+use crate::protocol::Position;
 use crate::services::Services;
 use crate::store::{FailedSweeps, LossCause, Parked, Reason, WebhookState};
 
@@ -60,13 +61,13 @@ pub struct Source {
 impl Overview {
     pub async fn read(services: &Services) -> Result<Self, SupportError> {
         let (store, now) = (&services.store, services.clock.now());
-        let behind = store.count_lanes_behind().await?.into_iter();
-        let (failing, one_failing) = store.count_failing().await?;
+        let behind = store.relay.count_lanes_behind().await?.into_iter();
+        let (failing, one_failing) = store.relay.count_failing().await?;
         let one_failing = match one_failing {
-            Some(life) => Vec::from_iter(store.subscription(life).await?),
+            Some(life) => Vec::from_iter(store.subscriptions.subscription(life).await?),
             None => Vec::new(),
         };
-        let open = store.count_open_webhooks().await?.into_iter();
+        let open = store.ledger.count_open_webhooks().await?.into_iter();
         let retrying = open.filter(|(state, _)| *state != WebhookState::HandedOver);
         let mut refusals = refusals::list(services).await.refusals;
         refusals.retain(|one| now.since(one.last_at) < REFUSALS_SHOWN_FOR);
@@ -77,25 +78,26 @@ impl Overview {
         };
         Ok(Self {
             relay: RelayStatus::read(services).await?,
-            derive_lag: match store.derived_through().await? {
+            derive_lag: match store.derived.derived_through().await? {
                 Some(position) => age_of_event_after(services, position).await?,
                 None => Duration::ZERO,
             },
             behind: behind.map(|(reason, lanes, _)| (reason, lanes)).collect(),
-            parked: store.count_parked().await?,
-            oldest_parked: store.parked(1).await?.pop(),
+            parked: store.jobs.count_parked().await?,
+            oldest_parked: store.jobs.parked(1).await?.pop(),
             one_failing: views_of(services, one_failing).await?.pop(),
-            suspended: store.count_suspended_subscriptions().await?,
+            suspended: store.subscriptions.count_suspended_subscriptions().await?,
             retrying: retrying.map(|(_, rows)| rows).sum(),
             unattempted: store
+                .relay
                 .count_unattempted_before(now - ATTEMPT_OVERDUE_AFTER)
                 .await?,
-            lost: store.count_lost_since(now - LOSSES_SHOWN_FOR).await?,
-            failed_sweeps: store.failed_sweeps().await?,
+            lost: store.relay.count_lost_since(now - LOSSES_SHOWN_FOR).await?,
+            failed_sweeps: store.relay.failed_sweeps().await?,
             sources: sources(services),
-            subscriptions: store.count_live_subscriptions().await?,
+            subscriptions: store.subscriptions.count_live_subscriptions().await?,
             streams: readers::count_streams(services).await?,
-            has_events: store.head().await?.newest.position > 0,
+            has_events: store.log.head().await?.newest.position > Position::START,
             activity: activity::last_hour(services).await?,
             woken_most: usage::report(services, &last_hour).await?,
             failing,

@@ -49,7 +49,8 @@ pub async fn selected_by(services: &Services, selector: &Selector) -> Result<Rea
 }
 
 pub async fn count_streams(services: &Services) -> Result<usize, StoreError> {
-    Ok(services.presence.count_streams() + services.store.count_notes(NoteKind::Stream).await?)
+    Ok(services.presence.count_streams()
+        + services.store.reports.count_notes(NoteKind::Stream).await?)
 }
 
 async fn of_other_replicas(
@@ -58,7 +59,7 @@ async fn of_other_replicas(
     selector: &Selector,
 ) -> Result<Vec<Visitor>, StoreError> {
     let tenant = selector.principal.as_deref().map(ids::tenant);
-    let notes = services.store.notes(kind, tenant.as_deref()).await?;
+    let notes = services.store.reports.notes(kind, tenant.as_ref()).await?;
     let visitor = |VisitorNote { visitor, claims }| Visitor {
         identity: Arc::new(Identity {
             principal: visitor.principal.clone(),

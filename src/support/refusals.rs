@@ -12,7 +12,7 @@ use crate::services::Services;
 use crate::store::NoteKind;
 
 /// As many as one replica keeps.
-const MOST_LISTED: usize = 1500;
+const MAX_LISTED: usize = 1500;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct RefusalList {
@@ -56,7 +56,7 @@ pub async fn list(services: &Services) -> RefusalList {
     let own = services.refusals.recent().into_iter();
     let own = own.map(|(refused, tally)| RefusalView::new(refused, tally));
     // This replica's own are of most use just when the store is unavailable.
-    let others = services.store.notes(NoteKind::Refusal, None).await;
+    let others = services.store.reports.notes(NoteKind::Refusal, None).await;
     let mut merged = IndexMap::<_, RefusalView>::new();
     for one in own.chain(others.unwrap_or_default()) {
         match merged.get_mut(&one.refused) {
@@ -70,7 +70,7 @@ pub async fn list(services: &Services) -> RefusalList {
     }
     let mut refusals = Vec::from_iter(merged.into_values());
     refusals.sort_by_key(|one| Reverse(one.last_at));
-    refusals.truncate(MOST_LISTED);
+    refusals.truncate(MAX_LISTED);
     RefusalList { refusals }
 }
 
@@ -87,7 +87,7 @@ fn remedy(refused: &Refused) -> &'static str {
             "Correct this field of the event. It is outside data, so no schema decides it."
         }
         (Asked::Publish, "invalid") => {
-            "Mend the publisher, or change the schema and reload. Then publish it again."
+            "Fix the publisher, or change the schema and reload. Then publish it again."
         }
         (Asked::Publish, "unknown_type") if refused.outcome == Refused::IGNORED => {
             "If agents should get it, add the type to the catalog, reload, and have it sent again."
@@ -112,7 +112,7 @@ fn remedy(refused: &Refused) -> &'static str {
         }
         (_, "unknown_type") => "The agent must use a name from events/list.",
         (_, "invalid_params") => {
-            "The agent must mend its request. The type's inputSchema says which arguments it takes."
+            "The agent must fix its request. The type's inputSchema says which arguments it takes."
         }
         (_, "unsupported") => {
             "The agent must use a mode from the type's delivery, under today's schemas."

@@ -62,22 +62,22 @@ struct Changes<'a> {
 impl Notes {
     async fn update(&mut self, services: &Services) -> Result<(), StoreError> {
         let store = &services.store;
-        let erasures = store.watch_head().borrow().erasures;
-        if !store.note_alive().await? {
+        let erasures = store.log.watch_head().borrow().erasures;
+        if !store.reports.note_alive().await? {
             self.stored.clear();
         }
         let Changes {
             versions, notes, ..
         } = Changes::find(services, &self.stored);
         for step in notes.chunks(NOTES_PER_STEP) {
-            for key in store.write_notes(step, self.erasures).await? {
+            for key in store.reports.write_notes(step, self.erasures).await? {
                 self.stored
                     .extend(versions.get(&key).map(|&version| (key, version)));
             }
         }
         let gone = self.stored.keys().filter(|key| !versions.contains_key(key));
         for step in Vec::from_iter(gone.copied()).chunks(NOTES_PER_STEP) {
-            store.delete_notes(step).await?;
+            store.reports.delete_notes(step).await?;
         }
         self.stored.retain(|key, _| versions.contains_key(key));
         self.erasures = erasures;

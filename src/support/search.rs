@@ -20,7 +20,7 @@ use crate::store::{Found, Order, Span, StoreError};
 /// After this long a search answers with what it has.
 const PATIENCE: Duration = Duration::from_millis(500);
 const PAGE_BYTES: usize = 4 * 1024 * 1024;
-const MOST_TESTS: usize = 16;
+const MAX_TESTS: usize = 16;
 
 #[derive(Default)]
 pub struct Search {
@@ -78,9 +78,9 @@ impl Search {
                 ("name" | "id" | "where" | "since" | "limit" | "next", "") => {}
                 ("name", name) => search.name = Some(name.into()),
                 ("id", _) => search.id = Some(value.clone()),
-                ("where", _) if search.tests.len() == MOST_TESTS => {
+                ("where", _) if search.tests.len() == MAX_TESTS => {
                     return Err(malformed(format!(
-                        "where may be given {MOST_TESTS} times at most"
+                        "where may be given {MAX_TESTS} times at most"
                     )));
                 }
                 ("where", test) => {
@@ -99,7 +99,7 @@ impl Search {
                     search.through = Some(
                         next.parse::<u64>()
                             .ok()
-                            .and_then(|next| next.try_into().ok())
+                            .and_then(|next| next.try_into().ok().map(Position))
                             .ok_or_else(bad_next)?,
                     )
                 }
@@ -119,9 +119,15 @@ impl Search {
 
     pub async fn run(&self, services: &Services) -> Result<Results, StoreError> {
         let (store, deadline) = (&services.store, Instant::now() + PATIENCE);
-        let head = store.head().await?;
+        let head = store.log.head().await?;
         let oldest = match self.since {
-            Some(time) => store.start_at(&head, time, 0).await?.after,
+            Some(time) => {
+                store
+                    .log
+                    .start_at(&head, time, Position::START)
+                    .await?
+                    .after
+            }
             None => head.floor,
         };
         let span = Span {
@@ -154,10 +160,11 @@ impl Search {
             rest = rest.past(page.reached, Order::NewestFirst);
         }
         let next = (!rest.is_empty()).then_some(rest.through);
-        let notes = match events.is_empty() && self.through.is_none() && self.after == 0 {
-            true => self.hints(&*services.catalog.latest().await?),
-            false => Vec::new(),
-        };
+        let notes =
+            match events.is_empty() && self.through.is_none() && self.after == Position::START {
+                true => self.hints(&*services.catalog.latest().await?),
+                false => Vec::new(),
+            };
         Ok(Results {
             events,
             span,
@@ -179,17 +186,20 @@ impl Search {
     async fn candidates(&self, services: &Services, span: Span) -> Result<Found, StoreError> {
         let (store, order) = (&services.store, Order::NewestFirst);
         let Some(id) = &self.id else {
-            return store.kept_events(self.name.as_deref(), span, order).await;
+            return store
+                .log
+                .kept_events(self.name.as_deref(), span, order)
+                .await;
         };
         let catalog = services.catalog.latest().await?;
         let names = match &self.name {
             Some(name) => vec![name.as_str()],
             None => catalog.types().map(|one| one.name.as_str()).collect(),
         };
-        let mut events = store.events_by_id(&names, id).await?;
+        let mut events = store.log.events_by_id(&names, id).await?;
         // An id may have spaces around it, and more often they were pasted with it.
         if id.trim() != id {
-            events.extend(store.events_by_id(&names, id.trim()).await?);
+            events.extend(store.log.events_by_id(&names, id.trim()).await?);
         }
         events.retain(|event| span.contains(event.position));
         events.sort_by_key(|event| Reverse(event.position));

@@ -43,7 +43,7 @@ pub async fn about_filter(
     let (selector, read) = (filter.selector()?, catalog.claims());
     let mut hints = Vec::from_iter(selector.name.and_then(|name| about_name(&name, catalog)));
     if let Some(principal) = selector.principal {
-        hints.push(match (services.store.principal_like(&principal).await?, read.first()) {
+        hints.push(match (services.store.listing.principal_like(&principal).await?, read.first()) {
             (Some(like), _) => format!("Letter case counts in a principal. There is one named {like}."),
             (_, Some(claim)) => format!("A principal must be given whole, and letter case counts. To find a customer, filter by a claim, as in {claim}={principal}."),
             _ => "A principal must be given whole, and letter case counts.".into(),

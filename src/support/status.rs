@@ -29,7 +29,10 @@ pub enum OutpostState {
 
 impl RelayStatus {
     pub async fn read(services: &Services) -> Result<Self, StoreError> {
-        let (record, now) = (services.store.relay_record().await?, services.clock.now());
+        let (record, now) = (
+            services.store.relay.relay_record().await?,
+            services.clock.now(),
+        );
         let age = now.age_of(record.checked_at);
         Ok(Self {
             outpost: match record.outpost_error.or(record.outage) {
@@ -58,7 +61,7 @@ pub async fn age_of_event_after(
     services: &Services,
     position: Position,
 ) -> Result<Duration, StoreError> {
-    let oldest = services.store.event_at(position + 1).await?;
+    let oldest = services.store.log.event_at(position + 1).await?;
     Ok(oldest.map_or(Duration::ZERO, |event| {
         services.clock.now().since(event.accepted_at)
     }))

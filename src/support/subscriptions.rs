@@ -160,7 +160,11 @@ pub async fn list(services: &Services, filter: &Filter) -> Result<SubscriptionPa
         };
     let query = SubscriptionQuery { selector, among };
     let after = place_in(filter.next.as_deref().unwrap_or_default())?;
-    let mut scan = services.store.scan_subscriptions(query, after).await?;
+    let mut scan = services
+        .store
+        .listing
+        .scan_subscriptions(query, after)
+        .await?;
     // One more than fits tells whether there is another page.
     let mut rows_per_read = limit + 1;
     loop {
@@ -193,7 +197,7 @@ pub async fn count(services: &Services, filter: &Filter) -> Result<Option<usize>
         selector,
         among: states.among(),
     };
-    Ok(Some(services.store.count_remembered(query).await?))
+    Ok(Some(services.store.listing.count_remembered(query).await?))
 }
 
 /// Its newest life, unless `life` names another.
@@ -235,7 +239,7 @@ pub(super) async fn views_of(
         SubscriptionView {
             lane: if is_shared { "shared" } else { "direct" }.into(),
             status: ended_at.map_or(row.stage, |_| Stage::Ended),
-            end_reason: end_reason.map(str::to_owned),
+            end_reason: end_reason.map(|reason| reason.to_string()),
             id: row.id,
             life: row.life.to_string(),
             principal: row.identity.principal.as_deref().map(str::to_owned),
@@ -244,7 +248,7 @@ pub(super) async fn views_of(
             callback: row.url.origin().ascii_serialization(),
             client: row.client,
             dialect: row.dialect,
-            tenant: row.tenant,
+            tenant: row.tenant.to_string(),
             destination_id: row.destination_id,
             created_at: row.created_at,
             refreshed_at: row.refreshed_at.max(row.created_at),

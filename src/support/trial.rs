@@ -42,7 +42,7 @@ impl Trial {
                 other => SupportError::Malformed(other.to_string()),
             })?;
         let (store, order) = (&services.store, Order::NewestFirst);
-        let head = store.head().await?;
+        let head = store.log.head().await?;
         let interest = Interest {
             identity: identity.clone().into(),
             event_type: event_type.clone(),
@@ -59,7 +59,7 @@ impl Trial {
                 "A block refuses this caller: {reason}"
             )));
         }
-        let head = store.head().await?;
+        let head = store.log.head().await?;
         let hidden_through = services.permissions.hidden_through(&interest, &head);
         let selection = selection.hiding(hidden_through.await?);
         let mut rest = Span {
@@ -69,6 +69,7 @@ impl Trial {
         let (mut trial, mut bytes) = (Self::default(), 0);
         while !rest.is_empty() && trial.tried < EVENTS_TRIED && bytes < BYTES_TRIED {
             let page = store
+                .log
                 .kept_events(Some(&event_type.name), rest, order)
                 .await?;
             rest = rest.past(page.reached, order);

@@ -80,10 +80,10 @@ async fn amounts(
         .filter(|name| claims.contains(*name));
     let mut amounts = Vec::new();
     if by == "name" {
-        let by_name = store.usage_by_name(since).await?.into_iter();
+        let by_name = store.reports.usage_by_name(since).await?.into_iter();
         amounts.extend(by_name.map(|(name, amount)| (Some(name), amount)));
     } else if by == "principal" || claim.is_some() {
-        for (caller, amount) in store.usage_by_caller(since).await? {
+        for (caller, amount) in store.reports.usage_by_caller(since).await? {
             let keys: BTreeSet<_> = match claim {
                 Some(name) => claim::values(&caller, name)
                     .iter()

@@ -80,6 +80,7 @@ async fn a_failed_challenge_gives_its_category_is_not_retried_and_leaves_nothing
         app.running()
             .services
             .store
+            .subscriptions
             .subscriptions_changed_after(0, 1)
             .await
             .unwrap()

@@ -286,7 +286,7 @@ fn a_mistake_in_the_catalog_names_the_event_the_key_and_the_remedy() {
             "minimum = 0",
             r#"minimum = "none""#,
             "arguments.minTotal.schema",
-            "mend the JSON Schema",
+            "fix the JSON Schema",
         ),
         (
             "minimum = 0",

@@ -105,7 +105,7 @@ impl Model {
         let data = json!({ "org": org(), "teams": [{ "org": org() }, { "org": org() }] });
         let mut event = json!({ "name": NAME, "id": number.to_string(), "data": data });
         if random.random_bool(0.4) || matches!(self.audience, Audience::Word("listed")) {
-            let listed = ["alice", "bob", "carol"].choose_multiple(random, 2);
+            let listed = ["alice", "bob", "carol"].sample(random, 2);
             event["principals"] = listed.map(|name| self.app.principal(name)).collect();
         }
         event

@@ -513,12 +513,12 @@ async fn a_reload_ends_more_subscriptions_than_one_edit_holds() {
         .follow_orders(&Receiver::start().await)
         .await;
     let store = &app.running().services.store;
-    let row = store.lives_of(&id).await.unwrap().remove(0);
+    let row = store.subscriptions.lives_of(&id).await.unwrap().remove(0);
     let copies = (0..450).map(|_| Subscription {
         life: Life::random(),
         ..row.clone()
     });
-    let mut edit = store.edit().await.unwrap();
+    let mut edit = store.subscriptions.edit().await.unwrap();
     edit.save(&copies.collect::<Vec<_>>());
     edit.commit().await.unwrap();
     app.fault(Fault::Outage);
@@ -539,7 +539,10 @@ async fn a_schema_is_held_once_for_all_the_types_and_revisions_that_have_it() {
     let catalog = changed(NOTE, "").replace(r#"claim = "org_id""#, r#"claim = "team""#);
     app.reload_with(&catalog).await.expect(200);
     assert!(Arc::ptr_eq(&invoice, &schema_of("invoice.paid")));
-    assert_eq!(services.store.schema_hashes().await.unwrap().len(), 3);
+    assert_eq!(
+        services.store.catalogs.schema_hashes().await.unwrap().len(),
+        3
+    );
 }
 
 #[tokio::test]

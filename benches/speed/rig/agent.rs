@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use bytes::Bytes;
-use mcp_outpost::protocol::{EXTENSION, ids};
+use mcp_outpost::protocol::{EXTENSION, Tenant, ids};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -167,7 +167,7 @@ impl Subscriber {
         (0..count).map(subscriber).collect()
     }
 
-    pub fn tenant(&self) -> String {
+    pub fn tenant(&self) -> Tenant {
         ids::tenant(&self.principal)
     }
 

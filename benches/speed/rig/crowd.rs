@@ -35,16 +35,20 @@ pub async fn fill(deployment: &Deployment, orders: Orders, count: usize) -> anyh
     let catalog = Document::parse(CATALOG, Path::new(""))?.catalog()?;
     let url = StoreUrl::try_from(deployment.database.store_url()).map_err(anyhow::Error::msg)?;
     let store = Store::open(&url, Clock::default()).await?;
-    let pattern = store.subscriptions_of(&receivers[0].tenant()).await?.pop();
+    let pattern = store
+        .subscriptions
+        .subscriptions_of(&receivers[0].tenant())
+        .await?
+        .pop();
     let pattern = pattern.context("a subscription has no row")?;
     let rows = bystanders
         .iter()
         .map(|subscriber| row_of(subscriber, &pattern, &catalog))
         .collect::<anyhow::Result<Vec<_>>>()?;
-    let mut edit = store.edit().await?;
+    let mut edit = store.subscriptions.edit().await?;
     edit.save(&rows);
     edit.commit().await?;
-    let live = store.count_live_subscriptions().await?;
+    let live = store.subscriptions.count_live_subscriptions().await?;
     anyhow::ensure!(live == count, "{live} subscriptions are live, not {count}");
     store.close().await;
     Ok(())

@@ -81,7 +81,7 @@ impl Outpost {
     /// Read from each subscriber's one destination.
     pub async fn addresses(&self, subscribers: &[Subscriber]) -> anyhow::Result<Vec<Address>> {
         let read = async |subscriber: &Subscriber| {
-            let tenant = subscriber.tenant();
+            let tenant = subscriber.tenant().to_string();
             let url = format!("{}/tenants/{tenant}/destinations", self.url);
             let response = self.http.get(url).bearer_auth(&self.key).send().await?;
             let listed: Value = response.error_for_status()?.json().await?;

@@ -64,7 +64,7 @@ impl Keys {
         let refreshed = self.start_refresh().await;
         refreshed.map_err(|error| SignInError::unavailable(error.to_string()))?;
         match &*self.cache.read() {
-            // While the provider is away, an unknown key may well be its new one.
+            // While the provider is unreachable, an unknown key may well be its new one.
             Cache {
                 outage: Some(cause),
                 keys,

@@ -26,7 +26,7 @@ pub struct Finding {
     pub status: Status,
     pub detail: String,
     pub remedy: Option<String>,
-    /// The settings of Outpost that would mend it.
+    /// The settings of Outpost that would fix it.
     #[serde(skip)]
     pub changes: Variables,
 }

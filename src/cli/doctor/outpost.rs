@@ -18,11 +18,11 @@ use crate::outpost::{
 use crate::store::Inspection;
 
 /// Each one counted is a request.
-const MOST_DESTINATIONS_TRIED: usize = 200;
+const MAX_DESTINATIONS_TRIED: usize = 200;
 const PRIVATE: &str = "private addresses";
 const PASS_A_PUBLIC_URL: &str = "Pass --bind, and as --callback-url a public URL that leads there";
 /// Two requests each time, of the 240 that a minute allows.
-const BETWEEN_READS: Duration = Duration::from_secs(2);
+const READ_INTERVAL: Duration = Duration::from_secs(2);
 
 struct Examination<'a> {
     args: &'a Args,
@@ -142,7 +142,7 @@ impl Examination<'_> {
                 _ if std::mem::replace(&mut has_told, true) => {}
                 _ => terminal::status("Saved. Waiting for the deployment to restart"),
             }
-            tokio::time::sleep(BETWEEN_READS).await;
+            tokio::time::sleep(READ_INTERVAL).await;
         }
     }
 
@@ -185,7 +185,7 @@ impl Examination<'_> {
         });
         let wanted = self.needs.room();
         let room = trial
-            .room(wanted.min(MOST_DESTINATIONS_TRIED), public_url)
+            .room(wanted.min(MAX_DESTINATIONS_TRIED), public_url)
             .await?;
         report.checks.push(self.private_addresses(takes_private));
         report.checks.push(match room {
@@ -195,7 +195,7 @@ impl Examination<'_> {
                     format!("{wanted} per tenant are needed, and only public ones can be counted"),
                 )
                 .remedy(PASS_A_PUBLIC_URL),
-            Some(room @ MOST_DESTINATIONS_TRIED) if room < wanted => Status::Unknown.of(
+            Some(room @ MAX_DESTINATIONS_TRIED) if room < wanted => Status::Unknown.of(
                 DESTINATIONS,
                 format!("at least {room} per tenant, and {wanted} are needed"),
             ),

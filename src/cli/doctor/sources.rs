@@ -13,7 +13,7 @@ use crate::words::counted;
 const CHECK: &str = "source";
 /// A server that runs takes a row within a second.
 const LONG_WAIT: Duration = Duration::from_mins(1);
-const MOST_ROLES_SHOWN: usize = 20;
+const MAX_ROLES_SHOWN: usize = 20;
 
 pub async fn examine(settings: &Settings, catalog: &Catalog) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -56,7 +56,7 @@ fn webhook(url: &str, source: &WebhookSettings, catalog: &Catalog) -> Finding {
                 CHECK,
                 "its events match no event type, so it ignores every webhook",
             )
-            .remedy("Declare the event types, or mend its events");
+            .remedy("Declare the event types, or fix its events");
     }
     if let (Some(listed), None) = (listed, &source.principals) {
         let detail = format!(
@@ -122,7 +122,7 @@ fn backlog(place: &str, oldest: Duration, refused: usize) -> Finding {
                 CHECK,
                 format!("{place} has {}", counted(refused, "refused row")),
             )
-            .remedy("Read their error column. Mend the catalog and reload, mend the rows and set it to NULL, or delete them"),
+            .remedy("Read their error column. Fix the catalog and reload, fix the rows and set it to NULL, or delete them"),
     }
 }
 
@@ -130,8 +130,8 @@ fn access(table: &TableName, grantees: &[Grantee]) -> Finding {
     let roles = |is_listed: fn(&Grantee) -> bool| {
         let listed = grantees.iter().filter(|one| is_listed(one));
         let mut roles = Vec::from_iter(listed.map(|one| one.role.as_str()));
-        if roles.len() > MOST_ROLES_SHOWN {
-            roles.splice(MOST_ROLES_SHOWN.., ["and more"]);
+        if roles.len() > MAX_ROLES_SHOWN {
+            roles.splice(MAX_ROLES_SHOWN.., ["and more"]);
         }
         roles.join(", ")
     };

@@ -18,9 +18,9 @@ use crate::protocol::{EventsError, Identity};
 use crate::text;
 
 /// As much as the server takes of a request's headers.
-const MOST_BYTES: u64 = 128 * 1024;
+const MAX_BYTES: u64 = 128 * 1024;
 /// Of a claim's values, and of event types.
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 pub async fn explain(
     token: &str,
@@ -78,7 +78,7 @@ pub async fn explain(
 fn authorization(given: &str) -> anyhow::Result<HeaderValue> {
     let mut bytes = Vec::new();
     match given {
-        "-" => drop(std::io::stdin().take(MOST_BYTES).read_to_end(&mut bytes)?),
+        "-" => drop(std::io::stdin().take(MAX_BYTES).read_to_end(&mut bytes)?),
         _ => bytes.extend(given.bytes()),
     }
     let text = text::decode(&bytes)?;
@@ -150,7 +150,7 @@ fn event_types(identity: &Identity, catalog: &Catalog) -> impl Iterator<Item = F
 
 pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     let items = Vec::from_iter(items);
-    match items.split_at_checked(MOST_SHOWN) {
+    match items.split_at_checked(MAX_SHOWN) {
         _ if items.is_empty() => "none".into(),
         Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
         _ => items.join(", "),

@@ -8,7 +8,7 @@ use super::field::Field;
 use super::role::{Owner, Role, bot_value, is_decimal_text, is_instant_text, is_severity};
 use crate::catalog::{FieldPath, Kind, Words};
 
-const MOST_ARGUMENTS: usize = 7;
+const MAX_ARGUMENTS: usize = 7;
 
 pub struct Argument {
     pub name: String,
@@ -29,7 +29,7 @@ pub fn offered(kept: &[Candidate], event: &EventName) -> Vec<Argument> {
             .filter_map(|one| Some((usefulness(one)?, one))),
     );
     let mut chosen = Vec::<Argument>::new();
-    while chosen.len() < MOST_ARGUMENTS {
+    while chosen.len() < MAX_ARGUMENTS {
         ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
         if ranked.is_empty() {
             break;

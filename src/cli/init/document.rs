@@ -8,14 +8,14 @@ use anyhow::{Context, anyhow, bail, ensure};
 use super::decision::Decision;
 use super::described::Described;
 use super::draft::Draft;
-use super::outline::{Evidence, MOST_FIELDS, Survey};
+use super::outline::{Evidence, MAX_FIELDS, Survey};
 use super::source::Preset;
 use super::{asyncapi, names, openapi};
 use crate::catalog::{Catalog, Declaration, Documents, Glob, Place, Schema, SharedBundle};
 use crate::cli::terminal::{Page, printable};
 use crate::config::read_schema_file;
 
-const MOST_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 8;
 /// A type that lists larger loses descriptions, and then some fields.
 const USUAL_BYTES: usize = 2560;
 const FEWER_FIELDS: [usize; 3] = [16, 13, 10];
@@ -128,7 +128,7 @@ impl Drafter<'_> {
         let audience = self.decision.audience_for(&evidence.shape);
         let survey = Survey::of(&evidence);
         let mut draft = Draft {
-            outline: survey.outline(&audience, MOST_FIELDS),
+            outline: survey.outline(&audience, MAX_FIELDS),
             audience,
             name: event.name.clone(),
             description: event.description(),
@@ -168,7 +168,7 @@ impl Drafter<'_> {
             .into_iter()
             .rev()
             .map(|(_, part)| part);
-        let mut parts = parts.chain(referred).filter(|_| depth < MOST_DEPTH);
+        let mut parts = parts.chain(referred).filter(|_| depth < MAX_DEPTH);
         parts.find_map(|part| self.data_of(&part, depth + 1))
     }
 }

@@ -8,7 +8,7 @@ use super::source::Preset;
 use crate::catalog::{Audience, FieldPath};
 use crate::cli::terminal::printable;
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 pub const LEGEND: &str = r#"
 # These event types are drafts. `mcp-outpost check` reviews them.
@@ -132,7 +132,7 @@ pub fn audience_line(audience: &Audience) -> String {
 }
 
 fn naming(reason: &str, fields: &[FieldPath]) -> Option<String> {
-    let named = Vec::from_iter(fields.iter().take(MOST_NAMED).map(FieldPath::to_string));
+    let named = Vec::from_iter(fields.iter().take(MAX_NAMED).map(FieldPath::to_string));
     let named = named.join(", ");
     (!fields.is_empty()).then(|| comment(&format!("{reason}: {named}")))
 }

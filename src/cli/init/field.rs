@@ -9,7 +9,7 @@ use super::secrets::Secrets;
 use crate::catalog::{FieldPath, Kind, Shape, Words};
 
 /// The nearest come first, so a huge or recursive schema loses only what lies far down.
-const MOST_VISITED: usize = 1500;
+const MAX_VISITED: usize = 1500;
 
 /// A scalar, a list of scalars, or an object of which the schema names no field.
 #[derive(Clone)]
@@ -68,7 +68,7 @@ impl<'a> Fields<'a> {
             for &name in &names {
                 visited += 1;
                 let steps = [&parent.steps[..], &[name.to_owned()]].concat();
-                let path = FieldPath::of(&steps).filter(|_| visited <= MOST_VISITED);
+                let path = FieldPath::of(&steps).filter(|_| visited <= MAX_VISITED);
                 let Some((path, shape)) =
                     path.and_then(|path| Some((path, parent.shape.member(name)?)))
                 else {

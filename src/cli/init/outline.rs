@@ -10,12 +10,12 @@ use super::names::is_name_field;
 use super::role::{Owner, Role};
 use crate::catalog::{Audience, FieldPath, Kind, Shape, likely_tenant_fields};
 
-pub const MOST_FIELDS: usize = 20;
+pub const MAX_FIELDS: usize = 20;
 /// Beyond this many, a field must earn its place.
 const FEW_FIELDS: usize = 10;
-const MOST_PLACES: usize = 3;
-const MOST_OUTCOMES: usize = 3;
-const MOST_CHEAP_VALUES: f32 = 40.0;
+const MAX_PLACES: usize = 3;
+const MAX_OUTCOMES: usize = 3;
+const MAX_CHEAP_VALUES: f32 = 40.0;
 const LEAST_SCORE: f32 = 3.2;
 pub const CLIP_CHARS: usize = 500;
 
@@ -172,7 +172,7 @@ fn judged<'a>(
 /// An agent pays for each value of an enum, as of all countries, whenever it lists the type.
 fn cost(field: &Field) -> f32 {
     let values = field.shape.values().map_or(0, |values| values.len());
-    (values as f32 / MOST_CHEAP_VALUES).max(1.0)
+    (values as f32 / MAX_CHEAP_VALUES).max(1.0)
 }
 
 /// What is kept before all else: where it happened, what the description mentions, whether a bot did it, and what
@@ -189,7 +189,7 @@ fn essential(candidates: &[Candidate]) -> Vec<FieldPath> {
         required.retain(|one| one.role == Role::State);
         let nearest = required.iter().map(|one| one.field.owners.len()).min();
         required.retain(|one| Some(one.field.owners.len()) == nearest);
-        required.truncate(MOST_OUTCOMES);
+        required.truncate(MAX_OUTCOMES);
     }
     let mentioned = candidates
         .iter()
@@ -200,7 +200,7 @@ fn essential(candidates: &[Candidate]) -> Vec<FieldPath> {
     };
     let places = || candidates.iter().filter(is_place);
     let best = places().map(|one| one.score).fold(0.0, f32::max);
-    let places = places().filter(|one| one.score >= best).take(MOST_PLACES);
+    let places = places().filter(|one| one.score >= best).take(MAX_PLACES);
     let of_bots = candidates.iter().find(|one| one.tells_of_bots());
     let all = required
         .into_iter()

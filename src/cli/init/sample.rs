@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::decision::Decision;
 use super::draft::Draft;
-use super::outline::{Evidence, MOST_FIELDS, Survey};
+use super::outline::{Evidence, MAX_FIELDS, Survey};
 use super::schema;
 use crate::catalog::Shape;
 use crate::cli::event_file::EventFile;
@@ -62,7 +62,7 @@ fn draft(name: String, events: &[Value], decision: &Decision) -> Draft {
     };
     let audience = decision.audience_for(&evidence.shape);
     Draft {
-        outline: Survey::of(&evidence).outline(&audience, MOST_FIELDS),
+        outline: Survey::of(&evidence).outline(&audience, MAX_FIELDS),
         audience,
         description: None,
         schema_reference: format!("{}.schema.json", name.replace(is_unsafe, "_")),

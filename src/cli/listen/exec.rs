@@ -11,7 +11,7 @@ use crate::backoff::Backoff;
 use crate::cli::terminal::status;
 
 const TRIES: usize = 10;
-const BETWEEN_TRIES: Backoff = Backoff {
+const RETRY_BACKOFF: Backoff = Backoff {
     first: Duration::from_millis(250),
     longest: Duration::from_secs(8),
 };
@@ -36,7 +36,7 @@ pub async fn run(command: &str, event_id: &str, event: &str) -> anyhow::Result<(
             let event_id = event_id.to_owned();
             return Err(KeptFailing { event_id, last }.into());
         }
-        let pause = BETWEEN_TRIES.delay(failures - 1);
+        let pause = RETRY_BACKOFF.delay(failures - 1);
         status(format_args!(
             "Trying {event_id} again in {pause:.1?}: the command ended with {last}"
         ));

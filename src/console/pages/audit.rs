@@ -33,7 +33,7 @@ pub async fn list(
         let count = format!(
             "{} of {} shown",
             audit.len(),
-            store.count_audit_entries().await?
+            store.audit.count_audit_entries().await?
         );
         Ok::<_, SupportError>(html! {
             (heading("Audit", "Each change and each sign-in to the console, newest first, for 400 days."))

@@ -79,7 +79,7 @@ async fn render(
     typed: &[(String, String)],
 ) -> Result<Markup, SupportError> {
     let (blocks, catalog) = (
-        blocks::list(&services.store).await?.blocks,
+        blocks::list(&services.store.revocations).await?.blocks,
         services.catalog.latest().await?,
     );
     let mut rest = blocks

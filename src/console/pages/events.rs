@@ -15,6 +15,7 @@ use crate::console::parts::{
 };
 use crate::console::viewer::Viewer;
 use crate::console::{Console, links};
+use crate::protocol::Position;
 use crate::services::Services;
 use crate::support::search::{Results, Search};
 use crate::support::{LARGEST_PAGE, SupportError};
@@ -47,7 +48,7 @@ pub async fn tail(
     let newer = async {
         let search = Search::parse(&parameters, services.clock.now())?;
         let search = Search {
-            after,
+            after: Position(after),
             limit: LARGEST_PAGE,
             ..search
         };
@@ -71,7 +72,7 @@ async fn render(
 ) -> Result<Markup, SupportError> {
     let (catalog, head) = (
         services.catalog.latest().await?,
-        services.store.head().await?,
+        services.store.log.head().await?,
     );
     let paging = Paging {
         path: PATH,

@@ -49,7 +49,7 @@ pub async fn act(
     headers: HeaderMap,
     Form(fields): Fields,
 ) -> Response {
-    match carry_out(
+    match apply(
         &console,
         acting(actor, &fields),
         id.clone(),
@@ -66,7 +66,7 @@ pub async fn act(
     }
 }
 
-async fn carry_out(
+async fn apply(
     Console { actions, .. }: &Console,
     actor: Actor,
     id: String,
@@ -103,7 +103,7 @@ async fn render(
         claims,
         earlier,
     } = subscriptions::show(services, id, life).await?;
-    let blocks = services.store.blocks().await?;
+    let blocks = services.store.revocations.blocks().await?;
     let is_blocked = blocks.iter().any(|block| block.blocks_subscription(id));
     let attempts = attempts::latest(services, id, life, ATTEMPTS_SHOWN);
     let attempts = match tokio::time::timeout(OUTPOST_PATIENCE, attempts).await {

@@ -86,7 +86,12 @@ impl Feed {
         let opened = self.open(caller, DeliveryMode::Poll, name, arguments, resume);
         let (mut reader, head) = opened.await?;
         let since = match call.since {
-            Some(time) => Some(store.start_at(&head, time, reader.hidden_through()).await?),
+            Some(time) => Some(
+                store
+                    .log
+                    .start_at(&head, time, reader.hidden_through())
+                    .await?,
+            ),
             None => None,
         };
         let newest = match call.window {
@@ -97,7 +102,7 @@ impl Feed {
                 if let Some(since) = since.filter(|since| resume.is_none() || is_later(since)) {
                     (reader.cursor, reader.truncated) = (since.after, since.truncated);
                 }
-                let (events, stop) = reader.read(store, &head, call.limits).await?;
+                let (events, stop) = reader.read(&store.log, &head, call.limits).await?;
                 return Ok(Look {
                     reader,
                     head,
@@ -125,14 +130,14 @@ impl Feed {
             after: oldest.position.max(reader.hidden_through()),
             through: reader.cursor.position,
         };
-        let mut found = reader.collect(store, span, order, call.limits).await?;
+        let mut found = reader.collect(&store.log, span, order, call.limits).await?;
         found.events.reverse();
         reader.cursor = newest;
         let mut before = None;
         if found.stop == Stop::End {
             reader.truncated |= since.is_some_and(|since| since.truncated);
         } else {
-            let through = store.cursor_at(&head, found.rest.through).await?;
+            let through = store.log.cursor_at(&head, found.rest.through).await?;
             before = Some(Before { through, newest });
         }
         Ok(Look {
@@ -146,7 +151,7 @@ impl Feed {
 
     /// Returns when another look may find something. False when there is no time to wait again.
     async fn wait(&self, watch: &Watch, look: &Look, deadline: Instant) -> bool {
-        let head = *self.services.store.watch_head().borrow();
+        let head = *self.services.store.log.watch_head().borrow();
         if watch.is_ahead_of(look.reader.cursor) || watch.may_change_access(&look.head, &head) {
             return Instant::now() < deadline;
         }
@@ -158,13 +163,15 @@ impl Feed {
     /// The look's cursor, moved over what is known not to match.
     async fn before_first_match(&self, watch: &Watch, look: &Look) -> Result<Cursor, StoreError> {
         let (store, cursor) = (&self.services.store, look.reader.cursor);
-        let head = *store.watch_head().borrow();
+        let head = *store.log.watch_head().borrow();
         let news = watch.news(cursor, head.newest, 1);
         let Some(news) = news.filter(|_| !watch.may_change_access(&look.head, &head)) else {
             return Ok(cursor);
         };
         match news.matches.first() {
-            Some(&first) if first > head.floor.position => store.cursor_at(&head, first - 1).await,
+            Some(&first) if first > head.floor.position => {
+                store.log.cursor_at(&head, first - 1).await
+            }
             Some(_) => Ok(cursor),
             None => Ok(news.through),
         }

@@ -16,9 +16,9 @@ const DEFAULT_EVENTS: usize = 20;
 /// About 8,000 tokens.
 const DEFAULT_BYTES: usize = 32 * 1024;
 /// With `maxEvents`. The rest is for the note and the cursors.
-const MOST_BYTES: usize = limits::TOOL_RESULT_BYTES - 1000;
+const MAX_BYTES: usize = limits::TOOL_RESULT_BYTES - 1000;
 /// Under the minute after which clients and proxies give up on a request.
-const LONGEST_WAIT_SECONDS: f64 = 50.0;
+const MAX_WAIT_SECONDS: f64 = 50.0;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -75,8 +75,8 @@ impl RecentParams {
             Window::Before(_) => None,
             Window::Newest | Window::After(_) => self.wait_seconds,
         };
-        let seconds = seconds.unwrap_or(0.0).min(LONGEST_WAIT_SECONDS);
-        let bytes = self.max_events.map_or(DEFAULT_BYTES, |_| MOST_BYTES);
+        let seconds = seconds.unwrap_or(0.0).min(MAX_WAIT_SECONDS);
+        let bytes = self.max_events.map_or(DEFAULT_BYTES, |_| MAX_BYTES);
         Ok(Call {
             limits: Limits {
                 result: Amount::new(max_events(self.max_events, DEFAULT_EVENTS)?, bytes),

@@ -60,15 +60,15 @@ async fn a_revocation_a_recheck_or_a_block_wakes_only_those_whom_it_selects() {
         watchers.watch(&interest, &selection)
     });
     let woken_by = async |change: &dyn Fn(&mut Edit)| {
-        let before = store.head().await.unwrap();
-        let mut edit = store.edit().await.unwrap();
+        let before = store.log.head().await.unwrap();
+        let mut edit = store.subscriptions.edit().await.unwrap();
         change(&mut edit);
         edit.recheck("last");
         edit.commit().await.unwrap();
         last.woken().await;
         // It may have been woken twice.
         last.woken().now_or_never();
-        let now = store.head().await.unwrap();
+        let now = store.log.head().await.unwrap();
         watches.each_ref().map(|watch| {
             let is_woken = watch.woken().now_or_never().is_some();
             assert_eq!(watch.may_change_access(&before, &now), is_woken);

@@ -12,7 +12,7 @@ use std::hash::{BuildHasher, Hash, RandomState};
 use std::ops::RangeInclusive;
 
 use crate::catalog::{Condition, OneOf, Scalar, Selection, Values};
-use crate::protocol::{Event, ids};
+use crate::protocol::{Event, Tenant, ids};
 use lists::Lists;
 use operand::{Operand, flattened};
 use ranking::{EVERY_RANK, Rank, Ranked, Ranking, rankings_of};
@@ -87,7 +87,7 @@ impl InterestIndex {
         &mut self,
         id: i64,
         name: &str,
-        tenant: Option<&str>,
+        tenant: Option<&Tenant>,
         selection: Option<&Selection>,
     ) {
         self.remove(id);
@@ -103,7 +103,9 @@ impl InterestIndex {
             }),
         });
         let uses = uses.collect();
-        places.extend(tenant.map(|tenant| (self.hash(Bucket::Tenant(tenant)), Rank::default())));
+        places.extend(
+            tenant.map(|tenant| (self.hash(Bucket::Tenant(tenant.as_str())), Rank::default())),
+        );
         self.entries.extend(places.iter().map(|&place| (place, id)));
         let places = places.into();
         self.filed.insert(id, Filed { places, uses });
@@ -123,8 +125,8 @@ impl InterestIndex {
     }
 
     /// All of the tenant's, and rarely another's.
-    pub fn of_tenant(&self, tenant: &str) -> impl Iterator<Item = i64> + use<'_> {
-        self.within(self.hash(Bucket::Tenant(tenant)), EVERY_RANK)
+    pub fn of_tenant(&self, tenant: &Tenant) -> impl Iterator<Item = i64> + use<'_> {
+        self.within(self.hash(Bucket::Tenant(tenant.as_str())), EVERY_RANK)
     }
 
     /// Everyone whom the event concerns, and some whom it does not, each once.

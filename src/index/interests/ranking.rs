@@ -11,13 +11,13 @@ use crate::catalog::{Condition, Narrowing, Scalar};
 use crate::protocol::json;
 
 /// Affixes that are alike for this many bytes are not told apart.
-const LONGEST_AFFIX: usize = 128;
-const LONGEST_GRAM: usize = size_of::<u64>();
+const MAX_AFFIX_LENGTH: usize = 128;
+const MAX_GRAM_LENGTH: usize = size_of::<u64>();
 /// Sorting so many grams takes about as long as trying one candidate. On a long text both grow with its length.
 const GRAMS_PER_TRY: usize = 16;
 const TRIES_PER_LONG_TEXT: usize = 400;
 /// Each is weighed when an interest is filed.
-const MOST_CHOICES: usize = 8;
+const MAX_CHOICES: usize = 8;
 
 /// A 128-bit number in halves, which take less room in a set.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +60,7 @@ pub struct Ranked {
 pub fn rankings_of(conditions: &[Condition]) -> Vec<Ranked> {
     let mut narrowings = Vec::new();
     for condition in conditions {
-        for narrowing in condition.narrowings().into_iter().take(MOST_CHOICES) {
+        for narrowing in condition.narrowings().into_iter().take(MAX_CHOICES) {
             let operand = Operand {
                 fields: condition.fields().cloned().collect(),
                 ignores_case: condition.ignores_case(),
@@ -80,7 +80,7 @@ pub fn rankings_of(conditions: &[Condition]) -> Vec<Ranked> {
         lower.zip(upper).filter(|(lower, upper)| lower <= upper)
     };
     let affix = |text: &str, ranking: fn(usize) -> Ranking| {
-        let ranking = ranking(text.len().min(LONGEST_AFFIX));
+        let ranking = ranking(text.len().min(MAX_AFFIX_LENGTH));
         vec![(ranking, Vec::from_iter(ranking.affix_of(text)))]
     };
     let bound = |ranking, bound| vec![(ranking, vec![order_of(bound).into()])];
@@ -174,7 +174,7 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
 /// Each way has one gram of every part. A text is read again for each length, so there are few lengths.
 fn grams_of(parts: &[&str]) -> Vec<(Ranking, Vec<Rank>)> {
     let lengths = || parts.iter().map(|part| part.len());
-    let Some(log) = lengths().fold(LONGEST_GRAM, Ord::min).checked_ilog2() else {
+    let Some(log) = lengths().fold(MAX_GRAM_LENGTH, Ord::min).checked_ilog2() else {
         return Vec::new();
     };
     let bytes = 1 << log;
@@ -186,7 +186,7 @@ fn grams_of(parts: &[&str]) -> Vec<(Ranking, Vec<Rank>)> {
     };
     let starts = (0..lengths().fold(0, Ord::max)).step_by(bytes);
     // From the end, where names that are alike tend to differ.
-    starts.rev().take(MOST_CHOICES).map(way).collect()
+    starts.rev().take(MAX_CHOICES).map(way).collect()
 }
 
 fn number_of(gram: &[u8]) -> u64 {
@@ -196,7 +196,7 @@ fn number_of(gram: &[u8]) -> u64 {
 
 /// In order of rank, so that lists agree on a value that they share, wherever each has it.
 fn exclusions(values: &[Scalar], as_item: bool) -> Vec<(Ranking, Vec<Rank>)> {
-    let digests = sorted(values.iter().take(MOST_CHOICES).map(digest_of));
+    let digests = sorted(values.iter().take(MAX_CHOICES).map(digest_of));
     let way = |digest: u128| (Ranking::Excluded { as_item }, vec![digest.into()]);
     digests.map(way).collect()
 }

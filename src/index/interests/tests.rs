@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::catalog::Catalog;
 use crate::config::Document;
-use crate::protocol::{Arguments, Identity};
+use crate::protocol::{Arguments, Identity, Position};
 
 const RULE: &str = r#"{ any = [
     { claim = "sub", has = "admin" },
@@ -77,7 +77,7 @@ fn selection(name: &str, principal: &str, orgs: &Value, arguments: Value) -> Sel
 
 fn event(name: &str, data: &Value, principals: Option<Vec<String>>) -> Event {
     Event {
-        position: 1,
+        position: Position(1),
         accepted_at: Default::default(),
         nonce: Default::default(),
         name: name.into(),

@@ -44,7 +44,7 @@ pub fn describe(
     tools.into_iter().map(complete).collect()
 }
 
-/// A failure is a result too, so that the model can read it and mend its call. `None` for a tool that we lack.
+/// A failure is a result too, so that the model can read it and fix its call. `None` for a tool that we lack.
 pub async fn call(
     (services, feed): (&Services, &Feed),
     asker: &Asker,

@@ -11,21 +11,21 @@ use tokio::time::Instant;
 use crate::backoff::Backoff;
 use crate::clock::{Clock, Timestamp};
 use crate::outpost::{Body, Outpost, OutpostError, Priority, Publish};
-use crate::protocol::ids;
-use crate::relay::AFTER_STORE_FAILURE;
+use crate::protocol::{Tenant, ids};
+use crate::relay::STORE_RETRY_DELAY;
 use crate::services::Services;
-use crate::store::Store;
+use crate::store::RelayStore;
 
 /// No such tenant is ever made, so a probe matches nothing.
 const PROBE_TENANT: &str = "mcpprobe";
-const BETWEEN_PROBES: Backoff = Backoff {
+const PROBE_BACKOFF: Backoff = Backoff {
     first: Duration::from_millis(50),
     longest: Duration::from_secs(5),
 };
 
 pub struct Health {
     outpost: Arc<Outpost>,
-    store: Store,
+    store: RelayStore,
     clock: Clock,
     state: Mutex<State>,
     /// One probe serves all who wait.
@@ -57,7 +57,7 @@ impl Health {
         };
         Self {
             outpost: services.outpost.clone(),
-            store: services.store.clone(),
+            store: services.store.relay.clone(),
             clock: services.clock.clone(),
             state: state.into(),
             probing: tokio::sync::Mutex::default(),
@@ -118,7 +118,7 @@ impl Health {
                             .await
                             .ok();
                     }
-                    tokio::time::sleep(BETWEEN_PROBES.delay(failures)).await;
+                    tokio::time::sleep(PROBE_BACKOFF.delay(failures)).await;
                     failures += 1;
                 }
             }
@@ -144,7 +144,7 @@ impl Health {
     pub async fn clear_stale_records(&self) -> Infallible {
         loop {
             self.record_is_stale.notified().await;
-            tokio::time::sleep(AFTER_STORE_FAILURE).await;
+            tokio::time::sleep(STORE_RETRY_DELAY).await;
             let _no_outage_begins = self.probing.lock().await;
             if !self.is_down() {
                 self.clear_record().await;
@@ -157,7 +157,7 @@ impl Health {
         let permit = self.outpost.permit(Priority::Relay).await?;
         let probe = Publish {
             id: &ids::random(),
-            tenant_id: PROBE_TENANT,
+            tenant_id: &Tenant::with_id(PROBE_TENANT),
             topic,
             destination_id: None,
             metadata: None,

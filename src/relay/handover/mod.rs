@@ -20,7 +20,7 @@ use crate::clock::{Clock, Timestamp};
 use crate::destinations::{Destinations, StepError};
 use crate::driver::{Driver, Message};
 use crate::outpost::{Body, Outpost, OutpostError, Permit, Priority};
-use crate::protocol::{Cursor, Dialect, Position};
+use crate::protocol::{Cursor, Dialect, Position, Tenant};
 use crate::services::Services;
 use crate::store::{Head, Lane, Reason, Store, StoreError, WebhookKind};
 use crate::traces;
@@ -77,7 +77,7 @@ impl Sender {
         for _ in 0..=MAX_REPAIRS {
             // After the job was read, so that a subscription which the table lacks has truly ended.
             let head = self.routes.sync_fully().await?;
-            let Some(event) = self.store.event_at(position).await? else {
+            let Some(event) = self.store.log.event_at(position).await? else {
                 return Ok(Prepared::Nobody(Leftovers::default()));
             };
             match plan(&self.routes, lane, &event, occasion, self.clock.now()) {
@@ -102,12 +102,12 @@ impl Sender {
 
     /// Makes one request.
     pub async fn send(&self, outgoing: &Outgoing, permit: Permit) -> Outcome {
-        let (tenant, event) = (&*outgoing.first.tenant, &outgoing.event);
+        let (tenant, event) = (&outgoing.first.tenant, &outgoing.event);
         let span = tracing::info_span!(
             "publish",
-            tenant,
+            tenant = tenant.as_str(),
             event = event.name,
-            position = event.position
+            position = event.position.0
         );
         let span = traces::under(event.traceparent.as_ref(), span);
         self.publish(outgoing, permit).instrument(span).await
@@ -205,16 +205,20 @@ impl Sender {
             floor_position,
             ..
         } = recipient;
-        let cursor = self.store.watermark(tenant, *life, *floor_position).await?;
+        let cursor = self
+            .store
+            .relay
+            .watermark(tenant, *life, *floor_position)
+            .await?;
         *recipient.watermark.lock() = Some((cursor, now));
         Ok(cursor)
     }
 
     /// The routing table knows the result when this returns. A move is made after `shared_through`, or at the head.
-    #[tracing::instrument(name = "repair", skip_all, fields(tenant = &**tenant))]
+    #[tracing::instrument(name = "repair", skip_all, fields(tenant = tenant.as_str()))]
     pub async fn repair(
         &self,
-        tenant: &Arc<str>,
+        tenant: &Tenant,
         repair: Repair,
         shared_through: Option<Position>,
     ) -> Result<(), StepError> {
@@ -228,6 +232,7 @@ impl Sender {
             Repair::EndLapsed(lives) => {
                 for life in lives {
                     store
+                        .subscriptions
                         .update(life, |row| row.end_if_lapsed(clock.now()))
                         .await?;
                 }
@@ -244,7 +249,10 @@ impl Sender {
                 self.routes.set_audited(tenant, true);
             }
             Repair::LeaveSharedLane(lives) => {
-                store.leave_shared_lane(&lives, shared_through).await?
+                store
+                    .subscriptions
+                    .leave_shared_lane(&lives, shared_through)
+                    .await?
             }
             Repair::Examine(lives) => {
                 for life in lives {

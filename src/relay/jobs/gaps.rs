@@ -7,20 +7,21 @@ use crate::clock::Clock;
 use crate::destinations::StepError;
 use crate::driver::{Driver, Message};
 use crate::outpost::{Body, Outpost, Priority};
-use crate::protocol::{Control, ids};
+use crate::protocol::{Control, Tenant, ids};
 use crate::relay::handover::{Repair, Sender};
 use crate::relay::routing::{Recipient, RoutingTable};
 use crate::services::Services;
-use crate::store::{Gap, Store, Webhook, WebhookKind};
+use crate::store::{Gap, JobStore, RelayStore, Webhook, WebhookKind};
 
 /// A run of losses that does not end is told of this often.
 const MAX_RUN: Duration = Duration::from_mins(1);
 /// Beyond the time that it takes us to learn of the next loss.
 const QUIET: Duration = Duration::from_millis(1500);
-const AFTER_FAILURE: Duration = Duration::from_secs(5);
+const RETRY_DELAY: Duration = Duration::from_secs(5);
 
 pub struct GapJobs {
-    store: Store,
+    jobs: JobStore,
+    relay: RelayStore,
     clock: Clock,
     outpost: Arc<Outpost>,
     driver: Arc<Driver>,
@@ -31,7 +32,8 @@ pub struct GapJobs {
 impl GapJobs {
     pub fn new(services: &Services, routes: Arc<RoutingTable>, sender: Arc<Sender>) -> Self {
         Self {
-            store: services.store.clone(),
+            jobs: services.store.jobs.clone(),
+            relay: services.store.relay.clone(),
             clock: services.clock.clone(),
             outpost: services.outpost.clone(),
             driver: services.driver.clone(),
@@ -40,13 +42,12 @@ impl GapJobs {
         }
     }
 
-    pub async fn take_turn(&self, tenant: &str) -> Result<bool, StepError> {
-        let store = &self.store;
-        for gap in store.gaps_due(tenant).await? {
+    pub async fn take_turn(&self, tenant: &Tenant) -> Result<bool, StepError> {
+        for gap in self.jobs.gaps_due(tenant).await? {
             let head = self.routes.sync_fully().await?;
             let Some(recipient) = self.routes.get(gap.life).filter(|one| one.stage.is_open())
             else {
-                store.finish_gap(&gap, &[]).await?;
+                self.jobs.finish_gap(&gap, &[]).await?;
                 continue;
             };
             let now = self.clock.now();
@@ -54,14 +55,16 @@ impl GapJobs {
                 .min(gap.first_lost_at + MAX_RUN);
             match recipient.blocked_by() {
                 Some(reason) => {
-                    store
+                    self.jobs
                         .postpone_jobs(&recipient.direct_lane(), reason, &head)
                         .await?
                 }
-                None if gap.follows_another => store.postpone_gap(gap.life, now + MAX_RUN).await?,
-                None if now < run_ends => store.postpone_gap(gap.life, run_ends).await?,
+                None if gap.follows_another => {
+                    self.jobs.postpone_gap(gap.life, now + MAX_RUN).await?
+                }
+                None if now < run_ends => self.jobs.postpone_gap(gap.life, run_ends).await?,
                 None => {
-                    store.postpone_gap(gap.life, now + AFTER_FAILURE).await?;
+                    self.jobs.postpone_gap(gap.life, now + RETRY_DELAY).await?;
                     self.send(&gap, &recipient).await?;
                 }
             }
@@ -77,7 +80,7 @@ impl GapJobs {
             ..
         } = recipient;
         let permit = self.outpost.permit(Priority::Background).await?;
-        let cursor = self.store.watermark(tenant, *life, *floor_position).await?;
+        let cursor = self.relay.watermark(tenant, *life, *floor_position).await?;
         let message = Message {
             id: &ids::gap(*life, &gap.nonce),
             kind: WebhookKind::Gap,
@@ -96,6 +99,6 @@ impl GapJobs {
                 .repair(tenant, Repair::Examine(receipt.unmatched), None)
                 .await;
         }
-        Ok(self.store.finish_gap(gap, &receipt.webhooks).await?)
+        Ok(self.jobs.finish_gap(gap, &receipt.webhooks).await?)
     }
 }

@@ -20,8 +20,9 @@ use super::ledger::Ledger;
 use super::routing::RoutingTable;
 use super::{POLL_INTERVAL, Signal, until_stored};
 use crate::clock::Clock;
+use crate::protocol::Tenant;
 use crate::services::Services;
-use crate::store::Store;
+use crate::store::JobStore;
 use gaps::GapJobs;
 use parked::ParkedJobs;
 use recovery::RecoveryJobs;
@@ -31,7 +32,7 @@ use retries::RetryJobs;
 const JOBS_PER_TURN: usize = 32;
 
 pub struct Jobs {
-    store: Store,
+    store: JobStore,
     clock: Clock,
     sender: Arc<Sender>,
     draining: CancellationToken,
@@ -57,7 +58,7 @@ impl Jobs {
             ledger,
         ));
         Self {
-            store: services.store.clone(),
+            store: services.store.jobs.clone(),
             clock: services.clock.clone(),
             sender: sender.clone(),
             draining: services.draining.clone(),
@@ -109,7 +110,7 @@ impl Jobs {
         }
     }
 
-    async fn tenants_due(&self, after: Duration) -> Vec<String> {
+    async fn tenants_due(&self, after: Duration) -> Vec<Tenant> {
         self.wait_until_able(after).await;
         until_stored(|| self.store.tenants_with_jobs_due(self.clock.now())).await
     }
@@ -124,8 +125,8 @@ impl Jobs {
     }
 
     /// Says whether more may be due.
-    #[tracing::instrument(name = "jobs", skip_all, fields(tenant = tenant))]
-    async fn take_turn(&self, tenant: String) -> (String, bool) {
+    #[tracing::instrument(name = "jobs", skip_all, fields(tenant = tenant.as_str()))]
+    async fn take_turn(&self, tenant: Tenant) -> (Tenant, bool) {
         let mut has_more = false;
         for done in [
             self.retries.take_turn(&tenant).await,

@@ -12,19 +12,20 @@ use crate::clock::Clock;
 use crate::destinations::StepError;
 use crate::driver::Receipt;
 use crate::metrics::Metrics;
+use crate::protocol::Tenant;
 use crate::relay::Signal;
 use crate::relay::handover::{Leftovers, Occasion, Outcome, Prepared, Repair, Sender};
 use crate::services::Services;
-use crate::store::{LossCause, Parked, Records, Store, StoreError};
+use crate::store::{JobStore, LossCause, Parked, Records, StoreError};
 
 const MAX_TURN: Duration = Duration::from_secs(1);
-const BETWEEN_TRIES: Backoff = Backoff {
+const RETRY_BACKOFF: Backoff = Backoff {
     first: Duration::from_secs(1),
     longest: Duration::from_mins(5),
 };
 
 pub struct ParkedJobs {
-    store: Store,
+    store: JobStore,
     clock: Clock,
     metrics: Arc<Metrics>,
     retention: Duration,
@@ -35,7 +36,7 @@ pub struct ParkedJobs {
 impl ParkedJobs {
     pub fn new(services: &Services, sender: Arc<Sender>, signals: UnboundedSender<Signal>) -> Self {
         Self {
-            store: services.store.clone(),
+            store: services.store.jobs.clone(),
             clock: services.clock.clone(),
             metrics: services.metrics.clone(),
             retention: services.settings.store.retention,
@@ -44,7 +45,7 @@ impl ParkedJobs {
         }
     }
 
-    pub async fn take_turn(&self, tenant: &str) -> Result<bool, StepError> {
+    pub async fn take_turn(&self, tenant: &Tenant) -> Result<bool, StepError> {
         let (due, began) = (
             self.store.parked_due(tenant, JOBS_PER_TURN).await?,
             Instant::now(),
@@ -118,7 +119,7 @@ impl ParkedJobs {
         mut parked: Parked,
         earlier_failures: usize,
     ) -> Result<(), StoreError> {
-        parked.due_at = self.clock.now() + BETWEEN_TRIES.delay(earlier_failures);
+        parked.due_at = self.clock.now() + RETRY_BACKOFF.delay(earlier_failures);
         self.store.reschedule_parked(&parked).await
     }
 

@@ -8,6 +8,7 @@ use super::retries::{RetryJobs, Tried};
 use crate::clock::Clock;
 use crate::destinations::StepError;
 use crate::outpost::Outpost;
+use crate::protocol::Tenant;
 use crate::relay::ledger::probe_interval;
 use crate::relay::routing::RoutingTable;
 use crate::services::Services;
@@ -39,9 +40,9 @@ impl RecoveryJobs {
     }
 
     /// A round for each of the tenant's callbacks that is back.
-    pub async fn take_turn(&self, tenant: &str) -> Result<bool, StepError> {
+    pub async fn take_turn(&self, tenant: &Tenant) -> Result<bool, StepError> {
         let mut has_more = false;
-        for callback in self.store.recoveries_due(tenant).await? {
+        for callback in self.store.ledger.recoveries_due(tenant).await? {
             if !self.postpone_if_blocked(&callback).await? {
                 has_more |= self.send_round(&callback).await?;
             }
@@ -54,13 +55,15 @@ impl RecoveryJobs {
         let store = &self.store;
         loop {
             let (probe, repeat) = (
-                store.next_probe().await?,
-                store.webhooks_due(Step::Repeat, 1).await?.pop(),
+                store.ledger.next_probe().await?,
+                store.ledger.webhooks_due(Step::Repeat, 1).await?.pop(),
             );
             if probe.is_none() && repeat.is_none() {
                 return Ok(());
             }
-            if self.outpost.is_limited() && !store.webhooks_due(Step::Retry, 1).await?.is_empty() {
+            if self.outpost.is_limited()
+                && !store.ledger.webhooks_due(Step::Retry, 1).await?.is_empty()
+            {
                 return Ok(());
             }
             if let Some(callback) = probe {
@@ -83,9 +86,10 @@ impl RecoveryJobs {
     async fn send_round(&self, callback: &Callback) -> Result<bool, StepError> {
         let room = callback
             .batch
-            .saturating_sub(self.store.count_recovering(callback.life).await?);
+            .saturating_sub(self.store.ledger.count_recovering(callback.life).await?);
         let missed = self
             .store
+            .ledger
             .missed_webhooks(callback.life, room.min(JOBS_PER_TURN))
             .await?;
         let now = self.clock.now();
@@ -97,7 +101,10 @@ impl RecoveryJobs {
             None if has_more => now,
             None => now + self.round_interval,
         };
-        self.store.schedule_callback(callback, next_turn, 0).await?;
+        self.store
+            .ledger
+            .schedule_callback(callback, next_turn, 0)
+            .await?;
         for webhook in due {
             self.retries.try_again(webhook).await?;
         }
@@ -111,14 +118,22 @@ impl RecoveryJobs {
         // First, so that a refresh during the probe brings another.
         let (now, probes) = (self.clock.now(), callback.probes + 1);
         self.store
+            .ledger
             .schedule_callback(callback, now + probe_interval(probes), probes)
             .await?;
-        let Some(webhook) = self.store.missed_webhooks(callback.life, 1).await?.pop() else {
+        let Some(webhook) = self
+            .store
+            .ledger
+            .missed_webhooks(callback.life, 1)
+            .await?
+            .pop()
+        else {
             return Ok(Tried::NotAsked);
         };
         let tried = self.retries.try_again(&webhook).await?;
         if tried == Tried::NotAsked {
             self.store
+                .ledger
                 .schedule_callback(callback, now, callback.probes)
                 .await?;
         }
@@ -135,6 +150,7 @@ impl RecoveryJobs {
             return Ok(false);
         };
         self.store
+            .jobs
             .postpone_jobs(&callback.lane(), reason, &head)
             .await?;
         Ok(true)

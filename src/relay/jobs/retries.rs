@@ -15,19 +15,19 @@ use crate::clock::Clock;
 use crate::destinations::StepError;
 use crate::driver::Driver;
 use crate::outpost::{Outpost, OutpostError, Permit, Priority};
-use crate::protocol::ids;
+use crate::protocol::{Tenant, ids};
 use crate::relay::handover::{Occasion, Outcome, Outgoing, Prepared, Repair, Sender};
 use crate::relay::ledger::{Input, Ledger};
 use crate::relay::routing::{Recipient, RoutingTable};
 use crate::services::Services;
-use crate::store::{Lane, Step, Store, Webhook, WebhookKind, WebhookState};
+use crate::store::{Lane, LedgerStore, Step, Webhook, WebhookKind, WebhookState};
 
 /// After Outpost failed a request. It doubles with the time since Outpost last took one for the webhook.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_mins(1);
 
 pub struct RetryJobs {
-    store: Store,
+    store: LedgerStore,
     clock: Clock,
     outpost: Arc<Outpost>,
     driver: Arc<Driver>,
@@ -51,7 +51,7 @@ impl RetryJobs {
         ledger: Arc<Ledger>,
     ) -> Self {
         Self {
-            store: services.store.clone(),
+            store: services.store.ledger.clone(),
             clock: services.clock.clone(),
             outpost: services.outpost.clone(),
             driver: services.driver.clone(),
@@ -62,7 +62,7 @@ impl RetryJobs {
     }
 
     /// The retries by `retries.schedule`.
-    pub async fn take_turn(&self, tenant: &str) -> Result<bool, StepError> {
+    pub async fn take_turn(&self, tenant: &Tenant) -> Result<bool, StepError> {
         let due = self.store.retries_due(tenant, JOBS_PER_TURN).await?;
         for webhook in &due {
             self.try_again(webhook).await?;

@@ -33,7 +33,7 @@ impl Lag {
             reason_at: now,
             resumes_at: None,
             since: now,
-            skip_through: 0,
+            skip_through: Position::START,
             follows_log: false,
             stored: None,
             read,
@@ -120,7 +120,7 @@ impl From<Behind> for Lag {
             reason_at: behind.reason_at,
             resumes_at: behind.resumes_at,
             since: behind.since,
-            skip_through: 0,
+            skip_through: Position::START,
             follows_log: false,
             stored: Some(behind),
         }
@@ -143,7 +143,7 @@ mod tests {
             Reason::Refused,
         ] {
             let (began, back) = (Timestamp(0), Timestamp(0) + 8 * DAY);
-            let mut lag = Lag::new(0, reason, began);
+            let mut lag = Lag::new(Position::START, reason, began);
             assert!(!lag.is_overtaken(7 * DAY, back, began), "{reason:?}");
             lag.discount_outage(began, back, 7 * DAY);
             assert!(!lag.is_overtaken(7 * DAY, back, back), "{reason:?}");

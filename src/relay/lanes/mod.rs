@@ -19,7 +19,7 @@ pub use throttle::Throttle;
 pub use turns::{Turns, Work};
 
 use crate::clock::Timestamp;
-use crate::protocol::{Event, Position};
+use crate::protocol::{Event, Position, Tenant};
 use crate::store::{Behind, Checkpoint, Lane, Reason};
 use behind::Lags;
 use queue::Queue;
@@ -33,7 +33,7 @@ pub struct Lanes {
     /// The relay's position at the last checkpoint.
     passed: Position,
     load: Load,
-    loads: HashMap<Arc<str>, Load>,
+    loads: HashMap<Tenant, Load>,
     /// No waiting event was read before this many erasures.
     erasures: i64,
 }
@@ -67,7 +67,7 @@ impl Lanes {
         self.load
     }
 
-    pub fn load_of(&self, tenant: &str) -> Load {
+    pub fn load_of(&self, tenant: &Tenant) -> Load {
         self.loads.get(tenant).copied().unwrap_or_default()
     }
 

@@ -1,19 +1,19 @@
-//! Whose turn it is. Tenants take turns, and so do the lanes of one tenant.
+//! Whose turn it is. Shares take turns, and so do the lanes of one tenant.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 
+use crate::protocol::Tenant;
 use crate::store::Lane;
 
 #[derive(Default)]
 pub struct Turns {
-    tenants: HashMap<Arc<str>, Tenant>,
+    tenants: HashMap<Tenant, Share>,
     /// The tenants that may have a turn, each once.
-    line: VecDeque<Arc<str>>,
+    line: VecDeque<Tenant>,
 }
 
 #[derive(Default)]
-struct Tenant {
+struct Share {
     /// Those with something waiting.
     lanes: VecDeque<Lane>,
     is_in_line: bool,
@@ -77,24 +77,24 @@ impl Turns {
         lane
     }
 
-    pub fn begin(&mut self, name: &Arc<str>, work: Work) {
+    pub fn begin(&mut self, name: &Tenant, work: Work) {
         *self.tenants.entry(name.clone()).or_default().count_of(work) += 1;
     }
 
-    pub fn end(&mut self, name: &Arc<str>, work: Work) {
+    pub fn end(&mut self, name: &Tenant, work: Work) {
         if let Some(tenant) = self.tenants.get_mut(name) {
             *tenant.count_of(work) -= 1;
             self.review(name);
         }
     }
 
-    pub fn is_repairing(&self, name: &str) -> bool {
+    pub fn is_repairing(&self, name: &Tenant) -> bool {
         self.tenants
             .get(name)
             .is_some_and(|tenant| tenant.repairs > 0)
     }
 
-    fn review(&mut self, name: &Arc<str>) {
+    fn review(&mut self, name: &Tenant) {
         match self.tenants.get_mut(name) {
             Some(tenant) if tenant.is_idle() => drop(self.tenants.remove(name)),
             Some(tenant) if !tenant.is_in_line && !tenant.lanes.is_empty() => {
@@ -106,7 +106,7 @@ impl Turns {
     }
 }
 
-impl Tenant {
+impl Share {
     fn count_of(&mut self, work: Work) -> &mut usize {
         match work {
             Work::Publish => &mut self.publishes,
@@ -126,7 +126,7 @@ mod tests {
 
     fn lane(tenant: &str, life: i64) -> Lane {
         Lane::Direct {
-            tenant: tenant.into(),
+            tenant: Tenant::with_id(tenant),
             life: Life(life),
         }
     }
@@ -158,10 +158,10 @@ mod tests {
             let mut turns = Turns::default();
             turns.add(lane("busy", 1));
             turns.add(lane("other", 2));
-            turns.begin(&"busy".into(), work);
+            turns.begin(&Tenant::with_id("busy"), work);
             assert_eq!(turns.next(max_at_once), Some(lane("other", 2)));
             assert_eq!(turns.next(max_at_once), None);
-            turns.end(&"busy".into(), work);
+            turns.end(&Tenant::with_id("busy"), work);
             assert_eq!(turns.next(max_at_once), Some(lane("busy", 1)));
             assert!(turns.tenants.is_empty());
         }

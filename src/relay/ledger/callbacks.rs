@@ -85,6 +85,7 @@ pub fn set_pace(callback: &mut Callback, tally: &Tally, now: Timestamp) -> bool 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::protocol::Tenant;
     use crate::protocol::ids::Life;
 
     fn attempt(time: i64, status: &str) -> Attempt {
@@ -107,7 +108,7 @@ mod tests {
             (vec![(3, "failed"), (2, "failed"), (1, "success")], Some(2)),
             (vec![(1, "failed"), (3, "failed"), (2, "success")], Some(3)),
         ] {
-            let mut callback = Callback::new(Life(1), "tenant".into());
+            let mut callback = Callback::new(Life(1), Tenant::with_id("tenant"));
             for &(time, status) in &seen {
                 observe(&mut callback, &attempt(time, status));
             }
@@ -124,7 +125,7 @@ mod tests {
         let mut callback = Callback {
             failing_since: Some(Timestamp(0)),
             due_at: Some(Timestamp(0)),
-            ..Callback::new(Life(1), "tenant".into())
+            ..Callback::new(Life(1), Tenant::with_id("tenant"))
         };
         let rounds = [
             (0, 1),

@@ -16,7 +16,7 @@ use crate::relay::POLL_INTERVAL;
 use crate::store::{Step, StoreError, Webhook, WebhookState};
 
 const ROWS_PER_READ: usize = 1000;
-const AFTER_FAILURE: Backoff = Backoff {
+const RETRY_BACKOFF: Backoff = Backoff {
     first: Duration::from_secs(1),
     longest: Duration::from_secs(15),
 };
@@ -50,7 +50,7 @@ impl Lookups {
             if failures == 0 {
                 tracing::warn!(%error, "cannot find out what became of deliveries");
             }
-            tokio::time::sleep(AFTER_FAILURE.delay(failures)).await;
+            tokio::time::sleep(RETRY_BACKOFF.delay(failures)).await;
             failures += 1;
         }
     }
@@ -100,10 +100,10 @@ impl Lookups {
             // Where Outpost goes on taking publishes and its log stays unreadable, retention still ends the wait.
             Err(_) => {
                 let (taken_at, now) = (
-                    self.ledger.store.last_success_at().await?,
+                    self.ledger.relay.last_success_at().await?,
                     self.ledger.clock.now(),
                 );
-                let retry_at = now + AFTER_FAILURE.first;
+                let retry_at = now + RETRY_BACKOFF.first;
                 inputs.extend(rows.map(|row| {
                     match self.ledger.rules.retention_ends_at(row) < taken_at.min(now) {
                         true => (row.key.clone(), repeatable.input_for(row, &[])),

@@ -20,8 +20,8 @@ use crate::protocol::Identity;
 use crate::protocol::ids::Life;
 use crate::services::Services;
 use crate::store::{
-    Addressee, Amount, Callback, LedgerEdit, Loss, Step, Store, StoreError, Webhook, WebhookKey,
-    WebhookKind, WebhookState,
+    Addressee, Amount, Callback, LedgerEdit, LedgerStore, Loss, RelayStore, Step, StoreError,
+    SubscriptionStore, Webhook, WebhookKey, WebhookKind, WebhookState,
 };
 use crate::usage::Usage;
 use callbacks::Tally;
@@ -32,7 +32,9 @@ pub const MISSES_WHEN_DOWN: usize = 20;
 
 pub struct Ledger {
     pub rules: Rules,
-    store: Store,
+    store: LedgerStore,
+    relay: RelayStore,
+    subscriptions: SubscriptionStore,
     clock: Clock,
     metrics: Arc<Metrics>,
     usage: Arc<Usage>,
@@ -62,7 +64,9 @@ impl Ledger {
     pub fn new(services: &Services, signals: UnboundedSender<Signal>) -> Self {
         Self {
             rules: Rules::new(&services.settings, services.driver.lookup_interval()),
-            store: services.store.clone(),
+            store: services.store.ledger.clone(),
+            relay: services.store.relay.clone(),
+            subscriptions: services.store.subscriptions.clone(),
             clock: services.clock.clone(),
             metrics: services.metrics.clone(),
             usage: services.usage.clone(),
@@ -175,7 +179,9 @@ impl Ledger {
                     .send(Signal::ReceiverBack(callback.lane()))
                     .ok();
             } else if *has_new_miss {
-                self.store.leave_shared_lane(&[callback.life], None).await?;
+                self.subscriptions
+                    .leave_shared_lane(&[callback.life], None)
+                    .await?;
                 self.signals
                     .send(Signal::ReceiverDown(callback.lane()))
                     .ok();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Recipient;
 use crate::index::InterestIndex;
-use crate::protocol::Event;
 use crate::protocol::ids::Life;
+use crate::protocol::{Event, Tenant};
 
 #[derive(Default)]
 pub struct Index {
@@ -41,10 +41,10 @@ impl Index {
         self.recipients.get(&life)
     }
 
-    pub fn of_tenant<'a>(&'a self, tenant: &'a str) -> impl Iterator<Item = &'a Arc<Recipient>> {
+    pub fn of_tenant<'a>(&'a self, tenant: &'a Tenant) -> impl Iterator<Item = &'a Arc<Recipient>> {
         let lives = self.interests.of_tenant(tenant);
         let recipients = lives.filter_map(|life| self.get(Life(life)));
-        recipients.filter(move |recipient| *recipient.tenant == *tenant)
+        recipients.filter(move |recipient| recipient.tenant == *tenant)
     }
 
     /// Slow, and so only for a reload, or an event that the index cannot place.

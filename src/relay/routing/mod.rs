@@ -19,15 +19,20 @@ pub use shortlist::Shortlist;
 use crate::catalog::{Budget, Catalog, Outdated};
 use crate::live_catalog::{LiveCatalog, Revision};
 use crate::protocol::ids::Life;
-use crate::protocol::{Event, Position};
-use crate::store::{Head, Lane, Rewind, Stage, Store, StoreError, Subscription};
+use crate::protocol::{Event, Position, Tenant};
+use crate::store::{
+    Head, JobStore, Lane, LogStore, Rewind, Stage, Store, StoreError, Subscription,
+    SubscriptionStore,
+};
 use crate::waking::Budgets;
 use index::Index;
 
 const ROWS_PER_READ: usize = 1000;
 
 pub struct RoutingTable {
-    store: Store,
+    jobs: JobStore,
+    log: LogStore,
+    subscriptions: SubscriptionStore,
     catalog: LiveCatalog,
     history: CancellationToken,
     usual_budget: Option<Budget>,
@@ -35,7 +40,7 @@ pub struct RoutingTable {
     snapshot: RwLock<Snapshot>,
     syncing: tokio::sync::Mutex<()>,
     /// The tenants whose destinations were seen, in this term, to take only the publishes that name them.
-    audited: Mutex<HashSet<Arc<str>>>,
+    audited: Mutex<HashSet<Tenant>>,
 }
 
 #[derive(Default)]
@@ -68,8 +73,10 @@ impl RoutingTable {
         budgets: Arc<Budgets>,
     ) -> Self {
         Self {
-            history: store.history(),
-            store,
+            history: store.log.rollback_token(),
+            jobs: store.jobs,
+            log: store.log,
+            subscriptions: store.subscriptions,
             catalog,
             usual_budget,
             budgets,
@@ -81,14 +88,14 @@ impl RoutingTable {
 
     /// Gives a recent head. The table then knows every change to a subscription or the catalog before it.
     pub async fn sync(&self) -> Result<Head, StoreError> {
-        let head = self.store.recent_head().await?;
+        let head = self.log.recent_head().await?;
         self.sync_to(&head).await?;
         Ok(head)
     }
 
     /// As `sync`, with everything that any replica has committed.
     pub async fn sync_fully(&self) -> Result<Head, StoreError> {
-        let head = self.store.head().await?;
+        let head = self.log.head().await?;
         self.sync_to(&head).await?;
         Ok(head)
     }
@@ -115,7 +122,7 @@ impl RoutingTable {
         if !Arc::ptr_eq(&catalog, &self.snapshot.read().catalog) {
             self.switch_to(catalog).await?;
             // What waited for another catalog may go now. If this fails, it goes when it is next due.
-            self.store.resume_jobs().await.ok();
+            self.jobs.resume_jobs().await.ok();
         }
         self.read_changes(head).await
     }
@@ -126,7 +133,11 @@ impl RoutingTable {
         // Prepared on the side, so that nobody matches against half of it.
         let mut updates = Vec::new();
         for lives in lives.chunks(ROWS_PER_READ) {
-            let rows = self.store.subscriptions_with(lives).await?.into_iter();
+            let rows = self
+                .subscriptions
+                .subscriptions_with(lives)
+                .await?
+                .into_iter();
             updates.extend(rows.map(|row| Update::of(row, &catalog, self.usual_budget)));
         }
         let mut snapshot = self.snapshot.write();
@@ -143,7 +154,7 @@ impl RoutingTable {
         let mut revision = self.snapshot.read().revision;
         loop {
             let rows = self
-                .store
+                .subscriptions
                 .subscriptions_changed_after(revision, ROWS_PER_READ)
                 .await?;
             let is_last_read = rows.len() < ROWS_PER_READ;
@@ -231,11 +242,11 @@ impl RoutingTable {
         std::mem::take(&mut self.snapshot.write().changed)
     }
 
-    pub fn is_audited(&self, tenant: &str) -> bool {
+    pub fn is_audited(&self, tenant: &Tenant) -> bool {
         self.audited.lock().contains(tenant)
     }
 
-    pub fn set_audited(&self, tenant: &Arc<str>, is_audited: bool) {
+    pub fn set_audited(&self, tenant: &Tenant, is_audited: bool) {
         match is_audited {
             true => self.audited.lock().insert(tenant.clone()),
             false => self.audited.lock().remove(tenant),
@@ -245,7 +256,11 @@ impl RoutingTable {
     /// Forgets the lapsed subscriptions whose tombstones are gone.
     pub async fn forget_purged(&self) -> Result<(), StoreError> {
         let mut purged = self.snapshot.read().lapsed.clone();
-        for life in self.store.unpurged(&Vec::from_iter(purged.clone())).await? {
+        for life in self
+            .subscriptions
+            .unpurged(&Vec::from_iter(purged.clone()))
+            .await?
+        {
             purged.remove(&life);
         }
         let Snapshot { index, lapsed, .. } = &mut *self.snapshot.write();

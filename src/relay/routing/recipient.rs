@@ -6,7 +6,7 @@ use crate::catalog::{Budget, Catalog, Released, Selection};
 use crate::clock::Timestamp;
 use crate::destinations::Route;
 use crate::protocol::ids::{self, Life};
-use crate::protocol::{Cursor, Dialect, Event, Position};
+use crate::protocol::{Cursor, Dialect, Event, Position, Tenant};
 use crate::store::{Lane, Reason, Replay, Stage, Subscription};
 use crate::waking::WakeLimits;
 
@@ -15,7 +15,7 @@ pub struct Recipient {
     pub life: Life,
     /// The index numbers its recipients as they come. A changed row, or a reload that affects it, makes a new one.
     pub(super) serial: u64,
-    pub tenant: Arc<str>,
+    pub tenant: Tenant,
     pub name: Box<str>,
     pub destination_id: Box<str>,
     pub dialect: Dialect,
@@ -37,7 +37,7 @@ pub struct Recipient {
 
 impl Recipient {
     pub fn new(row: Subscription, catalog: &Catalog, usual_budget: Option<Budget>) -> Self {
-        let (route, tenant) = (Route::of(&row, catalog), Arc::<str>::from(&*row.tenant));
+        let (route, tenant) = (Route::of(&row, catalog), row.tenant.clone());
         let limits = |event_type| {
             WakeLimits::of(event_type, usual_budget, || tenant.clone(), &row.arguments)
         };

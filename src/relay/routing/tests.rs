@@ -39,9 +39,15 @@ async fn a_reload_works_out_only_the_subscriptions_that_it_may_route_differently
             let woken = Vec::from_iter(is_routed_differently.then(|| orders.clone()));
             assert_eq!(routes.take_changed(), woken, "{to}");
 
-            let head = fixture.store.head().await.unwrap();
+            let head = fixture.store.log.head().await.unwrap();
             assert_eq!(routes.catalog_revision(), head.catalog_revision);
-            let row = fixture.store.subscription(Life(1)).await.unwrap().unwrap();
+            let row = fixture
+                .store
+                .subscriptions
+                .subscription(Life(1))
+                .await
+                .unwrap()
+                .unwrap();
             let afresh = Recipient::new(row, &routes.catalog.loaded(), None);
             assert_eq!(routes.get(Life(1)).unwrap().selection, afresh.selection);
         }

@@ -15,7 +15,7 @@ use crate::protocol::{Event, Position};
 use crate::relay::lanes::Lanes;
 use crate::relay::routing::RoutingTable;
 use crate::store::{
-    Found, Head, Lane, Loss, LossCause, Order, Reason, Span, Store, StoreError, Wanted,
+    Found, Head, Lane, LogStore, Loss, LossCause, Order, Reason, Span, StoreError, Wanted,
 };
 
 const EVENTS_PER_READ: usize = 256;
@@ -24,12 +24,12 @@ const EVENTS_PER_SHARED_PAGE: usize = 1024;
 /// Enough to keep every place busy for a tenant that has Outpost to itself.
 const MAX_PER_TENANT: usize = 128;
 /// A lane this far before a page will come to it while it is still in memory.
-const NEAR: Position = 4096;
+const NEAR: i64 = 4096;
 /// How many lanes are asked whether they are near.
 const LANES_SAMPLED: usize = 256;
 
 pub struct CatchUp {
-    store: Store,
+    store: LogStore,
     routes: Arc<RoutingTable>,
     /// The lanes that were not paused at the last tick.
     line: VecDeque<Lane>,
@@ -37,7 +37,7 @@ pub struct CatchUp {
 }
 
 impl CatchUp {
-    pub fn new(store: Store, routes: Arc<RoutingTable>) -> Self {
+    pub fn new(store: LogStore, routes: Arc<RoutingTable>) -> Self {
         Self {
             store,
             routes,

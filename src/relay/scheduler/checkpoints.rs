@@ -14,7 +14,9 @@ use crate::protocol::Position;
 use crate::protocol::ids::Life;
 use crate::relay::lanes::Lanes;
 use crate::relay::{unless_panicked, until_stored};
-use crate::store::{Checkpoint, Lane, Loss, LossCause, Parked, Records, RelayClaim, Rewind, Store};
+use crate::store::{
+    Checkpoint, Lane, Loss, LossCause, Parked, Records, RelayClaim, RelayStore, Rewind,
+};
 
 /// Rows that have yet to be stored. Past this the log waits, so that memory stays bounded.
 const MAX_ROWS_IN_MEMORY: usize = 50_000;
@@ -22,7 +24,7 @@ const MAX_ROWS_IN_MEMORY: usize = 50_000;
 const REWIND_REMEMBERED_FOR: Duration = Duration::from_mins(1);
 
 pub struct Checkpoints {
-    store: Store,
+    store: RelayStore,
     metrics: Arc<Metrics>,
     claim: RelayClaim,
     /// What the store holds once `storing` is done.
@@ -41,7 +43,7 @@ pub struct Checkpoints {
 pub struct TakenOver;
 
 impl Checkpoints {
-    pub fn new(store: Store, metrics: Arc<Metrics>, claim: RelayClaim) -> Self {
+    pub fn new(store: RelayStore, metrics: Arc<Metrics>, claim: RelayClaim) -> Self {
         Self {
             position: claim.position,
             storing: None,

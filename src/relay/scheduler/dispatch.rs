@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::protocol::Event;
 use crate::relay::lanes::Lanes;
 use crate::relay::routing::RoutingTable;
-use crate::store::{Head, Store, StoreError};
+use crate::store::{Head, LogStore, StoreError};
 
 /// The most weight that live lanes have in memory, beside that of one event. Past it the log waits.
 pub const WINDOW: usize = 2048;
@@ -15,14 +15,14 @@ const EVENTS_PER_READ: usize = 256;
 const EVENTS_PER_STEP: usize = 32;
 
 pub struct Dispatcher {
-    store: Store,
+    store: LogStore,
     routes: Arc<RoutingTable>,
     /// Read, and yet to be given out.
     page: VecDeque<Arc<Event>>,
 }
 
 impl Dispatcher {
-    pub fn new(store: Store, routes: Arc<RoutingTable>) -> Self {
+    pub fn new(store: LogStore, routes: Arc<RoutingTable>) -> Self {
         Self {
             store,
             routes,

@@ -50,11 +50,15 @@ impl Scheduler {
     ) -> Self {
         Self {
             lanes: Lanes::new(claim.position, behind),
-            dispatcher: Dispatcher::new(services.store.clone(), routes.clone()),
-            catch_up: CatchUp::new(services.store.clone(), routes.clone()),
+            dispatcher: Dispatcher::new(services.store.log.clone(), routes.clone()),
+            catch_up: CatchUp::new(services.store.log.clone(), routes.clone()),
             publishing: Publishing::new(services.clone(), routes.clone(), sender.clone()),
             upkeep: Upkeep::new(&services, routes.clone(), sender.clone()),
-            checkpoints: Checkpoints::new(services.store.clone(), services.metrics.clone(), claim),
+            checkpoints: Checkpoints::new(
+                services.store.relay.clone(),
+                services.metrics.clone(),
+                claim,
+            ),
             next_tick: Instant::now(),
             services,
             routes,
@@ -63,7 +67,8 @@ impl Scheduler {
     }
 
     pub async fn run(mut self, mut signals: UnboundedReceiver<Signal>) {
-        let (mut heads, mut store_wait) = (self.services.store.watch_head(), StoreWait::default());
+        let (mut heads, mut store_wait) =
+            (self.services.store.log.watch_head(), StoreWait::default());
         loop {
             if let Err(TakenOver) = self.checkpoints.collect() {
                 return tracing::warn!("another replica has taken over the relay");
@@ -152,7 +157,7 @@ impl Scheduler {
             }
         }
         if let Some(positions) = self.lanes.outdated_by(head.erasures) {
-            let fresh = self.services.store.all_events_at(positions).await?;
+            let fresh = self.services.store.log.all_events_at(positions).await?;
             self.lanes.replace_events(&fresh, head.erasures);
         }
         self.dispatcher.outdate(head.erasures);

@@ -60,7 +60,7 @@ impl Upkeep {
         let earlier = std::mem::replace(&mut self.last_success_at, last_success_at);
         lanes.discount_outage(earlier, last_success_at, self.retention);
         if self.budgets_trimmed.elapsed() >= BUDGETS_TRIMMED_EVERY {
-            let before = self.store.all_turns_taken_before().await?;
+            let before = self.store.relay.all_turns_taken_before().await?;
             self.routes.budgets.of_webhooks.trim(before);
             self.budgets_trimmed = Instant::now();
         }

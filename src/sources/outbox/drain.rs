@@ -14,7 +14,7 @@ use crate::services::Services;
 use crate::sources::counts::{Counts, Outcome};
 
 const FEWEST_ROWS: usize = 64;
-const MOST_ROWS: usize = 2000;
+const MAX_ROWS: usize = 2000;
 const CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Drain {
@@ -100,7 +100,7 @@ impl Drain {
         // One, should this fail because the rows are too large to measure in time.
         let most = std::mem::replace(&mut self.rows_to_ask_for, 1);
         let rows = self.read(most).await?;
-        self.rows_to_ask_for = (2 * rows.len()).clamp(FEWEST_ROWS.min(2 * most), MOST_ROWS);
+        self.rows_to_ask_for = (2 * rows.len()).clamp(FEWEST_ROWS.min(2 * most), MAX_ROWS);
         if rows.is_empty() {
             return Ok(0);
         }

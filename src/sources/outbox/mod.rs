@@ -33,7 +33,7 @@ use crate::services::Services;
 const POLL_EVERY: Duration = Duration::from_millis(220);
 /// For a replica that does not lead.
 const LOOK_EVERY: Duration = Duration::from_secs(10);
-const AFTER_A_FAILURE: Backoff = Backoff {
+const RETRY_DELAY: Backoff = Backoff {
     first: Duration::from_millis(500),
     longest: Duration::from_secs(5),
 };
@@ -94,7 +94,7 @@ impl Worker {
             last_trouble = trouble;
             failures = if has_more.is_ok() { 0 } else { failures + 1 };
             match has_more {
-                Err(_) => sleep(AFTER_A_FAILURE.delay(failures - 1)).await,
+                Err(_) => sleep(RETRY_DELAY.delay(failures - 1)).await,
                 Ok(true) => {}
                 Ok(false) if leads => sleep_until(began + POLL_EVERY).await,
                 Ok(false) => {

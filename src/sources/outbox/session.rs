@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::config::PostgresUrl;
 use crate::store::{PostgresHosts, StoreError, postgres_tls};
 
-const FOR_A_STATEMENT: Duration = Duration::from_secs(15);
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(15);
 const FOR_CANCELLING: Duration = Duration::from_secs(2);
 
 pub struct Session {
@@ -47,7 +47,7 @@ impl Session {
             _ => self.connect().await?,
         };
         let client = &connection.client;
-        let Ok(rows) = timeout(FOR_A_STATEMENT, client.query_typed(sql, params)).await else {
+        let Ok(rows) = timeout(STATEMENT_TIMEOUT, client.query_typed(sql, params)).await else {
             // Behind a lock on the table, each try would otherwise leave one more backend waiting.
             let token = client.cancel_token();
             let _ = timeout(FOR_CANCELLING, token.cancel_query(self.tls.clone())).await;

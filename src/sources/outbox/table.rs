@@ -12,7 +12,7 @@ use crate::protocol::limits;
 /// A batch ends with the row that brings it to this size.
 const BATCH_BYTES: usize = 4 * 1024 * 1024;
 /// Longer than any name or id may be, so that one which is cut is still refused.
-const MOST_CHARS: usize = 300;
+const MAX_CHARS: usize = 300;
 
 pub struct Table {
     pub(super) session: Session,
@@ -82,11 +82,11 @@ impl Table {
         let sql = format!(
             r#"SELECT waiting.* FROM (SELECT NULL::text AS traceparent) AS absent, LATERAL (SELECT seq, nonce::text,
                 date_part('epoch', clock_timestamp()) - date_part('epoch', created_at),
-                coalesce(left(name, {MOST_CHARS}), ''), left(id::text, {MOST_CHARS}),
+                coalesce(left(name, {MAX_CHARS}), ''), left(id::text, {MAX_CHARS}),
                 to_json(coalesce("timestamp", created_at)) #>> '{{}}',
                 CASE WHEN bytes <= {largest} THEN to_json(principals)::text END,
                 CASE WHEN bytes <= {largest} THEN coalesce(data::text, 'null') END,
-                left(traceparent::text, {MOST_CHARS})
+                left(traceparent::text, {MAX_CHARS})
             FROM (
                 SELECT *, sum(bytes) OVER (ORDER BY seq) - bytes AS bytes_before
                 FROM (
@@ -180,14 +180,10 @@ fn columns<'a>(keys: impl Iterator<Item = &'a RowKey>) -> (Vec<i64>, Vec<&'a str
 
 /// A reason may quote a key of the payload. A NUL, or a letter that the database's encoding lacks, would fail the batch.
 fn storable(reason: &str) -> String {
-    const MOST_REASON_CHARS: usize = 1000;
+    const MAX_REASON_CHARS: usize = 1000;
     let escaped = |c: char| match c == ' ' || c.is_ascii_graphic() {
         true => c.to_string(),
         false => c.escape_unicode().to_string(),
     };
-    reason
-        .chars()
-        .take(MOST_REASON_CHARS)
-        .map(escaped)
-        .collect()
+    reason.chars().take(MAX_REASON_CHARS).map(escaped).collect()
 }

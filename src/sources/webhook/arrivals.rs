@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use crate::http::{BodyBudget, BodyError, Share, is_compressed};
 use crate::protocol::limits;
 
-const MOST_AT_ONCE: usize = 1024;
+const MAX_AT_ONCE: usize = 1024;
 /// Nearly every webhook is smaller, and does not wait behind the few that are not.
 pub const USUAL_BYTES: usize = limits::EVENT_REQUEST_BYTES;
 
@@ -39,7 +39,7 @@ impl Arrivals {
         Self {
             usual: BodyBudget::new(limits::USUAL_WEBHOOKS_BYTES, USUAL_BYTES),
             large: BodyBudget::new(limits::LARGE_WEBHOOKS_BYTES, limits::UNTRIMMED_BYTES),
-            places: (connections / 4).clamp(1, MOST_AT_ONCE),
+            places: (connections / 4).clamp(1, MAX_AT_ONCE),
             entered: AtomicU64::new(0),
             reading: Mutex::default(),
             timeout,

@@ -202,7 +202,7 @@ impl Endpoint {
 
     async fn as_repeat(&self, name: &str, id: &str) -> Result<Option<Appended>, Failure> {
         let (store, duplicate) = (&self.services.store, true);
-        let id = store.accepted_id(name, id, &self.origin()).await?;
+        let id = store.log.accepted_id(name, id, &self.origin()).await?;
         Ok(id.map(|id| Appended { id, duplicate }))
     }
 

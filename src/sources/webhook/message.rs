@@ -17,7 +17,7 @@ use crate::store::Origin;
 use crate::text;
 
 /// Several lists in one template multiply.
-const MOST_VALUES: usize = 10_000;
+const MAX_VALUES: usize = 10_000;
 
 /// The event is read before it is known whether the source may publish it, so its faults wait here.
 pub struct Message {
@@ -100,7 +100,7 @@ impl Request<'_> {
         // Where the request names nobody, the event is for nobody, and never for everybody.
         let principals = source.principals.as_ref().map(|template| {
             let all = self.all(template).ok_or_else(|| {
-                Refusal::too_large(format!("a webhook names at most {MOST_VALUES} principals"))
+                Refusal::too_large(format!("a webhook names at most {MAX_VALUES} principals"))
             });
             envelope::checked_principals(all?)
         });
@@ -145,7 +145,7 @@ impl Request<'_> {
                 Part::Text(text) => vec![text.clone()],
                 Part::Placeholder(placeholder) => self.values(placeholder)?,
             };
-            if texts.len() * values.len() > MOST_VALUES {
+            if texts.len() * values.len() > MAX_VALUES {
                 return None;
             }
             let continued = |start| values.iter().map(move |value| format!("{start}{value}"));
@@ -158,8 +158,8 @@ impl Request<'_> {
         let mut values = Vec::new();
         let mut gather = |json: &RawValue| {
             let items = serde_json::from_str(json.get()).unwrap_or_else(|_| vec![json]);
-            values.extend(items.into_iter().filter_map(scalar).take(MOST_VALUES + 1));
-            values.len() > MOST_VALUES
+            values.extend(items.into_iter().filter_map(scalar).take(MAX_VALUES + 1));
+            values.len() > MAX_VALUES
         };
         let are_too_many = match placeholder {
             Placeholder::Field(path) => {

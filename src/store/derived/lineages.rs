@@ -4,7 +4,7 @@ use crate::protocol::Position;
 use crate::store::columns::{Columns, columns, select, sql};
 use crate::store::row::params;
 use crate::store::transaction::Transaction;
-use crate::store::{Result, Store};
+use crate::store::{DerivedStore, Result};
 
 /// What a derived event stands for: `events` of one key, from `oldest` to `newest`.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ columns!(Lineage {
     events
 });
 
-impl Store {
+impl DerivedStore {
     pub async fn lineage_at(&self, derived: Position) -> Result<Option<Lineage>> {
         let sql = select!(Lineage, "FROM lineages WHERE position = ?1");
         self.shared.database.first(sql, params![derived]).await

@@ -11,7 +11,7 @@ use crate::clock::Timestamp;
 use crate::protocol::{Event, Position, ids};
 use crate::store::database::{Durability, Statement};
 use crate::store::row::{Row, params};
-use crate::store::{Head, NewEvent, Origin, Result, Store, append, head};
+use crate::store::{DerivedStore, Head, NewEvent, Origin, Result, append, head};
 
 /// One step of one series.
 pub struct Progress<State> {
@@ -45,7 +45,7 @@ pub struct DerivedEvent {
     pub erasures: i64,
 }
 
-impl Store {
+impl DerivedStore {
     /// The head, and a time before which no later event is accepted, as far as the replicas' clocks agree.
     pub async fn present(&self) -> Result<(Head, Timestamp)> {
         // An append reads the clock while it holds the head, so one that this head lacks reads it later than this.
@@ -100,7 +100,9 @@ impl Store {
             let each_lineage = step.events.iter().map(|one| one.lineage);
             lineages::insert(
                 &mut transaction,
-                (head.newest.position + 1..).zip(each_lineage),
+                (1..)
+                    .map(|count| head.newest.position + count)
+                    .zip(each_lineage),
             );
             events.extend(number(
                 step.events,

@@ -4,9 +4,9 @@ use crate::clock::Timestamp;
 use crate::protocol::Position;
 use crate::store::database::Durability;
 use crate::store::row::params;
-use crate::store::{Result, Shared, Store};
+use crate::store::{DerivedStore, Result, Shared};
 
-impl Store {
+impl DerivedStore {
     /// How far the events from before `cutoff` may go: not past one that is unread, or in an open window.
     pub(in crate::store) async fn unneeded_through(&self, cutoff: Timestamp) -> Result<Position> {
         // One statement, since a step turns unread events into windows.
@@ -25,13 +25,13 @@ impl Store {
     pub(in crate::store) async fn trim_derived(&self, floor: Position) -> Result<()> {
         let lineages = "DELETE FROM lineages WHERE position IN \
                         (SELECT position FROM lineages WHERE position <= ?1 ORDER BY position LIMIT ?2) RETURNING position";
-        self.delete_in_steps(lineages, floor.into()).await?;
+        self.shared.delete_in_steps(lineages, floor.into()).await?;
         let database = &self.shared.database;
         let dropped = "SELECT id FROM series WHERE stage = 'dropped'";
         for id in database.all::<i64>(dropped, params![]).await? {
             let windows = "DELETE FROM windows WHERE series = ?1 AND key IN \
                            (SELECT key FROM windows WHERE series = ?1 LIMIT ?2) RETURNING series";
-            self.delete_in_steps(windows, id.into()).await?;
+            self.shared.delete_in_steps(windows, id.into()).await?;
             let spent = "DELETE FROM series WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM lineages WHERE lineages.series = ?1)";
             database
                 .execute(Durability::Deferred, spent, params![id])

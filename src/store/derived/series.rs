@@ -6,7 +6,7 @@ use crate::protocol::Position;
 use crate::store::columns::{Columns, columns, select, sql};
 use crate::store::database::Durability;
 use crate::store::row::{Json, Word, params};
-use crate::store::{Edit, Result, Store};
+use crate::store::{DerivedStore, Edit, Result};
 
 /// One derived type under one source, key and rule.
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ columns!(Series {
     version
 });
 
-impl Store {
+impl DerivedStore {
     /// Oldest first.
     pub async fn series_of(&self, name: &str) -> Result<Vec<Series>> {
         let sql = select!(Series, "FROM series WHERE name = ?1 ORDER BY id");
@@ -70,7 +70,7 @@ impl Store {
 
     /// Retires `old` for a series that begins before its oldest open window.
     /// Does nothing if `old` has moved on, or another catalog is in force.
-    pub async fn succeed(
+    pub async fn replace_series(
         &self,
         old: &Series,
         derivation: &Derivation,
@@ -81,7 +81,7 @@ impl Store {
         let oldest: Option<Position> = self.shared.database.one(oldest, params![old.id]).await?;
         let position = oldest.map_or(old.position, |oldest| old.position.min(oldest - 1));
 
-        let mut edit = self.edit().await?;
+        let mut edit = self.shared.edit().await?;
         let retire = "UPDATE series SET stage = 'retired', retired_at = ?3 \
                       WHERE id = ?1 AND version = ?2 AND stage = 'current' RETURNING id";
         let values = params![old.id, old.version, edit.head.newest.accepted_at];
@@ -105,7 +105,7 @@ impl Store {
         derivation: &Derivation,
         catalog_revision: i64,
     ) -> Result<()> {
-        let mut edit = self.edit().await?;
+        let mut edit = self.shared.edit().await?;
         if edit.head.catalog_revision != catalog_revision {
             return Ok(());
         }
@@ -119,7 +119,7 @@ impl Store {
     pub async fn pin_allowed_sources(&self) -> Result<()> {
         let mut current = self.all_series().await?;
         current.retain(|one| one.stage == SeriesStage::Current);
-        let mut edit = self.edit().await?;
+        let mut edit = self.shared.edit().await?;
         let pin = "UPDATE subscriptions SET allowed_sources = ?2 WHERE name = ?1 AND allowed_sources IS NULL";
         let each = current
             .iter()

@@ -9,7 +9,7 @@ use crate::store::columns::{Columns, columns, select, sql};
 use crate::store::database::Statement;
 use crate::store::row::{Datum, FromRow, Json, Row, corrupt, params};
 use crate::store::transaction::Transaction;
-use crate::store::{Result, Store};
+use crate::store::{DerivedStore, Result};
 
 /// The state of one key.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +29,7 @@ columns!(StoredWindow<State> { key, due_at, newest, oldest, state: Json });
 pub(super) const NEXT_DUE: &str =
     "SELECT (SELECT due_at FROM windows WHERE series = ?1 ORDER BY due_at LIMIT 1)";
 
-impl Store {
+impl DerivedStore {
     /// Of those keys that have one.
     pub async fn windows_at<State: DeserializeOwned>(
         &self,

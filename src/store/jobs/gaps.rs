@@ -1,11 +1,12 @@
 //! The one `gap` that a subscriber is owed for a run of losses, until it is handed over and the ledger follows it.
 
 use crate::clock::Timestamp;
+use crate::protocol::Tenant;
 use crate::protocol::ids::{self, Life};
 use crate::store::database::Durability;
 use crate::store::row::{FromRow, Row, params};
 use crate::store::transaction::Transaction;
-use crate::store::{Result, Store, Webhook, ledger};
+use crate::store::{JobStore, Result, Shared, Webhook, ledger};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gap {
@@ -28,18 +29,20 @@ macro_rules! open_gap {
     };
 }
 
-impl Store {
+impl Shared {
     /// Until its callback is seen to accept one.
-    pub(in crate::store) async fn owes_gap(&self, life: Life) -> Result<bool> {
+    pub async fn owes_gap(&self, life: Life) -> Result<bool> {
         let sql = concat!(
             "SELECT life FROM gaps WHERE life = ?1 UNION ALL SELECT life ",
             open_gap!("?1")
         );
-        let found = self.shared.database.first::<()>(sql, params![life]);
+        let found = self.database.first::<()>(sql, params![life]);
         Ok(found.await?.is_some())
     }
+}
 
-    pub async fn gaps_due(&self, tenant: &str) -> Result<Vec<Gap>> {
+impl JobStore {
+    pub async fn gaps_due(&self, tenant: &Tenant) -> Result<Vec<Gap>> {
         let sql = concat!(
             "SELECT life, nonce, first_lost_at, last_lost_at, (SELECT COUNT(*) ",
             open_gap!("gaps.life"),

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::gaps;
 use crate::clock::Timestamp;
 use crate::metrics::Metrics;
-use crate::protocol::Position;
+use crate::protocol::{Position, Tenant};
 use crate::store::columns::{Columns, columns, select, sql};
 use crate::store::row::{Word, params};
 use crate::store::transaction::Transaction;
-use crate::store::{Lane, Result, Store};
+use crate::store::{JobStore, Lane, Result};
 
 /// The events from `first` to `last` that one lane was owed.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,9 +65,9 @@ impl Loss {
             cause => metrics.given_up(cause.label(), self.events),
         }
         tracing::warn!(
-            tenant = &**self.lane.tenant(),
+            tenant = self.lane.tenant().as_str(),
             events = self.events,
-            position = self.first,
+            position = self.first.0,
             cause = self.cause.sentence(),
             "gave up events"
         );
@@ -128,8 +128,8 @@ impl LossCause {
 
 columns!(Loss { lane, first as "first_position", last as "last_position", events, cause: Word } default { is_told });
 
-impl Store {
-    pub async fn losses_at(&self, tenant: &str, position: Position) -> Result<Vec<Loss>> {
+impl JobStore {
+    pub async fn losses_at(&self, tenant: &Tenant, position: Position) -> Result<Vec<Loss>> {
         let sql = select!(
             Loss,
             "FROM losses WHERE tenant = ?1 AND first_position <= ?2 AND last_position >= ?2"

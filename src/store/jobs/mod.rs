@@ -15,17 +15,17 @@ use std::time::Duration;
 
 use super::database::Durability;
 use super::row::params;
-use super::{Edit, Head, Lane, Reason, Result, Store, Subscription};
+use super::{Edit, Head, JobStore, Lane, Reason, Result, Subscription};
 use crate::clock::Timestamp;
-use crate::protocol::Position;
 use crate::protocol::ids::Life;
+use crate::protocol::{Position, Tenant};
 
 /// Of a job whose subscription cannot be sent to. A refresh or a new catalog ends it sooner.
 const WHILE_BLOCKED: Duration = Duration::from_mins(15);
 /// No job waits longer than the retry window and this.
 const MAX_PAUSE: Duration = Duration::from_mins(16);
 
-impl Store {
+impl JobStore {
     /// Makes due the jobs that were postponed by a clock which has since been set back.
     pub async fn bring_jobs_forward(&self, window: Duration) -> Result<()> {
         let (database, now) = (&self.shared.database, self.shared.clock.now());
@@ -54,7 +54,7 @@ impl Store {
     }
 
     /// Those with a parked publish, a retry, a recovery or a gap. Probes and repeats take no turns.
-    pub async fn tenants_with_jobs_due(&self, by: Timestamp) -> Result<Vec<String>> {
+    pub async fn tenants_with_jobs_due(&self, by: Timestamp) -> Result<Vec<Tenant>> {
         let sql = "SELECT tenant FROM parked_publishes WHERE due_at <= ?1 \
                    UNION SELECT tenant FROM callbacks WHERE due_at <= ?1 AND batch > 0 \
                    UNION SELECT tenant FROM subscriptions WHERE life IN \

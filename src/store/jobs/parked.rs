@@ -2,12 +2,12 @@
 
 use super::{Loss, LossCause, losses};
 use crate::clock::Timestamp;
-use crate::protocol::Position;
+use crate::protocol::{Position, Tenant};
 use crate::store::columns::{Columns, columns, insert, select};
 use crate::store::database::Durability;
 use crate::store::row::params;
 use crate::store::transaction::Transaction;
-use crate::store::{Lane, Records, Result, Store};
+use crate::store::{JobStore, Lane, Records, Result};
 
 const DISCARDS_PER_STEP: usize = 200;
 pub(super) const MAKE_ALL_DUE: &str =
@@ -52,7 +52,7 @@ impl Parked {
     }
 }
 
-impl Store {
+impl JobStore {
     /// Oldest event first.
     pub async fn parked(&self, limit: usize) -> Result<Vec<Parked>> {
         let sql = select!(
@@ -62,7 +62,7 @@ impl Store {
         self.shared.database.all(sql, params![limit]).await
     }
 
-    pub async fn parked_at(&self, tenant: &str, position: Position) -> Result<Vec<Parked>> {
+    pub async fn parked_at(&self, tenant: &Tenant, position: Position) -> Result<Vec<Parked>> {
         let sql = select!(
             Parked,
             "FROM parked_publishes WHERE position = ?2 AND tenant = ?1"
@@ -73,7 +73,7 @@ impl Store {
             .await
     }
 
-    pub async fn parked_due(&self, tenant: &str, limit: usize) -> Result<Vec<Parked>> {
+    pub async fn parked_due(&self, tenant: &Tenant, limit: usize) -> Result<Vec<Parked>> {
         let sql = select!(
             Parked,
             "FROM parked_publishes WHERE tenant = ?1 AND due_at <= ?2 ORDER BY due_at, position LIMIT ?3"
@@ -119,7 +119,7 @@ impl Store {
     /// Gives up some of what was parked by `cutoff`, of one tenant or of all. None is left when this gives none.
     pub async fn discard_some_parked(
         &self,
-        tenant: Option<&str>,
+        tenant: Option<&Tenant>,
         cutoff: Timestamp,
     ) -> Result<Vec<Loss>> {
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;

@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use super::WebhookKind;
 use crate::clock::Timestamp;
-use crate::protocol::Identity;
 use crate::protocol::ids::{self, Life};
+use crate::protocol::{Identity, Tenant};
 use crate::store::columns::{Columns, columns, sql};
-use crate::store::row::params;
-use crate::store::{Result, Store, Subscription};
+use crate::store::row::{Word, params};
+use crate::store::{EndReason, LedgerStore, Result};
 
 #[derive(Clone, Debug)]
 pub struct Addressee {
     pub life: Life,
-    pub tenant: Arc<str>,
+    pub tenant: Tenant,
     subscription_id: String,
     destination_id: String,
     /// When its destination was deleted, which drops what Outpost had queued.
     pub deleted_at: Option<Timestamp>,
-    end_reason: Option<String>,
+    end_reason: Option<EndReason>,
     pub identity: Arc<Identity>,
     pub name: String,
 }
@@ -28,7 +28,7 @@ columns!(Addressee {
     subscription_id as "id",
     destination_id,
     deleted_at as "CASE WHEN stage = 'deleted' THEN stage_at END",
-    end_reason,
+    end_reason: Word,
     identity,
     name,
 });
@@ -44,15 +44,15 @@ impl Addressee {
     }
 
     pub fn has_lapsed(&self) -> bool {
-        self.end_reason.as_deref() == Some(Subscription::LAPSED)
+        self.end_reason == Some(EndReason::Lapsed)
     }
 
     pub fn is_erased(&self) -> bool {
-        self.end_reason.as_deref() == Some(Subscription::ERASED)
+        self.end_reason == Some(EndReason::Erased)
     }
 }
 
-impl Store {
+impl LedgerStore {
     /// A life that the store has forgotten is left out.
     pub async fn addressees(&self, lives: &[Life]) -> Result<Vec<Addressee>> {
         let sql = sql!(

@@ -1,19 +1,18 @@
 //! What the ledger has seen of one subscription's callback.
 
-use std::sync::Arc;
-
 use super::Answered;
 use crate::clock::Timestamp;
+use crate::protocol::Tenant;
 use crate::protocol::ids::Life;
 use crate::store::columns::{Columns, columns, select};
 use crate::store::database::Durability;
 use crate::store::row::{Datum, FromRow, Row, params};
-use crate::store::{Lane, Result, Store};
+use crate::store::{Lane, LedgerStore, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Callback {
     pub life: Life,
-    pub tenant: Arc<str>,
+    pub tenant: Tenant,
     pub last_attempt: Option<LastAttempt>,
     /// These two are by Outpost's clock.
     pub succeeded_at: Option<Timestamp>,
@@ -85,7 +84,7 @@ pub(super) fn by_life() -> &'static str {
 }
 
 impl Callback {
-    pub fn new(life: Life, tenant: Arc<str>) -> Self {
+    pub fn new(life: Life, tenant: Tenant) -> Self {
         Self {
             last_attempt: None,
             succeeded_at: None,
@@ -106,7 +105,7 @@ impl Callback {
     }
 }
 
-impl Store {
+impl LedgerStore {
     /// In order. A life that has had no attempt is left out.
     pub async fn callbacks(&self, lives: &[Life]) -> Result<Vec<Callback>> {
         let each = lives.iter().map(|&life| params![life]).collect();
@@ -114,7 +113,7 @@ impl Store {
     }
 
     /// The tenant's callbacks that are back, and may be given more of what they missed.
-    pub async fn recoveries_due(&self, tenant: &str) -> Result<Vec<Callback>> {
+    pub async fn recoveries_due(&self, tenant: &Tenant) -> Result<Vec<Callback>> {
         let sql = select!(
             Callback,
             "FROM callbacks WHERE due_at <= ?2 AND tenant = ?1 AND batch > 0 ORDER BY due_at"

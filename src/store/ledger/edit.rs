@@ -11,7 +11,7 @@ use crate::store::database::{Durability, Statement};
 use crate::store::jobs::{insert_losses, owe_gap};
 use crate::store::row::{FromRow, Row, params};
 use crate::store::transaction::Transaction;
-use crate::store::{Loss, Result, Shared, Store, activity};
+use crate::store::{LedgerStore, Loss, Result, Shared, activity};
 
 /// Transactions run one at a time, so the rows stay as this read them. Keep it short: every publisher waits.
 pub struct LedgerEdit {
@@ -19,7 +19,7 @@ pub struct LedgerEdit {
     transaction: Transaction,
 }
 
-impl Store {
+impl LedgerStore {
     pub async fn edit_ledger(&self) -> Result<LedgerEdit> {
         Ok(LedgerEdit {
             transaction: self.shared.database.begin(Durability::Deferred).await?,

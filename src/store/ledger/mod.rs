@@ -21,10 +21,10 @@ use super::database::Durability;
 use super::retention::ROWS_PER_STEP;
 use super::row::{Word, params};
 use super::transaction::Transaction;
-use super::{Result, Span, Store};
+use super::{LedgerStore, Result, Span};
 use crate::clock::Timestamp;
-use crate::protocol::Position;
 use crate::protocol::ids::Life;
+use crate::protocol::{Position, Tenant};
 
 const DELETE: &str = "DELETE FROM webhooks WHERE position = ?1 AND life = ?2 AND webhook_id = ?3";
 const LARGE_COUNT: usize = 2000;
@@ -32,7 +32,7 @@ const LARGE_COUNT_LASTS: Duration = Duration::from_secs(5);
 
 pub type Counts = Vec<(WebhookState, usize)>;
 
-impl Store {
+impl LedgerStore {
     /// For a publish that no checkpoint covers.
     pub async fn record_webhooks(&self, webhooks: &[Webhook]) -> Result<()> {
         let mut transaction = self.shared.database.begin(Durability::Synced).await?;
@@ -81,7 +81,7 @@ impl Store {
         self.shared.database.all(sql, values).await
     }
 
-    pub async fn retries_due(&self, tenant: &str, limit: usize) -> Result<Vec<Webhook>> {
+    pub async fn retries_due(&self, tenant: &Tenant, limit: usize) -> Result<Vec<Webhook>> {
         let sql = select!(
             Webhook,
             "FROM webhooks WHERE step IS NOT NULL AND step = 'retry' AND due_at <= ?2 \
@@ -193,10 +193,13 @@ impl Store {
         let of_events = "DELETE FROM webhooks WHERE (position, life, webhook_id) IN (SELECT position, life, webhook_id \
                          FROM webhooks AS trimmed WHERE position > 0 AND position <= ?1 AND step IS NULL \
                          AND NOT EXISTS (SELECT 1 FROM events WHERE position = trimmed.position) LIMIT ?2) RETURNING life";
-        self.delete_in_steps(of_events, floor.into()).await?;
+        self.shared.delete_in_steps(of_events, floor.into()).await?;
         let others = "DELETE FROM webhooks WHERE (position, life, webhook_id) IN (SELECT position, life, webhook_id \
                       FROM webhooks WHERE position = 0 AND step IS NULL AND sent_at < ?1 LIMIT ?2) RETURNING life";
-        self.delete_in_steps(others, cutoff.into()).await.map(drop)
+        self.shared
+            .delete_in_steps(others, cutoff.into())
+            .await
+            .map(drop)
     }
 }
 

@@ -160,7 +160,7 @@ impl FromRow for Step {
 }
 
 impl Webhook {
-    pub const NO_EVENT: Position = 0;
+    pub const NO_EVENT: Position = Position::START;
 
     pub fn handed_over(
         key: WebhookKey,

@@ -14,7 +14,7 @@ use crate::store::database::unavailable;
 
 /// These two apply unless the URL has a `connect_timeout`.
 const FOR_TCP: Duration = Duration::from_secs(2);
-const FOR_A_SESSION: Duration = Duration::from_secs(5);
+const SESSION_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Hosts {
     configs: Vec<Config>,
@@ -26,7 +26,7 @@ pub struct Hosts {
 
 impl Hosts {
     pub fn new(url: &PostgresUrl) -> Self {
-        let (mut configs, mut patience, mut first) = (url.hosts.clone(), FOR_A_SESSION, 0);
+        let (mut configs, mut patience, mut first) = (url.hosts.clone(), SESSION_TIMEOUT, 0);
         for config in &mut configs {
             // A standby would grant advisory locks of its own.
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);

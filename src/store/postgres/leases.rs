@@ -15,7 +15,7 @@ use crate::store::database::closed;
 use crate::store::{Lease, Result};
 
 /// Postgres has room for a few thousand locks in all.
-const MOST_AT_ONCE: usize = 256;
+const MAX_AT_ONCE: usize = 256;
 
 pub struct Leases {
     connector: Arc<Connector>,
@@ -37,7 +37,7 @@ impl Leases {
         Self {
             connector,
             latest: Mutex::new((Err(closed()), Instant::now())),
-            room: Arc::new(Semaphore::new(MOST_AT_ONCE)),
+            room: Arc::new(Semaphore::new(MAX_AT_ONCE)),
             closed: CancellationToken::new(),
         }
     }

@@ -70,7 +70,7 @@ impl SelectorIndex {
     ) -> Position {
         let keys = self.keys_of(identity, name, arguments);
         let candidates = keys.flat_map(|key| self.under(&key).iter().rev());
-        candidates.fold(0, |last, one| {
+        candidates.fold(Position::START, |last, one| {
             let is_later = one.position > last && one.selector.selects(identity, name, arguments);
             if is_later { one.position } else { last }
         })
@@ -190,7 +190,7 @@ mod tests {
         fn it_finds_what_trying_each_would(selectors in prop::collection::vec(selector(), 0..8), caller in selector()) {
             let mut index = SelectorIndex::default();
             for (number, selector) in (0..).zip(selectors.clone()) {
-                index.insert(Arc::new(Revocation { number, position: number * 3 % 8, selector, ..Revocation::default() }));
+                index.insert(Arc::new(Revocation { number, position: Position(number * 3 % 8), selector, ..Revocation::default() }));
             }
             let identity = Identity { principal: caller.principal.map(Into::into), claims: caller.claims, ..Identity::default() };
             let name = TypeName { own: "a", sources: caller.name.as_slice(), has_several: false };
@@ -199,7 +199,7 @@ mod tests {
             prop_assert_eq!(found.map(|one| one.number as usize), expected);
             let selecting = (0..).zip(&selectors).filter(|(_, one)| one.selects(&identity, name, &caller.arguments));
             let last = selecting.map(|(number, _)| number * 3 % 8).max().unwrap_or(0);
-            prop_assert_eq!(index.last_position(&identity, name, &caller.arguments), last);
+            prop_assert_eq!(index.last_position(&identity, name, &caller.arguments).0, last);
         }
     }
 }

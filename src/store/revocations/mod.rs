@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{Columns, columns, insert, select, sql};
 use super::row::{Json, Word, params};
-use super::{Edit, Head, Result, Store};
+use super::{Edit, Head, Result, RevocationStore};
 use crate::clock::Timestamp;
 use crate::protocol::{EventsError, Position, ids};
 
@@ -91,7 +91,7 @@ impl Revocation {
     }
 }
 
-impl Store {
+impl RevocationStore {
     /// Reads them as of `head` or later.
     pub async fn consult<T>(&self, head: &Head, read: impl Fn(&Revocations) -> T) -> Result<T> {
         let (shared, mut wanted) = (&self.shared, head.revocation);
@@ -101,7 +101,7 @@ impl Store {
                 known if known.through() >= wanted => return Ok(read(known)),
                 known => known.through(),
             };
-            let stored = self.head().await?.revocation;
+            let stored = self.log.head().await?.revocation;
             let newer = shared.database.all(select_after(), params![after]).await?;
             shared.revocations.write().add(after, newer, stored);
             wanted = wanted.min(stored);
@@ -110,7 +110,7 @@ impl Store {
 
     /// Those that are in force, newest first.
     pub async fn blocks(&self) -> Result<Vec<Arc<Revocation>>> {
-        let (head, now) = (self.head().await?, self.shared.clock.now());
+        let (head, now) = (self.log.head().await?, self.shared.clock.now());
         let mut blocks = self.consult(&head, Revocations::blocks).await?;
         blocks.retain(|block| !block.has_expired(now));
         Ok(blocks)
@@ -123,12 +123,12 @@ impl Store {
 
     /// Each as of the moment that it expired.
     pub async fn lift_expired_blocks(&self) -> Result<()> {
-        let (now, head) = (self.shared.clock.now(), self.head().await?);
+        let (now, head) = (self.shared.clock.now(), self.log.head().await?);
         for block in self.consult(&head, Revocations::blocks).await? {
             if let (Some(id), Some(end)) = (&block.block, block.expires_at)
                 && end <= now
             {
-                let last_hidden = self.last_before(&head, head.floor, end).await?;
+                let last_hidden = self.log.last_before(&head, head.floor, end).await?;
                 // Otherwise the clock has been set back, and the log's times tell nothing.
                 let last_hidden = Some(last_hidden.position).filter(|&last| last >= block.position);
                 self.lift(id, last_hidden.unwrap_or(Position::MAX)).await?;
@@ -138,7 +138,7 @@ impl Store {
     }
 
     async fn lift(&self, id: &str, hides_through: Position) -> Result<bool> {
-        let mut edit = self.edit().await?;
+        let mut edit = self.shared.edit().await?;
         let delete = sql!(
             "DELETE FROM revocations WHERE kind = 'block' AND block = ?1 RETURNING {}",
             Revocation::names()

@@ -13,7 +13,7 @@ const MIB: u64 = 1024 * 1024;
 const WAL_BYTES: u64 = 4 * MIB;
 const PAGES_PER_STEP: u64 = 256;
 /// `VACUUM` rewrites what is left while publishers wait.
-const MOST_TO_REWRITE: u64 = 16 * MIB;
+const MAX_VACUUM_BYTES: u64 = 16 * MIB;
 
 impl Sqlite {
     pub(super) async fn check_room_for(&self, bytes: usize) -> Result<()> {
@@ -84,7 +84,7 @@ fn shrink_step(connection: &Connection, path: &Path, has_begun: bool) -> rusqlit
         return Ok(true);
     }
     // A file of format 1 can shrink only by being rewritten, which also makes it incremental.
-    if is_wasteful && whole - unused <= MOST_TO_REWRITE.min(available / 2) {
+    if is_wasteful && whole - unused <= MAX_VACUUM_BYTES.min(available / 2) {
         connection.execute_batch("VACUUM")?;
     }
     connection.pragma(None, "wal_checkpoint", "TRUNCATE", |_| Ok(()))?;

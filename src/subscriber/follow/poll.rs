@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::progress::{LONGEST_WAIT, Progress};
+use super::progress::{MAX_WAIT, Progress};
 use crate::subscriber::{Batch, Client};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(5);
@@ -35,7 +35,7 @@ fn interval(batch: &Batch, asked_from: Option<&str>) -> Duration {
     if !batch.has_more {
         let asked = batch.next_poll_ms.map(Duration::from_millis);
         let interval = asked.unwrap_or(DEFAULT_INTERVAL);
-        interval.clamp(SHORTEST_INTERVAL, LONGEST_WAIT)
+        interval.clamp(SHORTEST_INTERVAL, MAX_WAIT)
     } else if batch.cursor.is_some() && batch.cursor.as_deref() != asked_from {
         Duration::ZERO
     } else {

@@ -11,7 +11,7 @@ const RETRIES: Backoff = Backoff {
     longest: Duration::from_secs(30),
 };
 /// Bounds any wait that a server asks for.
-pub const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
+pub const MAX_WAIT: Duration = Duration::from_secs(60 * 60);
 
 pub struct Progress {
     subscription: Subscription,
@@ -113,7 +113,7 @@ impl Progress {
     pub fn failed(&mut self, cause: ClientError) -> Duration {
         let asked = cause.retry_after();
         let backoff = RETRIES.delay(self.failures);
-        let after = asked.unwrap_or_default().clamp(backoff, LONGEST_WAIT);
+        let after = asked.unwrap_or_default().clamp(backoff, MAX_WAIT);
         self.failures = self.failures.saturating_add(1);
         if cause.is_transient() && (self.started || asked.is_some()) {
             self.report(Update::Retrying { cause, after });
@@ -199,7 +199,7 @@ mod tests {
     #[test]
     fn a_request_to_wait_is_honoured_within_bounds() {
         let minute = Duration::from_secs(60);
-        for (asked, expected) in [(minute, minute), (Duration::MAX, LONGEST_WAIT)] {
+        for (asked, expected) in [(minute, minute), (Duration::MAX, MAX_WAIT)] {
             let busy = ClientError::Http {
                 status: StatusCode::TOO_MANY_REQUESTS,
                 retry_after: Some(asked),

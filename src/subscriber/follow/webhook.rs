@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{
     Update,
-    progress::{LONGEST_WAIT, Progress},
+    progress::{MAX_WAIT, Progress},
 };
 use crate::subscriber::{
     Callback, Client, ClientError, Delivery, ErrorKind, Grant, Receiver, Subscription,
@@ -124,9 +124,9 @@ fn forward(delivery: Delivery, progress: &mut Progress) {
 
 /// Half of the grant, which leaves the other half for retries.
 fn refresh_in(refresh_before: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Duration {
-    refresh_before.map_or(LONGEST_WAIT, |end| {
+    refresh_before.map_or(MAX_WAIT, |end| {
         let left = (end - now).to_std().unwrap_or_default();
-        (left / 2).clamp(SHORTEST_REFRESH, LONGEST_WAIT)
+        (left / 2).clamp(SHORTEST_REFRESH, MAX_WAIT)
     })
 }
 
@@ -142,7 +142,7 @@ mod tests {
         let after = |seconds| refresh_in(Some(now + TimeDelta::seconds(seconds)), now);
         assert_eq!(after(60), Duration::from_secs(30));
         assert_eq!(after(-60), SHORTEST_REFRESH);
-        assert_eq!(after(86_400), LONGEST_WAIT);
-        assert_eq!(refresh_in(None, now), LONGEST_WAIT);
+        assert_eq!(after(86_400), MAX_WAIT);
+        assert_eq!(refresh_in(None, now), MAX_WAIT);
     }
 }

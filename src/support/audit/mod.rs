@@ -23,7 +23,7 @@ pub const ERASED: &str = "(erased)";
 const ENTRIES_PER_READ: usize = 1000;
 /// A second click waits this often for the first one's outcome.
 const LOOKS_AT_A_TWIN: usize = 150;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Who asks for a change.
 #[derive(Clone)]
@@ -78,7 +78,7 @@ pub async fn record<T>(
     let (outcome, result) = match &changed {
         Ok(value) => (AuditOutcome::Done, result_of(value)),
         Err(error) if error.status().is_client_error() => {
-            store.delete_audit_entry(entry.number).await.ok();
+            store.audit.delete_audit_entry(entry.number).await.ok();
             return changed;
         }
         Err(_) => (AuditOutcome::Failed, Value::Null),
@@ -88,7 +88,7 @@ pub async fn record<T>(
         (entry.details).extend(without_nulls(json!({ "result": result })));
     };
     // As stored, since an erasure may have edited it. One that cannot be finished has its outcome in the log.
-    let stored = store.edit_audit_entry(entry.number, finish).await;
+    let stored = store.audit.edit_audit_entry(entry.number, finish).await;
     let details = stored.ok().flatten().map(|stored| stored.details);
     let (outcome, details) = (in_words(outcome), Value::from(details));
     tracing::info!(actor = entry.actor, action, outcome, %details, "audit");
@@ -97,11 +97,11 @@ pub async fn record<T>(
 
 async fn begin(store: &Store, request: &str, entry: &mut AuditEntry) -> Result<(), SupportError> {
     for _ in 0..LOOKS_AT_A_TWIN {
-        match store.add_audit_entry(request, entry).await? {
+        match store.audit.add_audit_entry(request, entry).await? {
             None => return Ok(()),
             Some(AuditOutcome::Done) => return Err(SupportError::AlreadyDone),
             Some(AuditOutcome::Failed) => break,
-            Some(AuditOutcome::Unfinished) => tokio::time::sleep(BETWEEN_LOOKS).await,
+            Some(AuditOutcome::Unfinished) => tokio::time::sleep(LOOK_INTERVAL).await,
         }
     }
     let detail =
@@ -126,7 +126,7 @@ pub async fn list(
         .map_or(Ok(i64::MAX), str::parse)
         .map_err(|_| bad_next())?;
     let limit = page_size(limit)?;
-    let mut audit = store.audit_before(before, limit + 1).await?;
+    let mut audit = store.audit.audit_before(before, limit + 1).await?;
     let has_more = audit.len() > limit;
     audit.truncate(limit);
     let next = audit
@@ -140,7 +140,7 @@ pub async fn list(
 pub(super) async fn erase(store: &Store, principals: &BTreeSet<String>) -> Result<(), StoreError> {
     let mut before = i64::MAX;
     loop {
-        let entries = store.audit_before(before, ENTRIES_PER_READ).await?;
+        let entries = store.audit.audit_before(before, ENTRIES_PER_READ).await?;
         if entries.is_empty() {
             return Ok(());
         }
@@ -150,7 +150,7 @@ pub(super) async fn erase(store: &Store, principals: &BTreeSet<String>) -> Resul
                 let edit = |entry: &mut AuditEntry| {
                     take_out(principals, entry);
                 };
-                store.edit_audit_entry(entry.number, edit).await?;
+                store.audit.edit_audit_entry(entry.number, edit).await?;
             }
         }
     }
@@ -182,7 +182,11 @@ fn take_out(principals: &BTreeSet<String>, entry: &mut AuditEntry) -> bool {
     for (part, selected) in selector {
         match (part.as_str(), selected) {
             ("principal", principal) => erase_in(part, principal),
-            ("tenant", tenant) if principals.iter().any(|one| *tenant == ids::tenant(one)) => {
+            ("tenant", tenant)
+                if principals
+                    .iter()
+                    .any(|one| *tenant == ids::tenant(one).as_str()) =>
+            {
                 (*tenant, has_tenant) = (ERASED.into(), true);
             }
             ("claims", Value::Object(claims)) => claims

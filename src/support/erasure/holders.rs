@@ -42,7 +42,11 @@ pub async fn find(services: &Services, selector: &Selector) -> Result<Holders, S
 
 async fn outside_subscriptions(services: &Services) -> Result<Vec<Identity>, StoreError> {
     services.usage.flush().await?;
-    let usage = services.store.usage_by_caller(Default::default()).await?;
+    let usage = services
+        .store
+        .reports
+        .usage_by_caller(Default::default())
+        .await?;
     let readers = readers::selected_by(services, &Selector::default()).await?;
     let readers = readers.streams.iter().chain(&readers.pollers);
     let tokens = services.settings.auth.tokens.iter();
@@ -62,6 +66,7 @@ async fn of_subscriptions(
     };
     let mut scan = services
         .store
+        .listing
         .scan_subscriptions(query, (String::new(), Life(0)))
         .await?;
     let mut identities = Vec::new();

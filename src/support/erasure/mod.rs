@@ -21,7 +21,7 @@ use self::subject::Subject;
 use self::survey::Survey;
 use super::{SupportError, audit};
 use crate::auth::Authenticator;
-use crate::protocol::{Position, ids};
+use crate::protocol::{Position, Tenant, ids};
 use crate::services::Services;
 use crate::store::{Order, Selector, Series, Span, StoreError};
 use crate::subscriptions::Subscriptions;
@@ -30,7 +30,7 @@ use crate::words::counted;
 /// Few enough that publishers hardly wait for a step.
 const EVENTS_PER_STEP: usize = 200;
 const OUTPOST_PATIENCE: Duration = Duration::from_secs(20);
-const AFTER_A_FAILURE: Duration = Duration::from_secs(1);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct Erased {
@@ -133,8 +133,8 @@ impl Eraser {
             erased.subscriptions = self.erase_principals(principals).await?;
             in_outpost = self.erase_in_outpost(principals).await;
         }
-        store.until_all_replicas_know().await;
-        store.scrub().await.map_err(|error| {
+        store.log.until_all_replicas_know().await;
+        store.erasures.scrub().await.map_err(|error| {
             SupportError::Unavailable(format!(
                 "It is handed out no more, but may still be in the store's file, because {error}. Send this again"
             ))
@@ -150,30 +150,37 @@ impl Eraser {
             ended += self.subscriptions.erase(&tenant).await?;
             self.forget(&tenant);
         }
-        store.delete_erased_webhooks().await?;
+        store.ledger.delete_erased_webhooks().await?;
         self.services.usage.flush().await?;
         Ok(ended)
     }
 
     async fn erase_in_log(&self, subject: &Subject, erased: &mut Erased) -> Result<(), StoreError> {
         let store = &self.services.store;
-        let (name, through) = (subject.name(), store.head().await?.newest.position);
+        let (name, through) = (subject.name(), store.log.head().await?.newest.position);
         let mut survey = Survey::new(
             subject.tests(),
             name,
             &*self.services.catalog.latest().await?,
         );
-        let whole = Span { after: 0, through };
+        let whole = Span {
+            after: Position::START,
+            through,
+        };
         self.erase_in(subject, name, whole, erased, Some(&mut survey))
             .await?;
         (erased.left, erased.unknown_paths) = survey.finish();
 
         // Until its source was erased, an event could still be derived from it.
         let since_then = Span {
-            after: if name.is_some() { 0 } else { through },
-            through: store.head().await?.newest.position,
+            after: if name.is_some() {
+                Position::START
+            } else {
+                through
+            },
+            through: store.log.head().await?.newest.position,
         };
-        let mut series = store.all_series().await?;
+        let mut series = store.derived.all_series().await?;
         series.retain(|one| name.is_none_or(|name| one.derivation.source.includes(name)));
         for derived in HashSet::<_>::from_iter(series.iter().map(|one| one.name.as_str())) {
             self.erase_in(subject, Some(derived), since_then, erased, None)
@@ -185,7 +192,7 @@ impl Eraser {
     async fn erase_in_outpost(&self, principals: &BTreeSet<String>) -> Result<(), SupportError> {
         // A second run by claims finds nobody, and must answer for the first.
         let own = HashSet::<_>::from_iter(principals.iter().map(|one| ids::tenant(one)));
-        let is_own = |(tenant, _): &(String, _)| own.is_empty() || own.contains(tenant);
+        let is_own = |(tenant, _): &(Tenant, _)| own.is_empty() || own.contains(tenant);
         let erased = timeout(OUTPOST_PATIENCE, self.subscriptions.finish_erasures()).await;
         let cause = match erased {
             Ok(Ok(stuck)) => match stuck.into_iter().find(is_own) {
@@ -209,12 +216,12 @@ impl Eraser {
         mut survey: Option<&mut Survey<'_>>,
     ) -> Result<(), StoreError> {
         let (store, order) = (&self.services.store, Order::OldestFirst);
-        let series: Vec<Series> = store.all_series().await?;
+        let series: Vec<Series> = store.derived.all_series().await?;
         let summaries = series.iter().filter(|one| one.derivation.rule.summarizes());
         let summaries = HashSet::<_>::from_iter(summaries.map(|one| one.name.as_str()));
         let (mut own, mut derived) = (Vec::new(), Vec::new());
         while !span.is_empty() {
-            let page = store.kept_events(name, span, order).await?;
+            let page = store.log.kept_events(name, span, order).await?;
             span = span.past(page.reached, order);
             for event in &page.events {
                 let is_selected = subject.is_in(event, summaries.contains(&*event.name));
@@ -244,9 +251,12 @@ impl Eraser {
         let (store, mut erased) = (&self.services.store, 0);
         for step in positions.chunks(EVENTS_PER_STEP) {
             erased += match subject {
-                Subject::Events { .. } => store.erase_events(step).await?,
+                Subject::Events { .. } => store.erasures.erase_events(step).await?,
                 Subject::Principals(principals) => {
-                    store.erase_from_principals(principals, step).await?
+                    store
+                        .erasures
+                        .erase_from_principals(principals, step)
+                        .await?
                 }
             };
         }
@@ -256,13 +266,13 @@ impl Eraser {
     /// Has this replica forget each principal that another erases.
     pub async fn follow(&self) -> Infallible {
         let store = &self.services.store;
-        let mut heads = store.watch_head();
+        let mut heads = store.log.watch_head();
         let mut known = heads.borrow().erasures;
         loop {
             let erasures = heads.borrow_and_update().erasures;
             if erasures != known {
-                let Ok(erased) = store.tenants_erased_after(known).await else {
-                    tokio::time::sleep(AFTER_A_FAILURE).await;
+                let Ok(erased) = store.erasures.tenants_erased_after(known).await else {
+                    tokio::time::sleep(RETRY_DELAY).await;
                     continue;
                 };
                 erased.named.iter().for_each(|tenant| self.forget(tenant));
@@ -276,7 +286,7 @@ impl Eraser {
         }
     }
 
-    fn forget(&self, tenant: &str) {
+    fn forget(&self, tenant: &Tenant) {
         self.services.presence.forget(tenant);
         self.services.refusals.forget(tenant);
         self.services.budgets.forget(tenant);

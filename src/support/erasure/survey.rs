@@ -12,7 +12,7 @@ use crate::support::FieldTest;
 use crate::support::field_test::fold_case;
 
 /// The keys of a map make a path each.
-const MOST_NEAR_MISSES: usize = 20;
+const MAX_NEAR_MISSES: usize = 20;
 
 /// Events that were not erased, though they have the value in some form.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -59,7 +59,7 @@ impl<'a> Survey<'a> {
             return;
         }
         for place in self.places_in(payload).unwrap_or_default() {
-            if self.near.len() < MOST_NEAR_MISSES || self.near.contains_key(&place) {
+            if self.near.len() < MAX_NEAR_MISSES || self.near.contains_key(&place) {
                 *self.near.entry(place).or_default() += 1;
             }
         }

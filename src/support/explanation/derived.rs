@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::catalog::derived::{self, Burst, Derivation, Rule, SOURCE_EVENT, key_of};
 use crate::clock::Timestamp;
 use crate::derive::{Trace, trace};
-use crate::protocol::Event;
+use crate::protocol::{Event, Position};
 use crate::services::Services;
 use crate::store::{Lineage, Order, Span, Store, StoreError};
 
@@ -167,10 +167,10 @@ fn held_back(rule: &Rule) -> String {
 }
 
 pub async fn sources_of(event: &Event, store: &Store) -> Result<Option<Sources>, StoreError> {
-    let Some(lineage) = store.lineage_at(event.position).await? else {
+    let Some(lineage) = store.derived.lineage_at(event.position).await? else {
         return Ok(None);
     };
-    let all = store.series_of(&event.name).await?;
+    let all = store.derived.series_of(&event.name).await?;
     let Some(series) = all.into_iter().find(|one| one.id == lineage.series) else {
         return Ok(None);
     };
@@ -182,6 +182,7 @@ pub async fn sources_of(event: &Event, store: &Store) -> Result<Option<Sources>,
     };
     let id_at = async |position| {
         let source = store
+            .log
             .event_at(position)
             .await?
             .filter(|one| one.name == name);
@@ -209,7 +210,7 @@ async fn ids_of(
         through: lineage.newest,
     };
     while !rest.is_empty() && searched < EVENTS_SEARCHED && ids.len() < SOURCES_LISTED {
-        let page = store.kept_events(Some(name), rest, order).await?;
+        let page = store.log.kept_events(Some(name), rest, order).await?;
         (rest, searched) = (rest.past(page.reached, order), searched + page.events.len());
         let is_source = |event: &&Arc<Event>| derivation.files_under(lineage.key, event);
         ids.extend(
@@ -236,13 +237,14 @@ async fn newer_before(
     );
     let (mut rest, mut searched) = (
         Span {
-            after: 0,
+            after: Position::START,
             through: event.position - 1,
         },
         0,
     );
     while !rest.is_empty() && searched < EVENTS_SEARCHED {
         let page = store
+            .log
             .kept_events(derivation.source.only(), rest, order)
             .await?;
         (rest, searched) = (rest.past(page.reached, order), searched + page.events.len());

@@ -24,8 +24,8 @@ impl<'a> Inquiry<'a> {
         event: &'a Event,
     ) -> Result<Self, StoreError> {
         Ok(Self {
-            relay_position: store.relay_position().await?,
-            ledger_begins_after: store.ledger_begins_after().await?,
+            relay_position: store.relay.relay_position().await?,
+            ledger_begins_after: store.ledger.ledger_begins_after().await?,
             store,
             catalog,
             event,
@@ -35,20 +35,21 @@ impl<'a> Inquiry<'a> {
     /// It reads in the order in which an event moves on, so none slips between two reads.
     pub async fn fate_of(&self, row: &Subscription, now: Timestamp) -> Result<Fate, StoreError> {
         let (store, position) = (self.store, self.event.position);
-        let tenant = row.tenant.as_str().into();
+        let tenant = row.tenant.clone();
         let lane = match row.start_position < position && row.shares(position) {
             true => Lane::Shared { tenant },
             false => row.direct_lane(),
         };
         let is_its = |other: &Lane| *other == lane || *other == row.direct_lane();
         let behind = store
+            .relay
             .behind(&lane)
             .await?
             .filter(|behind| behind.position < position);
         let is_rewinding = row.rewind_to.is_some_and(|to| to < position);
-        let parked = store.parked_at(&row.tenant, position).await?;
-        let webhooks = store.webhooks_at(position, row.life).await?;
-        let losses = store.losses_at(&row.tenant, position).await?;
+        let parked = store.jobs.parked_at(&row.tenant, position).await?;
+        let webhooks = store.ledger.webhooks_at(position, row.life).await?;
+        let losses = store.jobs.losses_at(&row.tenant, position).await?;
         let route = Route::of(row, self.catalog);
         let evidence = Evidence {
             event: self.event,

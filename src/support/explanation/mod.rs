@@ -22,7 +22,7 @@ use crate::protocol::{Arguments, Event, ids};
 use crate::services::Services;
 use crate::store::Loss;
 
-const MOST_SUBSCRIPTIONS: usize = 50;
+const MAX_SUBSCRIPTIONS: usize = 50;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -91,23 +91,25 @@ pub async fn explain(
     question: &Question,
 ) -> Result<(Arc<Event>, Explanation), SupportError> {
     let (Question { name, id, .. }, principal) = (question, question.principal.as_deref());
-    let Some(event) = services.store.event_by_id(name, id).await? else {
+    let Some(event) = services.store.log.event_by_id(name, id).await? else {
         return Err(SupportError::NotFound(
             why_absent(services, question).await?,
         ));
     };
     let event = Arc::new(event);
-    let rows = (services.store).remembered_around(
+    let rows = (services.store).listing.remembered_around(
         event.accepted_at,
         name,
         principal,
-        MOST_SUBSCRIPTIONS + 1,
+        MAX_SUBSCRIPTIONS + 1,
     );
     let (mut rows, mut notes) = (rows.await?, Vec::new());
-    if rows.len() > MOST_SUBSCRIPTIONS {
-        notes.push(format!("These are only the newest {MOST_SUBSCRIPTIONS} subscriptions. A principal narrows them."));
+    if rows.len() > MAX_SUBSCRIPTIONS {
+        notes.push(format!(
+            "These are only the newest {MAX_SUBSCRIPTIONS} subscriptions. A principal narrows them."
+        ));
     }
-    rows.truncate(MOST_SUBSCRIPTIONS);
+    rows.truncate(MAX_SUBSCRIPTIONS);
     rows.sort_by_key(|row| Reverse(row.created_at));
 
     let catalog = services.catalog.latest().await?;
@@ -162,12 +164,13 @@ async fn why_absent(services: &Services, question: &Question) -> Result<String, 
     let tenant = principal.as_deref().map(ids::tenant);
     let mut losses = services
         .store
-        .losses_of(name, id, MOST_SUBSCRIPTIONS)
+        .jobs
+        .losses_of(name, id, MAX_SUBSCRIPTIONS)
         .await?;
     losses.retain(|loss| {
         tenant
-            .as_deref()
-            .is_none_or(|tenant| **loss.lane.tenant() == *tenant)
+            .as_ref()
+            .is_none_or(|tenant| loss.lane.tenant() == tenant)
     });
     let in_words = |loss: &Loss| {
         format!(

@@ -5,7 +5,8 @@ use crate::catalog::{Condition, Obstacle, Origin, Selection};
 use crate::clock::Timestamp;
 use crate::protocol::Event;
 use crate::store::{
-    Loss, LossCause, Parked, Reason, Stage, Subscription, Webhook, WebhookKind, WebhookState,
+    EndReason, Loss, LossCause, Parked, Reason, Stage, Subscription, Webhook, WebhookKind,
+    WebhookState,
 };
 
 const VALUES_SHOWN: usize = 5;
@@ -208,8 +209,8 @@ impl Evidence<'_> {
     }
 
     /// A time by which it was or will be over.
-    fn end(&self) -> (Timestamp, &str) {
-        let lapse = (self.row.expires_at, Subscription::LAPSED);
+    fn end(&self) -> (Timestamp, EndReason) {
+        let lapse = (self.row.expires_at, EndReason::Lapsed);
         self.row.ending(self.row.expires_at).unwrap_or(lapse)
     }
 }

@@ -6,11 +6,13 @@ async fn stored(app: &TestApp) -> i64 {
     app.running()
         .services
         .store
+        .log
         .head()
         .await
         .unwrap()
         .newest
         .position
+        .0
 }
 
 fn order_with(key: &str, value: Value) -> Value {
@@ -157,6 +159,7 @@ async fn every_spelling_of_a_time_with_a_zone_means_the_same() {
             .running()
             .services
             .store
+            .log
             .event_by_id("status.changed", &id.to_string())
             .await
             .unwrap();

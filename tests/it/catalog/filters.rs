@@ -9,7 +9,7 @@ use mcp_outpost::clock::Timestamp;
 use mcp_outpost::config::Document;
 use mcp_outpost::outpost::Recipients;
 use mcp_outpost::protocol::ids::Life;
-use mcp_outpost::protocol::{Arguments, Event, Identity};
+use mcp_outpost::protocol::{Arguments, Event, Identity, Position};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -217,7 +217,7 @@ fn verdicts(fields: &[Field], claim: Option<(Vec<Value>, Value)>) -> (bool, Opti
         )
         .unwrap();
     let event = Event {
-        position: 1,
+        position: Position(1),
         accepted_at: Timestamp(0),
         nonce: Default::default(),
         name: "e".into(),

@@ -119,7 +119,7 @@ async fn an_outage_is_told_as_waiting_and_not_as_a_delivery() {
     app.publish(order("o1", 1, "USD")).await;
     let store = &app.running().services.store;
     until("the outage to be noticed", async || {
-        store.relay_record().await.unwrap().outage
+        store.relay.relay_record().await.unwrap().outage
     })
     .await;
     explain(&app, "order.created", "o1", "alice")

@@ -20,6 +20,7 @@ async fn one_event_keeps_its_spelling_and_is_a_duplicate_the_second_time() {
         .running()
         .services
         .store
+        .log
         .event_by_id("order.created", "o1")
         .await;
     assert_eq!(stored.unwrap().unwrap().data.get(), data);

@@ -94,9 +94,9 @@ async fn a_parked_publish_is_listed_explained_and_sent_again() {
     // So that only the command can bring the next try about.
     let store = &app.running().services.store;
     let put_off = async || {
-        let mut row = store.parked(1).await.unwrap().remove(0);
+        let mut row = store.jobs.parked(1).await.unwrap().remove(0);
         (row.tries, row.due_at) = (16, app.clock.now() + HOUR);
-        store.reschedule_parked(&row).await.unwrap();
+        store.jobs.reschedule_parked(&row).await.unwrap();
     };
     put_off().await;
     ask(&app, &["deliveries", "--resend"])
@@ -104,7 +104,7 @@ async fn a_parked_publish_is_listed_explained_and_sent_again() {
         .exits(0)
         .says("Trying 1 parked publish again");
     eventually("the next try", async || {
-        store.parked(1).await.unwrap()[0].tries < 16
+        store.jobs.parked(1).await.unwrap()[0].tries < 16
     })
     .await;
     set_topics("order.created").await;

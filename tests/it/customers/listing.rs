@@ -18,8 +18,8 @@ async fn listeners(app: &TestApp, query: &str) -> Value {
 async fn until_claims_are_indexed(app: &TestApp, name: &str) {
     let store = &app.running().services.store;
     eventually("the index of claims", async || {
-        let indexed = store.indexed_claims().await.unwrap();
-        indexed.names.contains(name) && indexed.through == store.head().await.unwrap().revision
+        let indexed = store.listing.indexed_claims().await.unwrap();
+        indexed.names.contains(name) && indexed.through == store.log.head().await.unwrap().revision
     })
     .await;
 }

@@ -80,6 +80,7 @@ async fn it_stays_with_the_customer_of_its_time_for_35_days() {
         .running()
         .services
         .store
+        .reports
         .usage_by_caller(Default::default())
         .await;
     assert_eq!(kept.unwrap().len(), 1);

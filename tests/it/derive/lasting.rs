@@ -31,7 +31,7 @@ async fn append_unread(app: &TestApp, clock: &Clock, hours_and_ids: &[(u32, &str
     let store = Store::open(&url.try_into().unwrap(), clock.clone())
         .await
         .unwrap();
-    let revision = store.head().await.unwrap().catalog_revision;
+    let revision = store.log.head().await.unwrap().catalog_revision;
     for &(hours, id) in hours_and_ids {
         clock.advance(hours * HOUR);
         let event = NewEvent {
@@ -111,8 +111,8 @@ async fn a_new_key_rebuilds_the_open_windows_and_repeats_nothing() {
     let store = &app.running().services.store;
     eventually("the retired windows to go", async || {
         app.sweep().await;
-        let first = store.series_of(CALM).await.unwrap().remove(0);
-        store.next_due(&first).await.unwrap().is_none()
+        let first = store.derived.series_of(CALM).await.unwrap().remove(0);
+        store.derived.next_due(&first).await.unwrap().is_none()
     })
     .await;
 }
@@ -148,10 +148,10 @@ async fn a_quiet_key_is_forgotten_after_retention() {
     app.publish(edit("e2", 1)).await;
     app.pass(6 * DAY).await;
     let store = &app.running().services.store;
-    let series = store.series_of(CALM).await.unwrap().remove(0);
-    assert!(store.next_due(&series).await.unwrap().is_some());
+    let series = store.derived.series_of(CALM).await.unwrap().remove(0);
+    assert!(store.derived.next_due(&series).await.unwrap().is_some());
     app.pass(DAY).await;
-    assert_eq!(store.next_due(&series).await.unwrap(), None);
+    assert_eq!(store.derived.next_due(&series).await.unwrap(), None);
     app.publish(edit("e3", 1)).await;
     assert_eq!(app.ids_given().await, ["e1", "e3"]);
 }

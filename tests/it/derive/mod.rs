@@ -59,14 +59,15 @@ impl TestApp {
     pub async fn derived(&self) {
         let services = &self.running().services;
         let (store, now) = (&services.store, self.clock.now());
-        let newest = store.head().await.unwrap().newest.position;
+        let newest = store.log.head().await.unwrap().newest.position;
         let catalog = services.catalog.latest().await.unwrap();
         for (name, derivation) in catalog.derived() {
             eventually(name, async || {
-                let series = store.series_of(name).await.unwrap().pop().unwrap();
+                let series = store.derived.series_of(name).await.unwrap().pop().unwrap();
                 series.derivation == *derivation
                     && series.position >= newest
                     && store
+                        .derived
                         .next_due(&series)
                         .await
                         .unwrap()
@@ -75,7 +76,8 @@ impl TestApp {
             .await;
         }
         eventually("the head to show what was derived", async || {
-            store.head().await.unwrap().newest == store.present().await.unwrap().0.newest
+            store.log.head().await.unwrap().newest
+                == store.derived.present().await.unwrap().0.newest
         })
         .await;
     }

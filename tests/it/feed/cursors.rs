@@ -1,6 +1,7 @@
 //! What a cursor and `maxAgeMs` mean. Each case is put to a poll, a stream and a new webhook.
 
 use crate::harness::*;
+use mcp_outpost::protocol::Position;
 
 /// Asserts that every mode resumes with these events, and says so much of a gap.
 async fn assert_resumes(app: &TestApp, params: Value, ids: &[&str], truncated: bool) {
@@ -123,7 +124,7 @@ async fn a_cursor_with_extreme_fields_is_only_truncated() {
         (i64::MIN, i64::MAX, &[]),
     ] {
         let cursor = Cursor {
-            position,
+            position: Position(position),
             tag: 0,
             accepted_at: Timestamp(time),
         };

@@ -1,13 +1,13 @@
 //! Bringing a stored event into today's form.
 
 use mcp_outpost::config::Document;
-use mcp_outpost::protocol::Event;
+use mcp_outpost::protocol::{Event, Position};
 
 use super::*;
 
 fn stored(name: &str, data: &Value, trim_stamp: Option<i64>, derivation: Option<&str>) -> Event {
     Event {
-        position: 1,
+        position: Position(1),
         accepted_at: Default::default(),
         nonce: Default::default(),
         name: name.into(),

@@ -203,7 +203,7 @@ impl TestApp {
     }
 
     pub fn tenant(&self, name: &str) -> String {
-        ids::tenant(&self.principal(name))
+        ids::tenant(&self.principal(name)).to_string()
     }
 
     pub async fn get(&self, path: &str) -> Reply {
@@ -241,9 +241,9 @@ impl TestApp {
     /// Waits until the log's index has every event.
     pub async fn indexed(&self) {
         let store = &self.running().services.store;
-        let newest = store.head().await.unwrap().newest.position;
+        let newest = store.log.head().await.unwrap().newest.position;
         eventually("the log's index", async || {
-            store.indexed_through().await.unwrap() >= newest
+            store.log_index.indexed_through().await.unwrap() >= newest
         })
         .await;
     }

@@ -17,7 +17,16 @@ impl TestApp {
 
     /// The cursor at the end of the log, asked of no agent.
     pub async fn newest_cursor(&self) -> Value {
-        json!(self.running().services.store.head().await.unwrap().newest)
+        json!(
+            self.running()
+                .services
+                .store
+                .log
+                .head()
+                .await
+                .unwrap()
+                .newest
+        )
     }
 
     /// Lets the default retention pass, and says how many events the next sweep trims.

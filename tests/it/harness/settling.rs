@@ -41,9 +41,10 @@ impl TestApp {
     pub async fn looked_up(&self) {
         let store = &self.running().services.store;
         self.outpost.logged().await;
-        store.hasten_lookups().await.unwrap();
+        store.ledger.hasten_lookups().await.unwrap();
         eventually("the lookups", async || {
             store
+                .ledger
                 .webhooks_due(Step::Lookup, 1)
                 .await
                 .unwrap()
@@ -56,6 +57,7 @@ impl TestApp {
     async fn is_at_rest(&self, until: Timestamp) -> bool {
         let Services { store, catalog, .. } = &self.running().services;
         let rows = store
+            .subscriptions
             .subscriptions_changed_after(0, usize::MAX)
             .await
             .unwrap();
@@ -75,12 +77,18 @@ impl TestApp {
         };
         rows.iter().all(|row| row.rewind_to.is_none())
             && store
+                .relay
                 .lanes_behind()
                 .await
                 .unwrap()
                 .into_iter()
                 .all(is_stopped)
-            && store.next_probe().await.unwrap().is_none()
-            && store.tenants_with_jobs_due(until).await.unwrap().is_empty()
+            && store.ledger.next_probe().await.unwrap().is_none()
+            && store
+                .jobs
+                .tenants_with_jobs_due(until)
+                .await
+                .unwrap()
+                .is_empty()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mcp_outpost::clock::Timestamp;
-use mcp_outpost::protocol::Cursor;
+use mcp_outpost::protocol::{Cursor, Position};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -216,13 +216,13 @@ async fn no_cursor_causes_a_panic_or_a_500() {
         ]
     };
     let forged = (
-        field(real.position),
+        field(real.position.0),
         field(real.tag),
         field(real.accepted_at.0),
     );
     let forged = forged.prop_map(|(position, tag, at)| {
         Cursor {
-            position,
+            position: Position(position),
             tag,
             accepted_at: Timestamp(at),
         }

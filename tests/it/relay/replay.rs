@@ -1,6 +1,7 @@
 //! Webhook replay, and the watermark that makes it safe.
 
 use crate::harness::*;
+use mcp_outpost::protocol::Position;
 
 /// Past the default `retries.window`.
 const WINDOW: std::time::Duration = std::time::Duration::from_mins(16);
@@ -236,12 +237,12 @@ async fn a_replay_that_retention_overtook_sends_a_gap_and_then_what_is_left() {
 
     // The row that a subscribe leaves when a sweep comes between reading its cursor and confirming it.
     let store = &app.running().services.store;
-    let row = store.lives_of(&id).await.unwrap().remove(0);
+    let row = store.subscriptions.lives_of(&id).await.unwrap().remove(0);
     let replay = |row: &mut mcp_outpost::store::Subscription| {
-        row.floor_position = 0;
-        row.ask_for_replay(0, 2);
+        row.floor_position = Position::START;
+        row.ask_for_replay(Position::START, Position(2));
     };
-    store.update(row.life, replay).await.unwrap();
+    store.subscriptions.update(row.life, replay).await.unwrap();
 
     let deliveries = receiver.wait_for(2).await;
     let gap = deliveries

@@ -74,6 +74,13 @@ async fn a_disk_that_takes_no_write_is_not_ready_promises_nothing_and_still_deli
 
     served.fetch("/readyz").await.problem(503);
     assert_eq!(served.fetch("/healthz").await.status, 200);
+    assert!(
+        served
+            .fetch("/metrics")
+            .await
+            .text
+            .contains("store_writable 0\n")
+    );
     for (path, body) in [
         ("/v1/events", order("refused", 1, "USD")),
         ("/v1/events/batch", json!([order("refused", 1, "USD")])),

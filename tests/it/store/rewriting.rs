@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use mcp_outpost::clock::Clock;
 use mcp_outpost::config::StoreUrl;
+use mcp_outpost::protocol::Position;
 use mcp_outpost::store::Store;
 use tempfile::TempDir;
 
@@ -27,7 +28,10 @@ async fn with_an_erased_event() -> (TempDir, PathBuf, Store) {
     let others = (1..2000).map(|id| event(id, "x".repeat(1000)));
     let events = [event("erased", SECRET)].into_iter().chain(others);
     store.append(events.collect(), 0).await.unwrap();
-    assert_eq!(store.erase_events(&[1]).await.unwrap(), 1);
+    assert_eq!(
+        store.erasures.erase_events(&[Position(1)]).await.unwrap(),
+        1
+    );
     assert!(holds(&folder, SECRET));
     (folder, file, store)
 }
@@ -49,7 +53,7 @@ async fn writes_go_on_meanwhile_and_the_new_file_has_just_those_that_committed()
     let (folder, file, store) = with_an_erased_event().await;
     let (is_done, appended) = (Cell::new(false), Cell::new(0));
     let rewrite = async {
-        store.scrub().await.unwrap();
+        store.erasures.scrub().await.unwrap();
         is_done.set(true);
     };
     let write = async {
@@ -59,7 +63,7 @@ async fn writes_go_on_meanwhile_and_the_new_file_has_just_those_that_committed()
             let batch = (0..25).map(|number| event(id(number), "y".repeat(200_000)));
             store.append(batch.collect(), 0).await.unwrap();
             appended.set(appended.get() + 25);
-            let mut dropped = store.edit().await.unwrap();
+            let mut dropped = store.subscriptions.edit().await.unwrap();
             dropped.recheck("alice");
             assert_eq!(dropped.revocations_after(0).await.unwrap().len(), 1);
         }
@@ -90,7 +94,7 @@ async fn another_program_that_has_the_file_open_stops_the_rewrite_and_nothing_el
     let other = rusqlite::Connection::open(&file).unwrap();
     let events = || other.query_row("SELECT COUNT(*) FROM events", [], |row| row.get(0));
     assert_eq!(events(), Ok(2000));
-    let refusal = store.scrub().await.unwrap_err().to_string();
+    let refusal = store.erasures.scrub().await.unwrap_err().to_string();
     assert!(
         refusal.contains("another program has its file open"),
         "{refusal}"
@@ -99,9 +103,9 @@ async fn another_program_that_has_the_file_open_stops_the_rewrite_and_nothing_el
     assert_eq!(events(), Ok(2001));
 
     drop(other);
-    store.scrub().await.unwrap();
+    store.erasures.scrub().await.unwrap();
     assert!(!holds(&folder, SECRET));
-    assert!(store.event_by_id("e", "later").await.unwrap().is_some());
+    assert!(store.log.event_by_id("e", "later").await.unwrap().is_some());
 }
 
 #[tokio::test]
@@ -111,7 +115,7 @@ async fn a_restart_finishes_what_a_crash_left() {
     std::fs::write(folder.path().join("store.db-copy"), "half of a copy").unwrap();
     let (store, before) = (open(&file).await, std::fs::File::open(&file).unwrap());
     assert!(!holds(&folder, "half of a copy"));
-    store.scrub().await.unwrap();
+    store.erasures.scrub().await.unwrap();
     assert_eq!(before.metadata().unwrap().nlink(), 0);
 }
 

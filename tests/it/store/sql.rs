@@ -7,7 +7,7 @@ use mcp_outpost::catalog::TypeName;
 use mcp_outpost::clock::Clock;
 use mcp_outpost::config::StoreUrl;
 use mcp_outpost::protocol::ids::Life;
-use mcp_outpost::protocol::{Arguments, Dialect, Identity};
+use mcp_outpost::protocol::{Arguments, Dialect, Identity, Position, Tenant};
 use mcp_outpost::store::{
     Among, AppendError, Checkpoint, Lane, NewEvent, Parked, Records, Replay, Selector, Stage,
     Store, Subscription, SubscriptionQuery,
@@ -60,23 +60,23 @@ fn subscription(id: &str, clock: &Clock) -> Subscription {
     Subscription {
         life: Life::random(),
         id: id.into(),
-        tenant: "tenant".into(),
+        tenant: Tenant::with_id("tenant"),
         identity: Identity::default(),
         name: "e".into(),
         payload_hash: "hash".into(),
         arguments: Arguments::default(),
         url: "https://example.com/hook".parse().unwrap(),
         dialect: Dialect::Final,
-        shares_through: 0,
+        shares_through: Position::START,
         destination_id: id.into(),
         stage: Stage::Active,
         stage_at: now,
         created_at: now,
         verified_at: now,
         expires_at: now + HOUR,
-        start_position: 0,
-        floor_position: 0,
-        hidden_through: 0,
+        start_position: Position::START,
+        floor_position: Position::START,
+        hidden_through: Position::START,
         allowed_sources: None,
         client: None,
         secret_hash: None,
@@ -92,18 +92,18 @@ fn subscription(id: &str, clock: &Clock) -> Subscription {
 }
 
 async fn save(store: &Store, rows: &[Subscription]) {
-    let mut edit = store.edit().await.unwrap();
+    let mut edit = store.subscriptions.edit().await.unwrap();
     edit.save(rows);
     edit.commit().await.unwrap();
 }
 
 fn checkpoint(position: i64, parked: &[i64], clock: &Clock) -> Checkpoint {
     let lane = Lane::Shared {
-        tenant: "tenant".into(),
+        tenant: Tenant::with_id("tenant"),
     };
-    let park = |&position| Parked::new(lane.clone(), position, "why", clock.now());
+    let park = |&position| Parked::new(lane.clone(), Position(position), "why", clock.now());
     Checkpoint {
-        position,
+        position: Position(position),
         records: Records {
             parked: parked.iter().map(park).collect(),
             ..Records::default()
@@ -114,10 +114,11 @@ fn checkpoint(position: i64, parked: &[i64], clock: &Clock) -> Checkpoint {
 
 /// The ids on each page of the whole log.
 async fn pages(store: &Store) -> Vec<Vec<String>> {
-    let head = store.head().await.unwrap();
+    let head = store.log.head().await.unwrap();
     let (mut pages, mut after) = (Vec::new(), head.floor.position);
     while after < head.newest.position {
         let page = store
+            .log
             .read(Some("e"), after, head.newest, 1000)
             .await
             .unwrap()
@@ -184,7 +185,13 @@ async fn any_text_comes_back_as_it_went_in() {
     fixture.reopen().await;
     assert_eq!(pages(&fixture.store).await, [ids]);
     for id in ids {
-        let found = fixture.store.event_by_id("e", id).await.unwrap().unwrap();
+        let found = fixture
+            .store
+            .log
+            .event_by_id("e", id)
+            .await
+            .unwrap()
+            .unwrap();
         assert_eq!(found.data.get(), json!(id).to_string());
     }
 }
@@ -207,7 +214,7 @@ async fn large_events_come_in_small_pages_and_none_is_skipped() {
 #[tokio::test]
 async fn an_edit_that_is_dropped_leaves_nothing_for_the_next_to_commit() {
     let Fixture { store, clock, .. } = &empty().await;
-    let mut edit = store.edit().await.unwrap();
+    let mut edit = store.subscriptions.edit().await.unwrap();
     let dropped = subscription("dropped", clock);
     edit.save([&dropped]);
     assert!(edit.subscription(dropped.life).await.unwrap().is_some());
@@ -216,7 +223,7 @@ async fn an_edit_that_is_dropped_leaves_nothing_for_the_next_to_commit() {
     for micros in (0..3000).step_by(100) {
         let row = subscription("given up", clock);
         let unfinished = async {
-            let mut edit = store.edit().await?;
+            let mut edit = store.subscriptions.edit().await?;
             edit.save([&row]);
             edit.subscription(row.life).await
         };
@@ -225,7 +232,11 @@ async fn an_edit_that_is_dropped_leaves_nothing_for_the_next_to_commit() {
             .ok();
     }
     save(store, &[subscription("kept", clock)]).await;
-    let rows = store.subscriptions_changed_after(0, 100).await.unwrap();
+    let rows = store
+        .subscriptions
+        .subscriptions_changed_after(0, 100)
+        .await
+        .unwrap();
     assert!(
         rows.iter()
             .map(|row| (&*row.id, row.revision))
@@ -238,13 +249,21 @@ async fn updates_at_once_all_count() {
     let Fixture { store, clock, .. } = &empty().await;
     let row = subscription("a", clock);
     save(store, std::slice::from_ref(&row)).await;
-    join_all((0..40).map(|_| store.update(row.life, |row| row.start_position += 1))).await;
+    join_all((0..40).map(|_| {
+        store
+            .subscriptions
+            .update(row.life, |row| row.start_position.0 += 1)
+    }))
+    .await;
     let expected = Subscription {
-        start_position: 40,
+        start_position: Position(40),
         revision: 41,
         ..row.clone()
     };
-    assert_eq!(store.subscription(row.life).await.unwrap(), Some(expected));
+    assert_eq!(
+        store.subscriptions.subscription(row.life).await.unwrap(),
+        Some(expected)
+    );
 }
 
 #[tokio::test]
@@ -252,8 +271,17 @@ async fn an_append_waits_for_one_edit_and_not_for_all_that_queue() {
     let Fixture { store, clock, .. } = &empty().await;
     let row = subscription("a", clock);
     save(store, std::slice::from_ref(&row)).await;
-    let first = store.edit().await.unwrap();
-    let position_at_its_turn = async |_| store.edit().await.unwrap().head().newest.position;
+    let first = store.subscriptions.edit().await.unwrap();
+    let position_at_its_turn = async |_| {
+        store
+            .subscriptions
+            .edit()
+            .await
+            .unwrap()
+            .head()
+            .newest
+            .position
+    };
     let mut queued = Box::pin(join_all((0..20).map(position_at_its_turn)));
     assert!(futures_util::poll!(&mut queued).is_pending());
     let mut append = Box::pin(store.append(vec![event("a", 1)], 0));
@@ -261,7 +289,7 @@ async fn an_append_waits_for_one_edit_and_not_for_all_that_queue() {
     first.commit().await.unwrap();
     let (appended, positions) = tokio::join!(append, queued);
     appended.unwrap();
-    assert_eq!(positions[1..], [1; 19]);
+    assert_eq!(positions[1..], [Position(1); 19]);
 }
 
 #[tokio::test]
@@ -274,7 +302,9 @@ async fn subscriptions_saved_again_are_listed_once_in_byte_order() {
         selector: &Selector::default(),
         among: Among::Live,
     };
-    let scan = store.scan_subscriptions(query, ("B".into(), Life(i64::MAX)));
+    let scan = store
+        .listing
+        .scan_subscriptions(query, ("B".into(), Life(i64::MAX)));
     let listed = scan.await.unwrap().read(10).await.unwrap();
     assert!(
         listed
@@ -288,23 +318,25 @@ async fn subscriptions_saved_again_are_listed_once_in_byte_order() {
 async fn a_relay_that_was_taken_over_can_store_nothing() {
     let Fixture { store, clock, .. } = &empty().await;
     let (old, new) = (
-        store.claim_relay().await.unwrap(),
-        store.claim_relay().await.unwrap(),
+        store.relay.claim_relay().await.unwrap(),
+        store.relay.claim_relay().await.unwrap(),
     );
     assert!(
         !store
+            .relay
             .checkpoint(&old, &checkpoint(9, &[9], clock))
             .await
             .unwrap()
     );
     assert!(
         store
+            .relay
             .checkpoint(&new, &checkpoint(2, &[1, 2, 2], clock))
             .await
             .unwrap()
     );
-    assert_eq!(store.relay_position().await.unwrap(), 2);
-    assert_eq!(store.count_parked().await.unwrap(), 2);
+    assert_eq!(store.relay.relay_position().await.unwrap(), Position(2));
+    assert_eq!(store.jobs.count_parked().await.unwrap(), 2);
 }
 
 #[tokio::test]
@@ -314,24 +346,32 @@ async fn trimming_keeps_a_parked_event_alone_and_tells_a_reader_who_is_behind() 
         .append((1..=2500).map(|id| event(id, 0)).collect(), 0)
         .await
         .unwrap();
-    let claim = store.claim_relay().await.unwrap();
+    let claim = store.relay.claim_relay().await.unwrap();
     store
+        .relay
         .checkpoint(&claim, &checkpoint(2498, &[7], clock))
         .await
         .unwrap();
     clock.advance(2 * HOUR);
     assert_eq!(store.trim(HOUR, WINDOW).await.unwrap(), 2497);
     assert_eq!(pages(store).await, [["2499", "2500"]]);
-    assert!(store.event_by_id("e", "7").await.unwrap().is_some());
-    let newest = store.head().await.unwrap().newest;
-    assert!(store.read(None, 2497, newest, 10).await.unwrap().is_none());
+    assert!(store.log.event_by_id("e", "7").await.unwrap().is_some());
+    let newest = store.log.head().await.unwrap().newest;
+    assert!(
+        store
+            .log
+            .read(None, Position(2497), newest, 10)
+            .await
+            .unwrap()
+            .is_none()
+    );
 }
 
 #[tokio::test]
 async fn a_revocation_is_found_after_a_restart_for_whom_it_names() {
     let mut fixture = empty().await;
     fixture.store.append(vec![event("a", 1)], 0).await.unwrap();
-    let mut edit = fixture.store.edit().await.unwrap();
+    let mut edit = fixture.store.subscriptions.edit().await.unwrap();
     let selector = Selector {
         principal: Some("alice".into()),
         ..Selector::default()
@@ -339,21 +379,21 @@ async fn a_revocation_is_found_after_a_restart_for_whom_it_names() {
     edit.revoke(&selector, "left\0");
     edit.commit().await.unwrap();
     fixture.reopen().await;
-    let head = fixture.store.head().await.unwrap();
+    let head = fixture.store.log.head().await.unwrap();
     let of = |principal| {
         let identity = Identity::signed_in(principal, Default::default()).unwrap();
         let name = TypeName {
             own: "a",
             ..TypeName::default()
         };
-        fixture.store.consult(&head, move |known| {
+        fixture.store.revocations.consult(&head, move |known| {
             known
                 .newest(&identity, name, &Arguments::default())
                 .cloned()
         })
     };
     let found = of("alice").await.unwrap().unwrap();
-    assert_eq!((found.position, &*found.reason), (1, "left\0"));
+    assert_eq!((found.position.0, &*found.reason), (1, "left\0"));
     assert!(of("bob").await.unwrap().is_none());
 }
 

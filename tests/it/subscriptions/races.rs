@@ -1,5 +1,6 @@
 //! Requests, the sweeper and the relay at the same moment, and writes to Outpost that go wrong halfway.
 
+use mcp_outpost::protocol::Tenant;
 use std::pin::pin;
 
 use futures_util::future::{join_all, maybe_done};
@@ -23,7 +24,7 @@ async fn race<A, B>(
     .await;
     let (subscriptions, tenant) = (&app.running().subscriptions, app.tenant("alice"));
     eventually("the second", async || {
-        poll!(&mut second).is_ready() || subscriptions.waiting_for(&tenant) > 0
+        poll!(&mut second).is_ready() || subscriptions.waiting_for(&Tenant::with_id(&*tenant)) > 0
     })
     .await;
     assert_eq!(app.mock().held(), 1, "the first's write ended too soon");

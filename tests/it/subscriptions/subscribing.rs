@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use mcp_outpost::clock::Timestamp;
+use mcp_outpost::protocol::Tenant;
 use reqwest::Method;
 
 use crate::harness::*;
@@ -416,7 +417,8 @@ async fn subscribes_that_fail_in_an_outage_leave_a_bounded_number_of_rows() {
         .running()
         .services
         .store
-        .subscriptions_of(&app.tenant("alice"))
+        .subscriptions
+        .subscriptions_of(&Tenant::with_id(&*app.tenant("alice")))
         .await;
     assert_eq!(rows.unwrap().len(), 2);
 

@@ -1,5 +1,6 @@
 use super::*;
 use crate::derive::{self as derived, edit};
+use mcp_outpost::protocol::Position;
 
 const ADA: &str = "ada@erased.example";
 
@@ -114,7 +115,8 @@ async fn what_waits_for_outpost_in_memory_or_parked_is_never_sent() {
         .running()
         .services
         .store
-        .event_at(50)
+        .log
+        .event_at(Position(50))
         .await
         .unwrap()
         .unwrap();
@@ -280,7 +282,13 @@ async fn erasing_a_principal_ends_and_forgets_its_own_and_spares_the_rest() {
     app.advance(20 * MINUTE);
     app.sweep().await;
     assert_eq!(
-        app.running().services.store.lives_of(&id).await.unwrap(),
+        app.running()
+            .services
+            .store
+            .subscriptions
+            .lives_of(&id)
+            .await
+            .unwrap(),
         []
     );
     let tenant = format!("/tenants/{}", app.tenant("alice"));

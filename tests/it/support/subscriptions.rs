@@ -24,7 +24,13 @@ async fn an_ended_subscription_is_remembered_with_why_and_its_client_for_the_ret
         app.advance(HOUR);
     }
     assert_eq!(
-        app.running().services.store.lives_of(&id).await.unwrap(),
+        app.running()
+            .services
+            .store
+            .subscriptions
+            .lives_of(&id)
+            .await
+            .unwrap(),
         []
     );
 

@@ -33,7 +33,7 @@ const DAY: i64 = 24 * HOUR;
 const WEEK: i64 = 7 * DAY;
 /// The first is past the first lookup, and the longest within half a grant.
 const FIRST_LEAP: i64 = 16_000;
-const LONGEST_LEAP: i64 = 11 * HOUR;
+const MAX_LEAP: i64 = 11 * HOUR;
 const SUBSCRIBERS: usize = 6;
 /// Real work goes on for this long after each leap of the time.
 const AFTER_A_LEAP: Duration = Duration::from_millis(400);
@@ -67,7 +67,7 @@ pub async fn run(seed: u64) -> Trace {
         let time = run.pick(&[0, MINUTE, 20 * MINUTE, 2 * HOUR, 11 * HOUR, 23 * HOUR]);
         run.pass(time, FIRST_LEAP).await;
     }
-    run.pass(WEEK - run.world.elapsed(), LONGEST_LEAP).await;
+    run.pass(WEEK - run.world.elapsed(), MAX_LEAP).await;
     run.calm_down().await;
     judge(&mut run.world.state.lock(), &run.audit, &run.facts);
     run.stop_if_failed();
@@ -287,7 +287,7 @@ impl Run {
         self.work(AFTER_A_LEAP).await;
         let (mut left, mut leap) = (time, first_leap);
         while left > 0 {
-            leap = leap.min(left).min(LONGEST_LEAP);
+            leap = leap.min(left).min(MAX_LEAP);
             self.leap(leap).await;
             (left, leap) = (left - leap, leap * 8);
             self.server.core().sweeper.wake();

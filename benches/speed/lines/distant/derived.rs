@@ -12,7 +12,7 @@ use crate::rig::{Samples, Scale, rounds_within};
 const BUSY: &str = "order.calm";
 const WINDOW: Duration = Duration::from_millis(110);
 /// Spreads the publishes over the server's rounds.
-const MOST_PAUSE_MILLIS: u64 = 100;
+const MAX_PAUSE_MILLIS: u64 = 100;
 
 pub async fn measure(scale: Scale, url: String, delay: Duration) -> Rows {
     let types = scale.of(50);
@@ -39,7 +39,7 @@ async fn lateness(url: &str, delay: Duration, types: usize) -> anyhow::Result<f6
     let mut stream = Streams::of_type(&server, BUSY).await?;
     let (mut publisher, mut number) = (server.publisher().await?, 0);
     let mut fire = async || {
-        let pause = Duration::from_millis(rand::random_range(0..MOST_PAUSE_MILLIS));
+        let pause = Duration::from_millis(rand::random_range(0..MAX_PAUSE_MILLIS));
         tokio::time::sleep(pause).await;
         let began = Instant::now();
         publisher.publish(Orders::among(1).event(number)).await?;

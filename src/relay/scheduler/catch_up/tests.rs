@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::*;
+use crate::protocol::Position;
 use crate::relay::fixture::Fixture;
 
 const EVENTS: i64 = 1200;
@@ -21,22 +22,27 @@ impl Run {
     /// The event at a position has that position's last digit as its number.
     async fn new() -> Self {
         let fixture = Fixture::with_orders((1..=EVENTS).map(|at| at % NUMBERS)).await;
-        let claim = fixture.store.claim_relay().await.unwrap();
+        let claim = fixture.store.relay.claim_relay().await.unwrap();
         Self {
-            catch_up: CatchUp::new(fixture.store.clone(), fixture.routes.clone()),
-            lanes: Lanes::new(EVENTS, Vec::new()),
-            checkpoints: Checkpoints::new(fixture.store.clone(), Arc::default(), claim),
+            catch_up: CatchUp::new(fixture.store.log.clone(), fixture.routes.clone()),
+            lanes: Lanes::new(Position(EVENTS), Vec::new()),
+            checkpoints: Checkpoints::new(fixture.store.relay.clone(), Arc::default(), claim),
             given: BTreeMap::new(),
             fixture,
         }
     }
 
-    async fn add_lane(&mut self, life: i64, number: i64, after: Position) -> Lane {
+    async fn add_lane(&mut self, life: i64, number: i64, after: i64) -> Lane {
         let lane = self
             .fixture
             .subscribe(life, "order", json!({ "n": number }))
             .await;
-        (self.lanes).rewind(&lane, after, Reason::CatchingUp, Timestamp::default());
+        (self.lanes).rewind(
+            &lane,
+            Position(after),
+            Reason::CatchingUp,
+            Timestamp::default(),
+        );
         lane
     }
 
@@ -55,12 +61,12 @@ impl Run {
         has_read
     }
 
-    fn positions_of(&self, lane: &Lane) -> Vec<Position> {
-        self.given[lane].iter().map(|one| one.position).collect()
+    fn positions_of(&self, lane: &Lane) -> Vec<i64> {
+        self.given[lane].iter().map(|one| one.position.0).collect()
     }
 }
 
-fn owed(number: i64, after: Position) -> Vec<Position> {
+fn owed(number: i64, after: i64) -> Vec<i64> {
     let positions = after + 1..=EVENTS;
     positions.filter(|at| at % NUMBERS == number).collect()
 }
@@ -78,7 +84,7 @@ async fn lanes_near_each_other_get_what_they_are_owed_from_one_read() {
     }
     let copies: HashSet<_> = run.given.values().flatten().map(Arc::as_ptr).collect();
     assert!(copies.len() <= EVENTS as usize, "{}", copies.len());
-    assert!(run.catch_up.pages.after(0).is_none());
+    assert!(run.catch_up.pages.after(Position::START).is_none());
 }
 
 #[tokio::test]
@@ -87,7 +93,7 @@ async fn a_lane_tries_only_its_own_of_a_shared_page_unless_it_is_newer_than_that
     let first = run.add_lane(1, 1, 0).await;
     let changing = run.add_lane(2, 2, 0).await;
     run.step().await;
-    let page = run.catch_up.pages.after(0).unwrap();
+    let page = run.catch_up.pages.after(Position::START).unwrap();
     let tried = page.candidates(&run.fixture.routes.recipients_of(&first), page.span);
     assert_eq!(tried.count(), run.given[&first].len());
 
@@ -104,7 +110,12 @@ async fn lanes_that_are_owed_much_get_all_of_it_in_order() {
     // More than a shortlist holds.
     for life in 1..=34 {
         let lane = run.fixture.subscribe(life, "order", json!({})).await;
-        (run.lanes).rewind(&lane, life, Reason::CatchingUp, Timestamp::default());
+        (run.lanes).rewind(
+            &lane,
+            Position(life),
+            Reason::CatchingUp,
+            Timestamp::default(),
+        );
         lanes.push((lane, life));
     }
     while run.step().await {}
@@ -115,17 +126,18 @@ async fn lanes_that_are_owed_much_get_all_of_it_in_order() {
 
 #[tokio::test]
 async fn no_shared_page_outlasts_an_erasure_or_retention() {
-    let changes: [fn(&mut Head); 2] = [|head| head.erasures += 1, |head| head.floor.position += 1];
+    let changes: [fn(&mut Head); 2] =
+        [|head| head.erasures += 1, |head| head.floor.position.0 += 1];
     let mut run = Run::new().await;
     for (life, change) in (1..).step_by(2).zip(changes) {
         run.add_lane(life, 1, 0).await;
         run.add_lane(life + 1, 2, 0).await;
-        while run.catch_up.pages.after(0).is_none() {
+        while run.catch_up.pages.after(Position::START).is_none() {
             assert!(run.step().await);
         }
-        let mut head = run.fixture.store.head().await.unwrap();
+        let mut head = run.fixture.store.log.head().await.unwrap();
         change(&mut head);
         run.catch_up.pages.outdate(&head);
-        assert!(run.catch_up.pages.after(0).is_none());
+        assert!(run.catch_up.pages.after(Position::START).is_none());
     }
 }

@@ -228,7 +228,7 @@ impl Publishing {
         Task {
             sender: self.sender.clone(),
             draining: self.services.draining.clone(),
-            store: self.services.store.clone(),
+            store: self.services.store.log.clone(),
             lane,
         }
     }

@@ -97,8 +97,8 @@ impl Publishing {
         let (event, position) = (&entry.event.name, entry.position());
         tracing::warn!(
             event,
-            position,
-            tenant = &**lane.tenant(),
+            position = position.0,
+            tenant = lane.tenant().as_str(),
             reason,
             "parked a publish"
         );
@@ -126,7 +126,7 @@ impl Publishing {
         match signal {
             Signal::ReceiverDown(lane) => {
                 tracing::warn!(
-                    tenant = &**lane.tenant(),
+                    tenant = lane.tenant().as_str(),
                     "a callback is down; its events wait in the log"
                 );
                 lanes.fall_behind(&lane, Reason::ReceiverDown, None, now);

@@ -11,11 +11,11 @@ use crate::outpost::Permit;
 use crate::protocol::Position;
 use crate::relay::handover::{Leftovers, Outcome, Outgoing, Repair, Sender};
 use crate::relay::lanes::{Entry, Work};
-use crate::store::{Lane, Store};
+use crate::store::{Lane, LogStore};
 
 /// A failure that took this long is not tried again at once, since it holds a place all that time.
 const SLOW_FAILURE: Duration = Duration::from_secs(4);
-const BETWEEN_TRIES: Backoff = Backoff {
+const RETRY_BACKOFF: Backoff = Backoff {
     first: Duration::from_millis(20),
     longest: Duration::from_millis(100),
 };
@@ -23,7 +23,7 @@ const BETWEEN_TRIES: Backoff = Backoff {
 pub struct Task {
     pub sender: Arc<Sender>,
     pub draining: CancellationToken,
-    pub store: Store,
+    pub store: LogStore,
     pub lane: Lane,
 }
 
@@ -90,7 +90,7 @@ impl Task {
     async fn diagnose(&self, outcome: Outcome, entry: &Entry, began: Instant) -> Outcome {
         let failed = Instant::now();
         if matches!(outcome, Outcome::Failed(_) | Outcome::Postponed) {
-            tokio::time::sleep(BETWEEN_TRIES.delay(entry.failures)).await;
+            tokio::time::sleep(RETRY_BACKOFF.delay(entry.failures)).await;
         }
         let Outcome::Failed(reason) = outcome else {
             return outcome;

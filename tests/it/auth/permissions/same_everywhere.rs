@@ -68,7 +68,7 @@ impl Audience {
 
 fn some_values(random: &mut StdRng, most: usize) -> Vec<&'static str> {
     let count = random.random_range(1..=most) * usize::from(random.random_bool(0.85));
-    VALUES.choose_multiple(random, count).copied().collect()
+    VALUES.sample(random, count).copied().collect()
 }
 
 /// Each claim is written in one of the ways that providers have.

@@ -1,6 +1,7 @@
 //! Under a request limit, tenants take turns. These count requests, and time nothing.
 
 use super::*;
+use mcp_outpost::protocol::Position;
 
 /// A turn each for the other tenant and the background, those under way, and room for a starved machine.
 const FEW: usize = 15;
@@ -176,7 +177,7 @@ async fn trimming_does_not_wait_for_100_lapses() {
     let store = &app.running().services.store;
     tokio::select! {
         _ = app.sweep() => panic!("trimming waited for the whole sweep"),
-        () = eventually("the trim", async || store.head().await.unwrap().floor.position == 1) => {}
+        () = eventually("the trim", async || store.log.head().await.unwrap().floor.position == Position(1)) => {}
     }
     let deletes = app
         .requests()

@@ -1,5 +1,6 @@
 //! Each webhook is seen to arrive, or is a recorded loss.
 
+use mcp_outpost::protocol::{Position, Tenant};
 use mcp_outpost::store::Step;
 
 use super::outage::{after_missing, come_back};
@@ -24,6 +25,7 @@ async fn pass(app: &TestApp, time: Duration) {
     app.looked_up().await;
     eventually("the repeats", async || {
         store
+            .ledger
             .webhooks_due(Step::Repeat, 1)
             .await
             .unwrap()
@@ -177,7 +179,7 @@ async fn jobs_run_again_after_an_outage_whose_only_event_was_erased() {
     app.publish(order("erased", 1, "USD")).await;
     let store = &app.running().services.store;
     until("the outage", async || {
-        store.relay_record().await.unwrap().outage
+        store.relay.relay_record().await.unwrap().outage
     })
     .await;
     app.post(
@@ -191,7 +193,7 @@ async fn jobs_run_again_after_an_outage_whose_only_event_was_erased() {
     app.advance(10 * MINUTE);
     app.settle().await;
     assert_eq!(both.each_ref().map(taken), [["poison"]; 2]);
-    assert_eq!(store.relay_record().await.unwrap().outage, None);
+    assert_eq!(store.relay.relay_record().await.unwrap().outage, None);
 }
 
 #[tokio::test]
@@ -239,8 +241,16 @@ async fn erasing_a_principal_takes_its_rows_and_leaves_anothers() {
     let store = &app.running().services.store;
     let [alices, bobs] = [app.tenant("alice"), app.tenant("bob")];
     let (alices, bobs) = (
-        store.subscriptions_of(&alices).await.unwrap(),
-        store.subscriptions_of(&bobs).await.unwrap(),
+        store
+            .subscriptions
+            .subscriptions_of(&Tenant::with_id(&*alices))
+            .await
+            .unwrap(),
+        store
+            .subscriptions
+            .subscriptions_of(&Tenant::with_id(&*bobs))
+            .await
+            .unwrap(),
     );
     app.post(
         "/v1/erasures",
@@ -252,14 +262,17 @@ async fn erasing_a_principal_takes_its_rows_and_leaves_anothers() {
     for (rows, left) in [(alices, 0), (bobs, 1)] {
         for row in rows {
             let (first, second) = (
-                store.webhooks_at(1, row.life),
-                store.webhooks_at(2, row.life),
+                store.ledger.webhooks_at(Position(1), row.life),
+                store.ledger.webhooks_at(Position(2), row.life),
             );
             assert_eq!(
                 first.await.unwrap().len() + second.await.unwrap().len(),
                 left
             );
-            assert_eq!(store.callbacks(&[row.life]).await.unwrap().len(), left);
+            assert_eq!(
+                store.ledger.callbacks(&[row.life]).await.unwrap().len(),
+                left
+            );
         }
     }
 }

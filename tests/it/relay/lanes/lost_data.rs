@@ -2,6 +2,7 @@
 
 use super::outage::{after_missing, assert_each_comes_once, come_back};
 use super::*;
+use mcp_outpost::protocol::Tenant;
 
 #[tokio::test]
 async fn what_was_missed_arrives_under_the_same_ids() {
@@ -98,7 +99,8 @@ async fn sixty_refresh_at_once(after_an_event: bool) {
             refused += 1;
         }
         let row = store
-            .subscriptions_of(&app.tenant(name))
+            .subscriptions
+            .subscriptions_of(&Tenant::with_id(&*app.tenant(name)))
             .await
             .unwrap()
             .remove(0);

@@ -142,10 +142,14 @@ async fn a_replica_that_slept_through_a_lift_and_an_erasure_until_their_rows_wen
     assert!(names_bob().await);
 
     // It must not be stopped in a transaction, whose lock would hold up the other.
-    let edit = store.edit().await.unwrap();
+    let edit = store.subscriptions.edit().await.unwrap();
     other.signal("STOP").await;
     drop(edit);
-    store.lift_block(id.as_str().unwrap()).await.unwrap();
+    store
+        .revocations
+        .lift_block(id.as_str().unwrap())
+        .await
+        .unwrap();
     app.erase(json!({ "principal": app.principal("bob") }))
         .await;
     app.outlive_retention().await;

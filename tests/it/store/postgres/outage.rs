@@ -1,6 +1,7 @@
 //! When Postgres itself dies, hangs or comes back from a backup.
 
 use futures_util::future::join_all;
+use mcp_outpost::protocol::Position;
 use mcp_outpost::store::Checkpoint;
 
 use super::*;
@@ -34,7 +35,7 @@ async fn a_crash_gives_503s_then_recovery_and_every_202_holds() {
     let crash = async {
         let store = open(&postgres.url()).await.unwrap();
         eventually("events", async || {
-            store.head().await.unwrap().newest.position > 20
+            store.log.head().await.unwrap().newest.position > Position(20)
         })
         .await;
         postgres.kill();
@@ -164,7 +165,7 @@ async fn a_replica_whose_first_act_after_a_restore_is_a_write_notices_it() {
     let url = fresh_url();
     let store = open(&url).await.unwrap();
     store.append(vec![event("lost", 0)], 0).await.unwrap();
-    let history = store.history();
+    let history = store.log.rollback_token();
     // As if another replica had appended twice to a restored log. Nothing announces it.
     let rewritten = "UPDATE events SET id = 'new1', nonce = decode(repeat('00', 24), 'hex'); \
         INSERT INTO events SELECT 2, accepted_at, nonce, name, 'new2', occurred_at, NULL, data FROM events; \
@@ -173,8 +174,13 @@ async fn a_replica_whose_first_act_after_a_restore_is_a_write_notices_it() {
 
     store.append(vec![event("new3", 0)], 0).await.unwrap();
     assert!(history.is_cancelled());
-    let newest = store.head().await.unwrap().newest;
-    let page = store.read(None, 0, newest, 9).await.unwrap().unwrap();
+    let newest = store.log.head().await.unwrap().newest;
+    let page = store
+        .log
+        .read(None, Position::START, newest, 9)
+        .await
+        .unwrap()
+        .unwrap();
     let ids: Vec<_> = page.events.iter().map(|event| &event.id).collect();
     assert_eq!(ids, ["new1", "new2", "new3"]);
 }
@@ -187,7 +193,7 @@ async fn a_write_that_postgres_refuses_fails_the_commit_that_was_sent_behind_it(
     behind_its_back(&url, "ALTER TABLE log_head ADD CHECK (position < 2)").await;
     let both = store.append(vec![event("a", 0), event("b", 0)], 0).await;
     assert!(both.is_err());
-    assert!(store.event_by_id("e", "a").await.unwrap().is_none());
+    assert!(store.log.event_by_id("e", "a").await.unwrap().is_none());
     assert!(!store.append(vec![event("a", 0)], 0).await.unwrap()[0].duplicate);
 }
 
@@ -196,18 +202,18 @@ async fn a_write_that_postgres_refuses_fails_the_commit_that_was_sent_behind_it(
 async fn a_checkpoint_from_before_a_restore_does_not_pass_the_new_events() {
     let url = fresh_url();
     let store = open(&url).await.unwrap();
-    let claim = store.claim_relay().await.unwrap();
+    let claim = store.relay.claim_relay().await.unwrap();
     store.append(vec![event("lost", 0)], 0).await.unwrap();
     let restored =
         "DELETE FROM events; UPDATE log_head SET position = 0, tag = floor_tag, accepted_at = 0";
     behind_its_back(&url, restored).await;
 
     let late = Checkpoint {
-        position: 1,
+        position: Position(1),
         ..Checkpoint::default()
     };
-    assert!(!store.checkpoint(&claim, &late).await.unwrap());
-    assert_eq!(store.relay_position().await.unwrap(), 0);
+    assert!(!store.relay.checkpoint(&claim, &late).await.unwrap());
+    assert_eq!(store.relay.relay_position().await.unwrap(), Position::START);
 }
 
 async fn behind_its_back(url: &str, sql: &str) {

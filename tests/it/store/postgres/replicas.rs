@@ -4,6 +4,7 @@ use futures_util::future::{join, join_all};
 
 use super::*;
 use crate::store::sql::event;
+use mcp_outpost::protocol::Position;
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
@@ -101,7 +102,7 @@ async fn a_change_that_was_never_announced_is_found_all_the_same() {
         .await
         .unwrap();
         eventually("the check", async || {
-            store.watch_head().borrow().revision == revision
+            store.log.watch_head().borrow().revision == revision
         })
         .await;
     }
@@ -130,15 +131,19 @@ async fn a_reader_skips_nothing_while_replicas_append_at_once() {
     let reading = async {
         let mut seen = Vec::<String>::new();
         while seen.last().is_none_or(|id| id != "last") {
-            let (after, until) = (seen.len() as i64, reader.head().await.unwrap().newest);
+            let (after, until) = (
+                Position(seen.len() as i64),
+                reader.log.head().await.unwrap().newest,
+            );
             for event in reader
+                .log
                 .read(None, after, until, 50)
                 .await
                 .unwrap()
                 .unwrap()
                 .events
             {
-                assert_eq!(event.position, seen.len() as i64 + 1);
+                assert_eq!(event.position.0, seen.len() as i64 + 1);
                 seen.push(event.id.clone());
             }
         }

@@ -49,7 +49,7 @@ async fn refreshes_at_once_share_commits_and_a_revocation_among_them_stops_only_
         .for_each(|reply| drop(reply.result()));
 
     let (asked, other_replica) = (hook.questions().len(), open(&url).await.unwrap());
-    let mut edit = other_replica.edit().await.unwrap();
+    let mut edit = other_replica.subscriptions.edit().await.unwrap();
     let revoke = async {
         eventually("all refreshes", async || {
             hook.questions().len() == asked + AGENTS
@@ -74,15 +74,15 @@ async fn a_shared_read_of_the_head_has_all_that_was_committed_before_the_call() 
     let (writer, reader) = (open(&url).await.unwrap(), open(&url).await.unwrap());
     let busy = join_all((0..16).map(async |_| {
         loop {
-            reader.head().await.unwrap();
+            reader.log.head().await.unwrap();
         }
     }));
     let check = async {
         for number in 1..=100 {
-            let mut edit = writer.edit().await.unwrap();
+            let mut edit = writer.subscriptions.edit().await.unwrap();
             edit.recheck("alice");
             edit.commit().await.unwrap();
-            assert_eq!(reader.head().await.unwrap().revocation, number);
+            assert_eq!(reader.log.head().await.unwrap().revocation, number);
         }
     };
     tokio::select! { _ = busy => {} () = check => {} }

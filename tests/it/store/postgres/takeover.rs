@@ -64,7 +64,7 @@ async fn a_subscribe_that_froze_half_way_does_not_undo_the_one_that_followed() {
     let meanwhile = async {
         let store = open(&app.settings["store.url"]).await.unwrap();
         eventually("the pending row", async || {
-            store.head().await.unwrap().revision > 0
+            store.log.head().await.unwrap().revision > 0
         })
         .await;
         sleeper.signal("STOP").await;
@@ -89,11 +89,11 @@ async fn a_subscribe_that_froze_half_way_does_not_undo_the_one_that_followed() {
 async fn a_replica_that_stalls_in_a_transaction_loses_it_and_the_others_go_on() {
     let url = fresh_url();
     let (stalled, other) = (open(&url).await.unwrap(), open(&url).await.unwrap());
-    let mut edit = stalled.edit().await.unwrap();
+    let mut edit = stalled.subscriptions.edit().await.unwrap();
     edit.revoke(&Default::default(), "too late");
     other.append(vec![event("a", 0)], 0).await.unwrap();
     assert!(edit.commit().await.is_err());
     stalled.append(vec![event("b", 0)], 0).await.unwrap();
-    let head = other.head().await.unwrap();
-    assert_eq!((head.newest.position, head.revocation), (2, 0));
+    let head = other.log.head().await.unwrap();
+    assert_eq!((head.newest.position.0, head.revocation), (2, 0));
 }
