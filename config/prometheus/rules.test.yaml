@@ -108,6 +108,19 @@ tests:
           - { labels: '{alertname="McpOutpostNoLeader"}', value: 1 }
           - { labels: '{alertname="McpOutpostSweepsFailing"}', value: 1 }
 
+  - name: the disk is full
+    interval: 1m
+    input_series:
+      - { series: 'up{job="mcp-outpost", instance="a"}', values: 1x120 }
+      - { series: 'mcp_outpost_store_up{job="mcp-outpost", instance="a"}', values: 1x10 }
+      - { series: 'mcp_outpost_store_writable{job="mcp-outpost", instance="a"}', values: 1 0x10 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 1m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - { labels: '{alertname="McpOutpostStoreTakesNoWrites"}', value: 1 }
+
   - name: what requests depend on fails
     interval: 1m
     input_series:

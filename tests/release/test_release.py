@@ -214,6 +214,7 @@ class Image(Installation):
         self.command = [*buildah, "run", "--isolation", "chroot"]
         self.command += ["--volume", f"{self.folder}:/etc/mcp-outpost"]
         self.command += ["--env", f"MCP_OUTPOST_INTERNAL__TOKEN={INTERNAL_TOKEN}"]
+        self.command += ["--env", "MCP_OUTPOST_STORE__URL=/data/mcp-outpost.db"]
         # Otherwise a name that leads to loopback is refused.
         self.command += ["--env", "MCP_OUTPOST_CALLBACKS__ALLOW_LOCAL=true"]
         self.command += [container, "--", entrypoint]
