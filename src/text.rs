@@ -13,12 +13,13 @@ pub fn read(path: &Path) -> io::Result<String> {
 /// UTF-8, or whatever a byte order mark names: Windows PowerShell's `>` writes UTF-16.
 pub fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
     let (text, _, is_malformed) = UTF_8.decode(bytes);
-    if !is_malformed {
+    // UTF-16 without a mark would pass for UTF-8 that is full of NULs.
+    if !is_malformed && !text.contains('\0') {
         return Ok(text);
     }
     let line = text
         .lines()
-        .take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER))
+        .take_while(|line| !line.contains([char::REPLACEMENT_CHARACTER, '\0']))
         .count()
         + 1;
     let problem = format!("line {line} is not UTF-8; save the file as UTF-8");

@@ -64,13 +64,13 @@ impl Comparison {
         let respelled = others.iter().filter_map(Scalar::respelled);
         let respelled = Vec::from_iter(respelled.filter(|other| !orders_text(other)));
         let mut tests = Vec::new();
-        if is_equality && self.scale.is_none() && others.len() > 1 {
+        if matches!(self.operator, Operator::Eq | Operator::In) && self.scale.is_none() && others.len() > 1 {
             // As one list, which an index can file and subscriptions can share.
             let as_list = Self {
                 operator: Operator::In,
                 scale: None,
                 ignores_case: self.ignores_case,
-                in_array: self.in_array || self.operator == Operator::Contains,
+                in_array: self.in_array,
             };
             tests.extend(as_list.with(&serde_json::json!(others)));
         } else {

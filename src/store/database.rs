@@ -62,6 +62,11 @@ pub trait Backend: Send + Sync {
     /// Reads committed rows, stopping after the one that brings their size to `max_bytes`.
     async fn read(&self, max_bytes: usize, select: Statement) -> Result<Vec<Row>>;
 
+    /// For a tiny read that every request waits for, and that must not queue behind a slow one.
+    async fn read_urgently(&self, select: Statement) -> Result<Vec<Row>> {
+        self.read(usize::MAX, select).await
+    }
+
     /// Transactions run one at a time, among all replicas, and each sees all those before it. Another replica's
     /// may run until the first trip. It fails without a try if the database was out of reach since `queued_at`.
     async fn begin(

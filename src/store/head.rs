@@ -120,7 +120,7 @@ impl Store {
 impl Shared {
     async fn read_head(&self) -> Result<Head> {
         let (known, asked_at) = (self.head.get(), Instant::now());
-        let rows = self.database.read(usize::MAX, read_against(&known));
+        let rows = self.database.read_urgently(read_against(&known));
         let head = self.check_history(&known, rows.await?)?;
         if head == known {
             self.note_head_read(asked_at);

@@ -38,6 +38,7 @@ use transaction::{PostgresTransaction, Writer};
 /// Every role, and those as which the data APIs of Supabase, Neon and PostgREST act for the application's visitors.
 pub const UNTRUSTED_ROLES: [&str; 5] = ["public", "anon", "anonymous", "authenticated", "web_anon"];
 
+const READERS: usize = 3;
 /// Postgres ends the session of a replica that is silent for this long while it holds a lock.
 const FROZEN_AFTER: Duration = Duration::from_secs(5);
 /// Long enough to wait out a frozen replica's lock.
@@ -50,6 +51,7 @@ pub struct Postgres {
     writer: Arc<Slot>,
     writers_turn: Arc<Mutex<()>>,
     readers: Readers,
+    urgent_reader: Readers,
     leases: Leases,
     listener: AbortOnDropHandle<()>,
 }
@@ -61,7 +63,8 @@ impl Postgres {
             let postgres = Self {
                 writer: Slot::new(&connector),
                 writers_turn: Arc::default(),
-                readers: Readers::new(&connector),
+                readers: Readers::new(&connector, READERS),
+                urgent_reader: Readers::new(&connector, 1),
                 leases: Leases::new(connector.clone()),
                 listener: background.spawn("listening to Postgres", connector.clone().listen()),
                 connector,
@@ -115,6 +118,10 @@ impl Backend for Postgres {
         Ok(rows)
     }
 
+    async fn read_urgently(&self, select: Statement) -> Result<Vec<Row>> {
+        self.urgent_reader.read(select, None).await
+    }
+
     async fn begin(
         &self,
         durability: Durability,
@@ -141,6 +148,7 @@ impl Backend for Postgres {
         self.listener.abort();
         self.leases.close();
         self.readers.close();
+        self.urgent_reader.close();
         self.writer.close();
     }
 }

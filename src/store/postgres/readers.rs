@@ -14,12 +14,11 @@ use crate::store::Result;
 use crate::store::database::{Statement, closed, unavailable};
 use crate::store::row::Row;
 
-const SESSIONS: usize = 4;
 /// Bounds the memory for their rows.
 const READS_AT_ONCE: usize = 256;
 
 pub struct Readers {
-    sessions: [Arc<Reader>; SESSIONS],
+    sessions: Vec<Arc<Reader>>,
     room: Arc<Semaphore>,
 }
 
@@ -41,7 +40,7 @@ struct Turn {
 }
 
 impl Readers {
-    pub fn new(connector: &Arc<Connector>) -> Self {
+    pub fn new(connector: &Arc<Connector>, sessions: usize) -> Self {
         let reader = |_| {
             let (reads, moved_at) = (0, Instant::now());
             Arc::new(Reader {
@@ -50,7 +49,7 @@ impl Readers {
             })
         };
         Self {
-            sessions: std::array::from_fn(reader),
+            sessions: (0..sessions).map(reader).collect(),
             room: Arc::new(Semaphore::new(READS_AT_ONCE)),
         }
     }

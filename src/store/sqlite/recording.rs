@@ -1,5 +1,5 @@
 //! The statements that changed the store since a copy of it was begun. They are kept in a temporary table, so
-//! they commit and roll back with their transaction, and spill to disk.
+//! they roll back with their transaction, and spill to disk.
 
 use std::sync::{Arc, Weak};
 

@@ -56,9 +56,18 @@ impl Sqlite {
         let Some(copy) = begun.await? else {
             return Ok(());
         };
-        let mut copy = blocking(|| copy.fill().map(|()| copy)).await?;
-        self.with_writer(|writer| writer.recording().map(|(one, _)| one.begin_replay()))
-            .await?;
+        let (mut copy, checkpoint) = blocking(|| {
+            copy.fill()?;
+            let checkpoint = copy.leave_original();
+            Ok((copy, checkpoint))
+        })
+        .await?;
+        self.with_writer(|writer| {
+            // It may have been the one to hear of a sync that failed.
+            checkpoint.inspect_err(|_| writer.log_may_have_hole = true)?;
+            writer.recording().map(|(one, _)| one.begin_replay())
+        })
+        .await?;
         let mut writer = loop {
             let mut writer = self.writer.clone().lock_owned().await;
             let is_current;
@@ -140,7 +149,11 @@ impl Copy {
         let copied = self.copy_rows();
         drop(filling);
         flusher.join().map_err(|_| closed())?.map_err(unavailable)?;
-        copied?;
+        Ok(copied?)
+    }
+
+    /// Ends the snapshot, and moves the log that has grown behind it into the file.
+    fn leave_original(&self) -> Result<()> {
         let log = files::beside(&self.original, "-wal").metadata();
         if log.is_ok_and(|log| log.len() > SMALL_LOG_BYTES) {
             (self.connection).execute_batch("PRAGMA original.wal_checkpoint(PASSIVE)")?;

@@ -109,7 +109,9 @@ impl Writer {
     pub fn execute(&mut self, Statement { sql, each }: &Statement) -> Result<Vec<Row>> {
         let connection = self.connection.as_ref().ok_or_else(closed)?;
         let before = connection.total_changes();
-        let rows = execute(connection, sql, each, usize::MAX)?;
+        let rows = execute(connection, sql, each, usize::MAX);
+        // What it wrote before it failed may stay in the write-ahead log.
+        let rows = rows.inspect_err(|_| self.has_residue = true)?;
         let changes = connection.total_changes() - before;
         if changes > 0 {
             self.has_residue |= rewrite::leaves_residue(sql);
@@ -121,7 +123,12 @@ impl Writer {
     }
 
     pub fn commit(&mut self) -> Result<()> {
-        self.syncing(|connection| connection.prepare_cached("COMMIT")?.execute([]))?;
+        let committed = self.syncing(|connection| connection.prepare_cached("COMMIT")?.execute([]));
+        if committed.is_err() {
+            // The store commits before the recording does, so that may now lack something. A rewrite must start over.
+            (self.recording, self.durability, self.has_residue) = (None, None, true);
+        }
+        committed?;
         self.unsynced_commits = match self.durability {
             Some(Durability::Synced) => 0,
             _ => self.unsynced_commits + 1,
@@ -137,7 +144,8 @@ impl Writer {
     }
 
     pub fn recording(&mut self) -> Result<(&mut Recording, &Connection)> {
-        (self.recording.as_mut().zip(self.connection.as_ref())).ok_or_else(closed)
+        let both = self.recording.as_mut().zip(self.connection.as_ref());
+        both.ok_or_else(|| unavailable("a write failed while its file was being rewritten"))
     }
 
     /// Moves all of the write-ahead log into the file.

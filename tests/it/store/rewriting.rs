@@ -108,6 +108,40 @@ async fn another_program_that_has_the_file_open_stops_the_rewrite_and_nothing_el
     assert!(store.log.event_by_id("e", "later").await.unwrap().is_some());
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_disk_that_fills_during_erasures_loses_no_event_that_was_answered() {
+    let builder = TestApp::builder().mock().set("store.url", "store.db");
+    let app = builder.prepare().await;
+    let served = app.serve_on_a_disk_that_can_fill().await;
+    let mut accepted = 0;
+    for round in 0..6 {
+        served.publish(order(&format!("erased{round}"), 1, "USD")).await;
+        let erasure = json!({ "where": { "orderId": format!("erased{round}") } });
+        let events = (0..30).map(|number| {
+            let mut event = order(&format!("{round}.{number}"), 1, "USD");
+            event["data"]["note"] = "x".repeat(100_000).into();
+            event
+        });
+        served.limit("fsize", (2 + 3 * round) * MIB).await;
+        let publish = async || {
+            for event in events.clone() {
+                served.send("/v1/events", event).await;
+            }
+        };
+        tokio::join!(served.send("/v1/erasures", &erasure), publish());
+        served.limit("fsize", "unlimited").await;
+        for event in events {
+            served.publish(event).await;
+        }
+        served.send("/v1/erasures", erasure).await.expect(200);
+        accepted += 31;
+    }
+    let file = app.directory.path().join("store.db");
+    assert_eq!(count(&file, "SELECT COUNT(*) FROM events"), accepted);
+    assert_eq!(count(&file, "SELECT position FROM log_head"), accepted);
+}
+
 #[tokio::test]
 async fn a_restart_finishes_what_a_crash_left() {
     let (folder, file, store) = with_an_erased_event().await;

@@ -141,6 +141,7 @@ async fn a_bad_file_is_named_with_its_fault_and_left_alone() {
         (&b"nonsense\n"[..], "not a cursor that this server gave out"),
         (b"[server]\n\nstrict = true\n", "line 3 should be"),
         (b"caf\xe9", "line 1 is not UTF-8"),
+        (b"c\x001\x00", "line 1 is not UTF-8"),
     ] {
         std::fs::write(&file, bytes).unwrap();
         run(&app, &[]).await.exits(1).says(FILE[1]).says(fault);
