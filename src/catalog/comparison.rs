@@ -64,7 +64,10 @@ impl Comparison {
         let respelled = others.iter().filter_map(Scalar::respelled);
         let respelled = Vec::from_iter(respelled.filter(|other| !orders_text(other)));
         let mut tests = Vec::new();
-        if matches!(self.operator, Operator::Eq | Operator::In) && self.scale.is_none() && others.len() > 1 {
+        if matches!(self.operator, Operator::Eq | Operator::In)
+            && self.scale.is_none()
+            && others.len() > 1
+        {
             // As one list, which an index can file and subscriptions can share.
             let as_list = Self {
                 operator: Operator::In,

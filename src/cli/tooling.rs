@@ -37,7 +37,9 @@ pub fn completions(args: &CompletionsArgs) -> anyhow::Result<()> {
     // The generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "mcp-outpost", &mut script);
-    ignore_closed_pipe(std::io::stdout().write_all(&script))
+    // For bash it spells a name with a hyphen in two ways, and then completes nothing after a command.
+    let script = String::from_utf8(script)?.replace("mcp__subcmd__outpost", "mcp__outpost");
+    ignore_closed_pipe(std::io::stdout().write_all(script.as_bytes()))
 }
 
 pub fn config_schema() -> anyhow::Result<()> {

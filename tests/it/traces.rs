@@ -41,7 +41,8 @@ async fn it_reaches_final_agents_in_every_mode_and_no_draft_one() {
     assert_eq!(of_draft.wait_for(1).await[0].body.get("_meta"), None);
 
     app.restart().await;
-    for (agent, expected) in [(app.agent("alice"), Some(TRACE)), (app.draft("bob"), None)] {
+    let chatgpt = app.draft("bob").header("user-agent", "openai-mcp/1.0.0");
+    for (agent, expected) in [(app.agent("alice"), Some(TRACE)), (chatgpt, None)] {
         assert_eq!(
             traces_of(&agent.poll(start.clone()).await.result()["events"]),
             [expected]

@@ -36,7 +36,7 @@ fn kinds(receiver: &Receiver) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn only_a_failure_that_may_pass_is_retried() {
+async fn only_a_temporary_failure_is_retried() {
     let app = by_status().start().await;
     let mut cases = Vec::new();
     for (status, attempts) in [

@@ -116,7 +116,9 @@ async fn a_disk_that_fills_during_erasures_loses_no_event_that_was_answered() {
     let served = app.serve_on_a_disk_that_can_fill().await;
     let mut accepted = 0;
     for round in 0..6 {
-        served.publish(order(&format!("erased{round}"), 1, "USD")).await;
+        served
+            .publish(order(&format!("erased{round}"), 1, "USD"))
+            .await;
         let erasure = json!({ "where": { "orderId": format!("erased{round}") } });
         let events = (0..30).map(|number| {
             let mut event = order(&format!("{round}.{number}"), 1, "USD");
