@@ -18,7 +18,7 @@ pub use hook::Hook;
 pub use oauth::{Introspection, KeySet, ServerMetadata, USER_EDITED_CLAIMS, okta_user_id};
 pub use operator::Operator;
 pub use permissions::{Ask, Interest, Permissions, UNSETTLED};
-pub use sign_in::{Authenticator, Caller};
+pub use sign_in::{AsOf, Authenticator, Caller};
 
 /// How often one request asks again, while revocations and rechecks keep overtaking the answers.
 pub const MAX_AUTH_ATTEMPTS: usize = 3;

@@ -37,6 +37,15 @@ enum Proof {
     Vouched(HeaderValue),
 }
 
+/// The revocations that a sign-in is held against.
+#[derive(Clone, Copy)]
+pub enum AsOf {
+    /// Those that this replica has heard of, which costs no read. `still_vouches_for` must follow.
+    Known,
+    /// All that any replica has answered for.
+    Stored,
+}
+
 pub struct Authenticator {
     credentials: Credentials,
     answers: Answers<Result<Holder, SignInError>>,
@@ -89,6 +98,7 @@ impl Authenticator {
         &self,
         headers: &HeaderMap,
         peer: IpAddr,
+        as_of: AsOf,
     ) -> Result<Caller, SignInError> {
         let caller = |holder: Holder, proof| Caller {
             identity: holder.identity,
@@ -112,7 +122,10 @@ impl Authenticator {
         }
         Ok(match self.credentials.verify(&credential).await? {
             Some(holder) => caller(holder, Proof::Lasting),
-            None => caller(self.ask(&credential).await?, Proof::Vouched(credential)),
+            None => caller(
+                self.ask(&credential, as_of).await?,
+                Proof::Vouched(credential),
+            ),
         })
     }
 
@@ -124,7 +137,7 @@ impl Authenticator {
                 self.credentials.configured(credential) == Some(&caller.identity)
             }
             Proof::Vouched(credential) => self
-                .ask(credential)
+                .ask(credential, AsOf::Stored)
                 .await
                 .is_ok_and(|holder| holder.identity == caller.identity),
         }
@@ -138,12 +151,15 @@ impl Authenticator {
     }
 
     /// Every answer is held against the revocations and rechecks after it, one that has only just arrived too.
-    async fn ask(&self, credential: &HeaderValue) -> Result<Holder, SignInError> {
+    async fn ask(&self, credential: &HeaderValue, as_of: AsOf) -> Result<Holder, SignInError> {
         let question = Question::new(credential.as_bytes());
         let mut answer = self.answers.get(question, self.clock.now());
         let mut calls = 0;
         loop {
-            let head = self.log.head().await?;
+            let head = match as_of {
+                AsOf::Known => self.log.known_head(),
+                AsOf::Stored => self.log.head().await?,
+            };
             if let Some(answer) = answer {
                 let holder = answer.value?;
                 if let Some(end) = holder.expires_at.filter(|&end| end <= self.clock.now()) {

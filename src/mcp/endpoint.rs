@@ -1,12 +1,14 @@
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::routing::{any, get};
 use axum::{Extension, Router, middleware};
+use futures_util::future::join;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::time::Instant;
@@ -18,7 +20,7 @@ use super::message::{Asker, Message};
 use super::reply::Refusal;
 use super::upstream::Upstream;
 use super::{origin, refusals, sign_in, tools, transport};
-use crate::auth::{Authenticator, Caller};
+use crate::auth::{AsOf, Authenticator, Caller};
 use crate::config::Settings;
 use crate::http::{self, Peer};
 use crate::metrics::Answer;
@@ -88,19 +90,7 @@ async fn serve(
     let settings = &endpoint.settings;
     let (requests, began) = (&endpoint.events.services.metrics.requests, Instant::now());
     let (parts, body) = request.into_parts();
-    let sign_in = async || {
-        let caller = endpoint
-            .authenticator
-            .authenticate(&parts.headers, peer)
-            .await;
-        let caller = caller.map_err(|error| {
-            refusals::note_sign_in(&endpoint.events.services, &error);
-            sign_in::refusal(settings, &error)
-        });
-        requests.count_sign_in(answer_of(&caller));
-        caller
-    };
-    let mut caller = sign_in().await?;
+    let caller = endpoint.sign_in(&parts.headers, peer, AsOf::Known).await?;
     if parts.method != axum::http::Method::POST {
         return Err(Refusal::new(
             StatusCode::METHOD_NOT_ALLOWED,
@@ -116,10 +106,6 @@ async fn serve(
         settings.limits.request_timeout,
     )
     .await?;
-    // A body can take long enough for a revocation to void the sign-in.
-    if !endpoint.authenticator.still_vouches_for(&caller).await {
-        caller = sign_in().await?;
-    }
     let message = Message::parse(body)?;
     let method = requests.method_name(message.method());
     let parent = message
@@ -127,7 +113,7 @@ async fn serve(
         .or_else(|| TraceParent::in_headers(&parts.headers));
     let span = traces::serving(method, parent.as_ref());
     let answered = endpoint
-        .answer(message, parts, caller)
+        .answer(message, parts, caller, peer)
         .instrument(span.clone())
         .await;
     requests.count_mcp(method, answer_of(&answered), began.elapsed());
@@ -144,22 +130,54 @@ fn answer_of<T>(outcome: &Result<T, Refusal>) -> Answer {
 }
 
 impl Endpoint {
+    async fn sign_in(
+        &self,
+        headers: &HeaderMap,
+        peer: IpAddr,
+        as_of: AsOf,
+    ) -> Result<Caller, Refusal> {
+        let services = &self.events.services;
+        let caller = self.authenticator.authenticate(headers, peer, as_of).await;
+        let caller = caller.map_err(|error| {
+            refusals::note_sign_in(services, &error);
+            sign_in::refusal(&self.settings, &error)
+        });
+        services.metrics.requests.count_sign_in(answer_of(&caller));
+        caller
+    }
+
     async fn answer(
         &self,
         message: Message,
         mut parts: Parts,
         mut caller: Caller,
+        peer: IpAddr,
     ) -> Result<Response, Refusal> {
         let settings = &self.settings;
         let signals = message.signals(&parts.headers);
         let dialect = signals.dialect(settings.server.dialect.fixed());
         caller.client = signals.client();
         transport::complete_headers(&message, &mut parts.headers, settings.server.strict)?;
-        let asker = Asker { caller, dialect };
+        let mut asker = Asker { caller, dialect };
         self.check_rate(&message, &asker)?;
 
+        // Only now, since a body can take long enough for a revocation to void the sign-in.
+        let (is_signed_in, mut ahead) = join(
+            self.authenticator.still_vouches_for(&asker.caller),
+            self.events.read_ahead(&message, &asker.caller),
+        )
+        .await;
+        if !is_signed_in {
+            let caller = Box::pin(self.sign_in(&parts.headers, peer, AsOf::Stored)).await?;
+            let client = std::mem::replace(&mut asker.caller, caller).client;
+            (asker.caller.client, ahead) = (client, None);
+        }
+
         if Events::serves(message.method()) {
-            return self.events.answer(&message, &parts.headers, &asker).await;
+            return self
+                .events
+                .answer(&message, &parts.headers, &asker, ahead)
+                .await;
         }
         parts.extensions.insert(asker);
         let lists_tools = message.method() == "tools/list";

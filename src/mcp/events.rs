@@ -15,14 +15,17 @@ use super::message::{Asker, Message};
 use super::reply::{Refusal, Success};
 use super::sse::{self, Frames};
 use super::{list, refusals, transport};
+use crate::auth::Caller;
 use crate::clock::millis;
 use crate::feed::{Feed, Step};
 use crate::protocol::{Dialect, EventsError, RpcError};
 use crate::services::Services;
-use crate::subscriptions::Subscriptions;
+use crate::subscriptions::{LookedUp, Subscriptions};
 use crate::traces;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(25);
+
+type ReadAhead = Option<Result<Box<LookedUp>, EventsError>>;
 
 pub struct Events {
     pub services: Services,
@@ -35,11 +38,25 @@ impl Events {
         method.starts_with("events/") || method == "subscriptions/listen"
     }
 
+    /// What `answer` would read first, where that is safe to do for a caller who may yet be refused.
+    pub async fn read_ahead(&self, message: &Message, caller: &Caller) -> ReadAhead {
+        if message.method() != "events/subscribe" {
+            return None;
+        }
+        let params = message.parse_params().ok()?;
+        Some(
+            Box::pin(self.subscriptions.look_up(&caller.identity, &params))
+                .await
+                .map(Box::new),
+        )
+    }
+
     pub async fn answer(
         &self,
         message: &Message,
         headers: &HeaderMap,
         asker: &Asker,
+        ahead: ReadAhead,
     ) -> Result<Response, Refusal> {
         transport::check(message, headers)?;
         if message.is_notification() {
@@ -47,7 +64,7 @@ impl Events {
         }
         let answer = match message.method() {
             "events/list" => self.list(message, asker).await,
-            "events/subscribe" => self.subscribe(message, asker).await,
+            "events/subscribe" => self.subscribe(message, asker, ahead).await,
             "events/unsubscribe" => self.unsubscribe(message, asker).await,
             "events/poll" => self.poll(message, asker).await,
             "events/stream" => self.stream(message, asker).await,
@@ -81,10 +98,20 @@ impl Events {
         Ok(success(message, page))
     }
 
-    async fn subscribe(&self, message: &Message, asker: &Asker) -> Result<Response, EventsError> {
+    async fn subscribe(
+        &self,
+        message: &Message,
+        asker: &Asker,
+        ahead: ReadAhead,
+    ) -> Result<Response, EventsError> {
         let (subscriptions, params) = (self.subscriptions.clone(), message.parse_params()?);
         let Asker { caller, dialect } = asker.clone();
-        let subscribe = async move { subscriptions.subscribe(&caller, dialect, params).await };
+        let ahead = ahead.transpose()?.map(|looked_up| *looked_up);
+        let subscribe = async move {
+            subscriptions
+                .subscribe(&caller, dialect, params, ahead)
+                .await
+        };
         Ok(success(message, self.to_the_end(subscribe).await?))
     }
 

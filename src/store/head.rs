@@ -71,6 +71,11 @@ impl LogStore {
         (self.shared.head_reads.call((), read).await).map_err(unavailable)?
     }
 
+    /// May lack what other replicas have committed.
+    pub fn known_head(&self) -> Head {
+        self.shared.head.get()
+    }
+
     /// For those who follow the log, and cannot ask the database before each event. It includes this
     /// replica's commits, and all others' from before a finished `until_all_replicas_know`.
     pub async fn recent_head(&self) -> Result<Head> {

@@ -4,6 +4,7 @@
 mod begin;
 mod end;
 mod erase;
+mod look_up;
 mod recheck;
 mod refresh;
 mod revoke;
@@ -20,6 +21,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
+pub use look_up::LookedUp;
 pub use recheck::Rechecked;
 pub use sweep::{SweepReport, Sweeper};
 

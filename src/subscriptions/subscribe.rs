@@ -3,21 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::try_join;
 use url::Url;
 
 use super::Subscriptions;
+use super::look_up::LookedUp;
 use super::shared_edit::Needs;
 use crate::auth::{Ask, Caller, Interest, MAX_AUTH_ATTEMPTS, UNSETTLED};
-use crate::callback::{self, Reach};
 use crate::catalog::AllowedSources;
 use crate::clock::Timestamp;
 use crate::config::SubscriptionSettings;
 use crate::destinations::Route;
 use crate::locks::Held;
 use crate::protocol::{
-    Arguments, DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SigningSecret,
-    SubscribeParams, SubscribeResult, Tenant, ids,
+    DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SigningSecret, SubscribeParams,
+    SubscribeResult, Tenant, ids,
 };
 use crate::store::{
     Behind, EndReason, Head, Lane, Lookup, Revocation, Start, StoreError, Subscription,
@@ -57,9 +56,14 @@ impl Subscriptions {
         caller: &Caller,
         dialect: Dialect,
         params: SubscribeParams,
+        mut ahead: Option<LookedUp>,
     ) -> Result<SubscribeResult, EventsError> {
         for _ in 0..MAX_AUTH_ATTEMPTS {
-            let request = self.check(caller, dialect, params.clone()).await?;
+            let looked_up = match ahead.take() {
+                Some(looked_up) => looked_up,
+                None => self.look_up(&caller.identity, &params).await?,
+            };
+            let request = self.check(caller, dialect, &params, looked_up).await?;
             match Box::pin(self.begin_or_refresh(request)).await {
                 Err(EventsError::Unavailable(UNSETTLED)) => {}
                 outcome => return outcome,
@@ -99,55 +103,44 @@ impl Subscriptions {
         &self,
         caller: &Caller,
         dialect: Dialect,
-        params: SubscribeParams,
+        params: &SubscribeParams,
+        looked_up: LookedUp,
     ) -> Result<Request, EventsError> {
-        let SubscribeParams {
-            name,
+        let LookedUp {
+            id,
+            tenant,
+            url,
+            secret,
             arguments,
-            delivery,
-            cursor,
-            max_age_ms,
-            ttl_ms,
-        } = params;
-        let (identity, received_at) = (&caller.identity, self.clock.now());
-        self.check_may_use_webhooks(identity)?;
-        if let Some(mode) = delivery.mode.filter(|mode| mode != "webhook") {
-            return Err(EventsError::UnsupportedMode(mode.into()));
-        }
-        let reach = Reach::of(identity, &self.settings.callbacks);
-        let url = callback::parse_allowed(&delivery.url, reach)?;
-        let secret = SigningSecret::parse(delivery.secret.as_deref().unwrap_or_default())?;
-        let arguments = Arguments::new(arguments)?;
-
-        let id = ids::subscription(
-            identity.principal.as_deref(),
-            &url,
-            &name,
-            &arguments,
-            Some(&secret),
-        );
-        let tenant = tenant_of(identity, &url);
-        let (current, head, tenant_record, lanes_behind) = try_join!(
-            self.live(&id),
-            self.store.log.head(),
-            self.store.subscriptions.tenant_record(&tenant, &id, &url),
-            self.store.relay.lanes_behind_of(&tenant),
-        )?;
+            received_at,
+            head,
+            found,
+            tenant_record,
+            lanes_behind,
+        } = looked_up;
         let block = (self.store)
             .revocations
             .consult(&head, |known| known.block_of_subscription(&id).cloned());
         if let Some(block) = block.await?.filter(|one| !one.has_expired(received_at)) {
             return Err(block.error());
         }
-        let identity = self.permissions.identify(identity, &head).await?.identity;
-        let offered = (self.catalog.as_of(&head).await?.get_for(&name, &identity))
-            .and_then(|known| known.offers(DeliveryMode::Webhook).map(|()| known.clone()));
-        if let (Err(_), Some(row)) = (&offered, &current) {
+        let identity = self
+            .permissions
+            .identify(&caller.identity, &head)
+            .await?
+            .identity;
+        let offered = (self
+            .catalog
+            .as_of(&head)
+            .await?
+            .get_for(&params.name, &identity))
+        .and_then(|known| known.offers(DeliveryMode::Webhook).map(|()| known.clone()));
+        if let (Err(_), Some(row)) = (&offered, &found) {
             self.check_understood(row)?;
         }
         let event_type = offered?;
-        let resume = match current.as_ref().map_or(dialect, |row| row.dialect) {
-            Dialect::Final => Resume::parse(cursor.as_deref(), max_age_ms)?,
+        let resume = match found.as_ref().map_or(dialect, |row| row.dialect) {
+            Dialect::Final => Resume::parse(params.cursor.as_deref(), params.max_age_ms)?,
             Dialect::Draft => None,
         };
         Ok(Request {
@@ -157,7 +150,7 @@ impl Subscriptions {
                 arguments,
             },
             allowed_sources: None,
-            grant: grant(&self.settings.subscriptions, ttl_ms),
+            grant: grant(&self.settings.subscriptions, params.ttl_ms),
             head,
             received_at,
             id,
@@ -167,7 +160,7 @@ impl Subscriptions {
             dialect,
             resume,
             client: caller.client.clone(),
-            found: current,
+            found,
             tenant_record,
             lanes_behind,
         })
@@ -261,7 +254,7 @@ impl Subscriptions {
         Ok((self.clock.now(), held))
     }
 
-    async fn live(&self, id: &str) -> Result<Option<Subscription>, StoreError> {
+    pub(super) async fn live(&self, id: &str) -> Result<Option<Subscription>, StoreError> {
         let lives = self.store.subscriptions.lives_of(id).await?;
         Ok(lives.into_iter().find(|row| row.is_live(self.clock.now())))
     }
