@@ -16,7 +16,7 @@ pub struct Skipping {
 impl Skipping {
     pub fn new(caller: &Caller, reader: &Reader, services: &Services) -> Self {
         let (interest, usual) = (&reader.interest, services.settings.subscriptions.budget);
-        let tenant = || ids::tenant(&caller.quota_key()).into();
+        let tenant = || ids::tenant(&caller.quota_key());
         Self {
             limits: WakeLimits::of(&interest.event_type, usual, tenant, &interest.arguments),
             is_in_a_run: false,

@@ -307,7 +307,7 @@ impl Metrics {
             );
         }
         if !event_name.is_empty() {
-            drop(self.warned.get_or_create(&[event.clone()]));
+            drop(self.warned.get_or_create(std::slice::from_ref(&event)));
             drop(self.accepted.get_or_create(&[event]));
         }
     }

@@ -116,7 +116,7 @@ fn judge(
     now: Timestamp,
 ) -> (State, String) {
     if let Some((_, reason)) = row.ending(now) {
-        return (State::Ended, reason.sentence().into());
+        return (State::Ended, reason.sentence());
     }
     let (state, detail) = match (last, trouble.behind) {
         _ if row.stage == Stage::Suspended => (State::Suspended, Reason::Suspended.sentence()),
