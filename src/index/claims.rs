@@ -6,7 +6,6 @@ use std::time::Duration;
 use crate::live_catalog::LiveCatalog;
 use crate::store::{IndexedClaims, Store, StoreError};
 
-const ROWS_PER_STEP: usize = 250;
 /// So that many changes share a step.
 const GATHERING: Duration = Duration::from_secs(1);
 
@@ -23,20 +22,21 @@ pub async fn index_claims(store: &Store, catalog: &LiveCatalog) -> Infallible {
 async fn follow(store: &Store, catalog: &LiveCatalog) -> Result<(), StoreError> {
     let mut indexed = store.listing.indexed_claims().await?;
     loop {
-        let head = *store.log.watch_head().borrow();
+        let head = store.log.known_head();
         let names = catalog.as_of(&head).await?.claims();
         if names != indexed.names {
             indexed = IndexedClaims { names, through: 0 };
             store.listing.index_claims(&[], &indexed).await?;
         }
-        while !indexed.names.is_empty() && indexed.through < head.revision {
-            let rows = store
-                .listing
-                .remembered_changed_after(indexed.through, ROWS_PER_STEP)
-                .await?;
-            let last = rows.last().filter(|_| rows.len() == ROWS_PER_STEP);
-            indexed.through = last.map_or(head.revision, |row| row.revision);
-            store.listing.index_claims(&rows, &indexed).await?;
+        if !indexed.names.is_empty() && indexed.through < head.revision {
+            let mut changes = store.listing.remembered_changed_after(indexed.through);
+            while let Some(rows) = changes.next_page().await? {
+                indexed.through = match changes.is_done() {
+                    true => changes.revision().max(head.revision),
+                    false => changes.revision(),
+                };
+                store.listing.index_claims(&rows, &indexed).await?;
+            }
         }
         tokio::time::sleep(GATHERING).await;
     }

@@ -307,8 +307,9 @@ impl Metrics {
             );
         }
         if !event_name.is_empty() {
-            drop(self.warned.get_or_create(std::slice::from_ref(&event)));
-            drop(self.accepted.get_or_create(&[event]));
+            let labels = [event];
+            drop(self.warned.get_or_create(&labels));
+            drop(self.accepted.get_or_create(&labels));
         }
     }
 

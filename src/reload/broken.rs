@@ -7,8 +7,6 @@ use crate::protocol::ids::Life;
 use crate::protocol::{DeliveryMode, EventsError, RpcError};
 use crate::store::{Edit, StoreError, Subscription, SubscriptionStore};
 
-const ROWS_PER_READ: usize = 250;
-
 pub struct Broken {
     old: Catalog,
     new: Catalog,
@@ -34,16 +32,11 @@ impl Broken {
             found: HashMap::new(),
             judged_through: 0,
         };
-        loop {
-            let rows = store
-                .subscriptions_changed_after(broken.judged_through, ROWS_PER_READ)
-                .await?;
-            let is_last_read = rows.len() < ROWS_PER_READ;
+        let mut changes = store.changed_after(0);
+        while let Some(rows) = changes.next_page().await? {
             broken.judge(rows);
-            if is_last_read {
-                return Ok(broken);
-            }
         }
+        Ok(broken)
     }
 
     /// Judges the few rows that changed since `find`, and has all that break end with `edit`.

@@ -4,7 +4,7 @@ use std::collections::btree_set;
 
 use super::columns::{Columns, select, sql};
 use super::row::{Datum, FromRow, Row, params};
-use super::{ListingStore, Reason, Result, Selector, Subscription};
+use super::{Changes, ListingStore, Reason, Result, Selector, Subscription};
 use crate::clock::Timestamp;
 use crate::protocol::ids::{self, Life};
 
@@ -188,17 +188,10 @@ impl ListingStore {
         self.shared.database.first(sql, params![principal]).await
     }
 
-    /// Present or past, in the order of their last change.
-    pub async fn remembered_changed_after(
-        &self,
-        revision: i64,
-        limit: usize,
-    ) -> Result<Vec<Subscription>> {
+    /// Present or past.
+    pub fn remembered_changed_after(&self, revision: i64) -> Changes {
         let sql = select_remembered!("revision > ?1 ORDER BY revision LIMIT ?2");
-        self.shared
-            .database
-            .all(sql, params![revision, limit])
-            .await
+        Changes::after(revision, self.shared.clone(), sql)
     }
 
     pub async fn remembered_life(&self, life: Life) -> Result<Option<Subscription>> {

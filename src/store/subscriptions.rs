@@ -7,7 +7,7 @@ use super::database::Durability;
 use super::inspection::COUNT_SUSPENDED;
 use super::row::{Word, params};
 use super::subscription::select_subscriptions;
-use super::{Result, Subscription, SubscriptionStore};
+use super::{Changes, Result, Subscription, SubscriptionStore};
 use crate::clock::Timestamp;
 use crate::protocol::Tenant;
 use crate::protocol::ids::Life;
@@ -80,17 +80,9 @@ impl SubscriptionStore {
         self.shared.database.one(sql, values).await
     }
 
-    /// In the order of their last change, so that a reader can keep a copy up to date.
-    pub async fn subscriptions_changed_after(
-        &self,
-        revision: i64,
-        limit: usize,
-    ) -> Result<Vec<Subscription>> {
+    pub fn changed_after(&self, revision: i64) -> Changes {
         let sql = select_subscriptions!("WHERE revision > ?1 ORDER BY revision LIMIT ?2");
-        self.shared
-            .database
-            .all(sql, params![revision, limit])
-            .await
+        Changes::after(revision, self.shared.clone(), sql)
     }
 
     pub async fn count_live_subscriptions(&self) -> Result<usize> {

@@ -10,8 +10,6 @@ use crate::live_catalog::LiveCatalog;
 use crate::protocol::{Dialect, EventsError, ids};
 use crate::store::{Edit, EndReason, Selector, Store, StoreError, Subscription};
 
-const ROWS_PER_READ: usize = 250;
-
 impl Subscriptions {
     pub const ACCESS_REVOKED: &str = "Access revoked";
 
@@ -124,19 +122,12 @@ async fn edit_selected(
     match store.listing.lives_with_claims(&selector.claims).await? {
         Some(candidates) => lives.extend(candidates.into_iter().map(|(_, life)| life)),
         None => {
-            revision = 0;
-            loop {
-                let rows = store
-                    .subscriptions
-                    .subscriptions_changed_after(revision, ROWS_PER_READ)
-                    .await?;
-                revision = rows.last().map_or(revision, |row| row.revision);
+            let mut changes = store.subscriptions.changed_after(0);
+            while let Some(rows) = changes.next_page().await? {
                 let selected = rows.iter().filter(|row| is_selected(row, &before));
                 lives.extend(selected.map(|row| row.life));
-                if rows.len() < ROWS_PER_READ {
-                    break;
-                }
             }
+            revision = changes.revision();
         }
     }
     let (mut edit, catalog) = catalog.edit().await?;

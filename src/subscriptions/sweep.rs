@@ -17,8 +17,6 @@ use crate::metrics::Metrics;
 use crate::protocol::Tenant;
 use crate::store::StoreError;
 
-const ROWS_PER_READ: usize = 1000;
-
 pub struct Sweeper {
     subscriptions: Arc<Subscriptions>,
     wake: Arc<Notify>,
@@ -207,22 +205,14 @@ impl Sweeper {
     }
 
     async fn tenants_with_old_filters(&self, catalog: &Catalog) -> Result<Vec<Tenant>, StoreError> {
-        let (mut tenants, mut revision) = (Vec::new(), 0);
-        loop {
-            let rows = self
-                .subscriptions
-                .store
-                .subscriptions
-                .subscriptions_changed_after(revision, ROWS_PER_READ)
-                .await?;
-            let Some(last) = rows.last() else {
-                return Ok(tenants);
-            };
-            revision = last.revision;
+        let mut changes = self.subscriptions.store.subscriptions.changed_after(0);
+        let mut tenants = Vec::new();
+        while let Some(rows) = changes.next_page().await? {
             let outdated = rows
                 .into_iter()
                 .filter(|row| Route::of(row, catalog).needs_new_filter(row));
             tenants.extend(outdated.map(|row| row.tenant));
         }
+        Ok(tenants)
     }
 }

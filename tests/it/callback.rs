@@ -77,13 +77,8 @@ async fn a_failed_challenge_gives_its_category_is_not_retried_and_leaves_nothing
         assert_eq!(receiver.challenges().len(), 1);
     }
     assert!(
-        app.running()
-            .services
-            .store
-            .subscriptions
-            .subscriptions_changed_after(0, 1)
+        all_subscriptions(&app.running().services.store)
             .await
-            .unwrap()
             .is_empty()
     );
     assert!(

@@ -27,7 +27,8 @@ use crate::store::{
 use crate::waking::Budgets;
 use index::Index;
 
-const ROWS_PER_READ: usize = 1000;
+/// Few, since their size is not known beforehand.
+const ROWS_PER_READ: usize = 250;
 
 pub struct RoutingTable {
     jobs: JobStore,
@@ -151,25 +152,17 @@ impl RoutingTable {
     }
 
     async fn read_changes(&self, head: &Head) -> Result<(), StoreError> {
-        let mut revision = self.snapshot.read().revision;
-        loop {
-            let rows = self
-                .subscriptions
-                .subscriptions_changed_after(revision, ROWS_PER_READ)
-                .await?;
-            let is_last_read = rows.len() < ROWS_PER_READ;
-            revision = rows.last().map_or(revision, |row| row.revision);
+        let mut changes = (self.subscriptions).changed_after(self.snapshot.read().revision);
+        while let Some(rows) = changes.next_page().await? {
             let mut snapshot = self.snapshot.write();
             for row in rows {
                 let update = Update::of(row, &snapshot.catalog, self.usual_budget);
                 snapshot.apply(update);
             }
-            // Only now, since a row that changed again has moved to a later read.
-            if is_last_read {
-                snapshot.revision = revision.max(head.revision);
-                return Ok(());
-            }
         }
+        // Only now, since a row that changed again has moved to a later page.
+        self.snapshot.write().revision = changes.revision().max(head.revision);
+        Ok(())
     }
 
     /// Each lane in which somebody is owed the event.

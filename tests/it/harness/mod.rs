@@ -47,6 +47,7 @@ pub use requests::{post_with, read_since};
 #[cfg(target_os = "linux")]
 pub use resources::MIB;
 pub use serde_json::{Value, json};
+pub use settling::all_subscriptions;
 pub use store::{fresh_postgres_url, fresh_store_url};
 pub use stream::{Stream, event_ids};
 pub use tls::TlsListener;

@@ -3,7 +3,7 @@
 use mcp_outpost::clock::Timestamp;
 use mcp_outpost::destinations::Route;
 use mcp_outpost::services::Services;
-use mcp_outpost::store::{Behind, Lane, Reason, Stage, Step};
+use mcp_outpost::store::{Behind, Lane, Reason, Stage, Step, Store, Subscription};
 
 use super::{TestApp, eventually};
 
@@ -56,11 +56,7 @@ impl TestApp {
     /// No job is due by then, and each lane that is behind has something in its way until then.
     async fn is_at_rest(&self, until: Timestamp) -> bool {
         let Services { store, catalog, .. } = &self.running().services;
-        let rows = store
-            .subscriptions
-            .subscriptions_changed_after(0, usize::MAX)
-            .await
-            .unwrap();
+        let rows = all_subscriptions(store).await;
         let is_stopped = |(lane, behind): (Lane, Behind)| {
             let row = rows
                 .iter()
@@ -91,4 +87,12 @@ impl TestApp {
                 .unwrap()
                 .is_empty()
     }
+}
+
+pub async fn all_subscriptions(store: &Store) -> Vec<Subscription> {
+    let (mut changes, mut rows) = (store.subscriptions.changed_after(0), Vec::new());
+    while let Some(page) = changes.next_page().await.unwrap() {
+        rows.extend(page);
+    }
+    rows
 }

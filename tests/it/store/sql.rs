@@ -232,16 +232,35 @@ async fn an_edit_that_is_dropped_leaves_nothing_for_the_next_to_commit() {
             .ok();
     }
     save(store, &[subscription("kept", clock)]).await;
-    let rows = store
-        .subscriptions
-        .subscriptions_changed_after(0, 100)
-        .await
-        .unwrap();
+    let rows = all_subscriptions(store).await;
     assert!(
         rows.iter()
             .map(|row| (&*row.id, row.revision))
             .eq([("kept", 1)])
     );
+}
+
+#[tokio::test]
+async fn rows_with_long_claims_are_read_a_few_at_a_time_and_none_is_left_out() {
+    let Fixture { store, clock, .. } = &empty().await;
+    let groups = json!(vec!["g".repeat(36); 2000]);
+    let rows = Vec::from_iter((0..300).map(|number| {
+        let mut row = subscription(&number.to_string(), clock);
+        if (100..140).contains(&number) {
+            row.identity.claims.insert("groups".into(), groups.clone());
+        }
+        row
+    }));
+    save(store, &rows).await;
+    let (mut changes, mut revisions) = (store.subscriptions.changed_after(0), Vec::new());
+    while let Some(page) = changes.next_page().await.unwrap() {
+        let long = page
+            .iter()
+            .filter(|row| row.identity.claim("groups").is_some());
+        assert!(long.count() <= 7);
+        revisions.extend(page.iter().map(|row| row.revision));
+    }
+    assert_eq!(revisions, Vec::from_iter(1..=300));
 }
 
 #[tokio::test]
