@@ -1,7 +1,8 @@
 //! A copy of each event, closed ledger row and loss, which triggers make before retention can take them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 use serde::Deserialize;
@@ -31,7 +32,8 @@ const UNFINISHED: &str = "
     UNION ALL SELECT 'the relay' FROM relay_state, log_head WHERE relay_state.position < log_head.position LIMIT 1";
 
 pub struct Audit {
-    connection: Connection,
+    store: PathBuf,
+    connection: OnceCell<Connection>,
     read_through: i64,
     /// By type and the number of the newest event that each holds.
     pub events: BTreeMap<(String, u64), Logged>,
@@ -85,7 +87,8 @@ impl Audit {
             connection.execute_batch(&trigger).unwrap();
         }
         Self {
-            connection,
+            store: store.to_owned(),
+            connection: connection.into(),
             read_through: 0,
             events: BTreeMap::new(),
             closed: Vec::new(),
@@ -94,17 +97,28 @@ impl Audit {
         }
     }
 
+    fn connection(&self) -> &Connection {
+        (self.connection).get_or_init(|| Connection::open(&self.store).unwrap())
+    }
+
+    /// Until its next use. An erasure replaces the file, which nobody else may then have open.
+    pub fn let_go(&mut self) {
+        self.connection.take();
+    }
+
     /// Gives what is new.
     pub fn read(&mut self, now: i64) -> Vec<Entry> {
         let mut select = self
-            .connection
+            .connection()
             .prepare_cached("SELECT rowid, entry FROM audit WHERE rowid > ?1")
             .unwrap();
         let rows = select.query_map([self.read_through], |row| {
             Ok((row.get(0)?, row.get::<_, String>(1)?))
         });
+        let rows = Vec::from_iter(rows.unwrap().map(Result::unwrap));
+        drop(select);
         let mut entries = Vec::new();
-        for (rowid, entry) in rows.unwrap().map(Result::unwrap) {
+        for (rowid, entry) in rows {
             self.read_through = rowid;
             let entry: Entry = serde_json::from_str(&entry).unwrap();
             match entry.clone() {
@@ -132,11 +146,13 @@ impl Audit {
     pub fn open_life(&self, url: &str) -> Option<i64> {
         let sql =
             "SELECT life FROM subscriptions WHERE url = ?1 AND stage IN ('active', 'suspended')";
-        self.connection.query_row(sql, [url], |row| row.get(0)).ok()
+        self.connection()
+            .query_row(sql, [url], |row| row.get(0))
+            .ok()
     }
 
     pub fn unfinished_work(&self) -> Option<String> {
-        self.connection
+        self.connection()
             .query_row(UNFINISHED, [], |row| row.get(0))
             .ok()
     }

@@ -11,6 +11,9 @@ use crate::model::{DERIVED, Event, ORGS, PRINCIPALS, Policy, SOURCE};
 impl Run {
     pub(super) async fn insist(&mut self, path: &str, body: Value) {
         for _ in 0..20 {
+            if path == "/v1/erasures" {
+                self.audit.let_go();
+            }
             let status = self.server.post(path, &body).await;
             self.recover().await;
             match status {
