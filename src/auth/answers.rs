@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
 
 use crate::clock::Timestamp;
 use crate::protocol::Identity;
+use crate::store::LogStore;
 
 pub const ANSWER_LASTS: Duration = Duration::from_mins(1);
 const MAX_BYTES: usize = 32 * 1024 * 1024;
@@ -38,11 +40,14 @@ pub struct Answers<T> {
     cache: Mutex<Cache<T>>,
     /// Also by the newest revocation, so that whoever comes after one never joins a call from before it.
     calls: Mutex<HashMap<(Question, i64), Call<T>>>,
+    rollback_token: Box<dyn Fn() -> CancellationToken + Send + Sync>,
 }
 
 struct Cache<T> {
     answers: IndexMap<Question, Answer<T>>,
     bytes: usize,
+    /// A store that has gone back in time gives the same numbers to other revocations.
+    history: CancellationToken,
 }
 
 /// Takes a call off the list when a caller is done with it, or hangs up.
@@ -70,24 +75,35 @@ impl<T> Answer<T> {
 }
 
 impl<T: Clone> Answers<T> {
-    pub fn new() -> Self {
+    pub fn within(log: &LogStore) -> Self {
+        let log = log.clone();
+        Self::new(move || log.rollback_token())
+    }
+
+    fn new(rollback_token: impl Fn() -> CancellationToken + Send + Sync + 'static) -> Self {
         Self {
-            cache: Mutex::new(Cache {
-                answers: IndexMap::new(),
-                bytes: 0,
-            }),
+            cache: Mutex::new(Cache::new(rollback_token())),
             calls: Mutex::default(),
+            rollback_token: Box::new(rollback_token),
         }
     }
 
+    fn cache(&self) -> MutexGuard<'_, Cache<T>> {
+        let mut cache = self.cache.lock();
+        if cache.history.is_cancelled() {
+            *cache = Cache::new((self.rollback_token)());
+        }
+        cache
+    }
+
     pub fn get(&self, question: Question, now: Timestamp) -> Option<Answer<T>> {
-        let cache = self.cache.lock();
+        let cache = self.cache();
         let answer = cache.answers.get(&question);
         answer.filter(|answer| answer.is_fresh(now)).cloned()
     }
 
     pub fn forget_if(&self, is_unwanted: impl Fn(&T) -> bool) {
-        let mut cache = self.cache.lock();
+        let mut cache = self.cache();
         for index in (0..cache.answers.len()).rev() {
             if is_unwanted(&cache.answers[index].value) {
                 cache.forget(index);
@@ -125,13 +141,25 @@ impl<T: Clone> Answers<T> {
         question: Question,
         call: impl Future<Output = Option<Answer<T>>>,
     ) -> Option<Answer<T>> {
+        let history = self.cache().history.clone();
         let answer = call.await?;
-        self.cache.lock().put(question, answer.clone());
+        let mut cache = self.cache();
+        if !history.is_cancelled() {
+            cache.put(question, answer.clone());
+        }
         Some(answer)
     }
 }
 
 impl<T> Cache<T> {
+    fn new(history: CancellationToken) -> Self {
+        Self {
+            answers: IndexMap::new(),
+            bytes: 0,
+            history,
+        }
+    }
+
     fn put(&mut self, question: Question, answer: Answer<T>) {
         let now = answer.asked_at;
         if let Some((index, _, kept)) = self.answers.get_full(&question) {
@@ -191,7 +219,7 @@ mod tests {
 
     /// The share of questions that are answered from memory in the last of four rounds.
     fn hit_rate(questions: usize, bytes: usize) -> f64 {
-        let answers = Answers::new();
+        let answers = Answers::new(CancellationToken::new);
         let is_known = |number: &usize| {
             let question = Question::new(&number.to_be_bytes());
             let is_known = answers.get(question, NOW).is_some();
@@ -217,8 +245,27 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn no_answer_is_kept_from_before_the_store_went_back_in_time() {
+        let history = Arc::new(Mutex::new(CancellationToken::new()));
+        let answers = Answers::new({
+            let history = history.clone();
+            move || history.lock().child_token()
+        });
+        let [early, under_way, late] = [b"1", b"2", b"3"].map(|text| Question::new(text));
+        answers.ask(early, ready(answer(1, 0))).await;
+        let during_the_rollback = async {
+            std::mem::take(&mut *history.lock()).cancel();
+            answer(2, 0)
+        };
+        answers.ask(under_way, during_the_rollback).await;
+        answers.ask(late, ready(answer(3, 0))).await;
+        let kept = [early, under_way, late].map(|one| answers.get(one, NOW).is_some());
+        assert_eq!(kept, [false, false, true]);
+    }
+
+    #[tokio::test]
     async fn a_caller_who_hangs_up_leaves_the_call_to_the_next() {
-        let (answers, question) = (Answers::new(), Question::new(b"?"));
+        let (answers, question) = (Answers::new(CancellationToken::new), Question::new(b"?"));
         let mut first = Box::pin(answers.ask_together(question, 0, NOW, pending()));
         let mut second = Box::pin(answers.ask_together(question, 0, NOW, ready(answer(2, 0))));
         assert!(poll!(&mut first).is_pending() && poll!(&mut second).is_pending());
@@ -229,7 +276,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_caller_who_just_misses_a_call_gets_its_answer_unless_a_revocation_came_between() {
-        let (answers, question) = (Answers::new(), Question::new(b"?"));
+        let (answers, question) = (Answers::new(CancellationToken::new), Question::new(b"?"));
         for (revocation, fresh, expected) in [(0, 1, 1), (0, 2, 1), (1, 3, 3)] {
             let given = answers.ask_together(question, revocation, NOW, ready(answer(fresh, 0)));
             assert_eq!(given.await.unwrap().value, expected);

@@ -10,7 +10,7 @@ use crate::clock::{Clock, Timestamp};
 use crate::config::AuthSettings;
 use crate::metrics::Calls;
 use crate::protocol::{EventsError, Identity, Tenant};
-use crate::store::{Head, RevocationStore};
+use crate::store::{Head, RevocationStore, Store};
 
 pub struct Claims {
     hook: Option<Hook>,
@@ -28,14 +28,14 @@ pub struct Identified {
 impl Claims {
     pub fn new(
         settings: &AuthSettings,
-        store: RevocationStore,
+        store: &Store,
         clock: Clock,
         calls: &Calls,
     ) -> reqwest::Result<Self> {
         Ok(Self {
             hook: Hook::new(settings.claims_url.as_ref(), settings.hook_timeout, calls)?,
-            answers: Answers::new(),
-            store,
+            answers: Answers::within(&store.log),
+            store: store.revocations.clone(),
             clock,
         })
     }

@@ -64,14 +64,9 @@ impl Permissions {
             &requests.authorize_hook,
         )?;
         Ok(Self {
-            claims: Claims::new(
-                settings,
-                store.revocations.clone(),
-                clock.clone(),
-                &requests.claims_hook,
-            )?,
+            claims: Claims::new(settings, &store, clock.clone(), &requests.claims_hook)?,
             hook,
-            answers: Answers::new(),
+            answers: Answers::within(&store.log),
             log: store.log,
             revocations: store.revocations,
             clock,

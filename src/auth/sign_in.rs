@@ -84,7 +84,7 @@ impl Authenticator {
         };
         Ok(Self {
             credentials: Credentials::new(settings, clock.clone(), requests)?,
-            answers: Answers::new(),
+            answers: Answers::within(&store.log),
             without_token: (auth.anonymous || auth.dev_principal.is_some())
                 .then(|| without_token.into()),
             log: store.log,
@@ -151,16 +151,16 @@ impl Authenticator {
     }
 
     /// Every answer is held against the revocations and rechecks after it, one that has only just arrived too.
-    async fn ask(&self, credential: &HeaderValue, as_of: AsOf) -> Result<Holder, SignInError> {
+    async fn ask(&self, credential: &HeaderValue, mut as_of: AsOf) -> Result<Holder, SignInError> {
         let question = Question::new(credential.as_bytes());
-        let mut answer = self.answers.get(question, self.clock.now());
-        let mut calls = 0;
+        let (mut answer, mut calls) = (None, 0);
         loop {
             let head = match as_of {
                 AsOf::Known => self.log.known_head(),
                 AsOf::Stored => self.log.head().await?,
             };
-            if let Some(answer) = answer {
+            let remembered = || self.answers.get(question, self.clock.now());
+            if let Some(answer) = answer.take().or_else(remembered) {
                 let holder = answer.value?;
                 if let Some(end) = holder.expires_at.filter(|&end| end <= self.clock.now()) {
                     return Err(expired(end));
@@ -171,6 +171,10 @@ impl Authenticator {
                 if changed.await? <= answer.revocation {
                     return Ok(holder);
                 }
+            }
+            // An answer is dated by the head, so a question needs the stored one.
+            if let AsOf::Known = std::mem::replace(&mut as_of, AsOf::Stored) {
+                continue;
             }
             if calls == MAX_AUTH_ATTEMPTS {
                 return Err(SignInError::unavailable(

@@ -24,7 +24,7 @@ use crate::auth::{AsOf, Authenticator, Caller};
 use crate::config::Settings;
 use crate::http::{self, Peer};
 use crate::metrics::Answer;
-use crate::protocol::{RpcError, TraceParent, limits};
+use crate::protocol::{EventsError, RpcError, TraceParent, limits};
 use crate::rate::RateLimit;
 use crate::traces;
 
@@ -159,18 +159,26 @@ impl Endpoint {
         caller.client = signals.client();
         transport::complete_headers(&message, &mut parts.headers, settings.server.strict)?;
         let mut asker = Asker { caller, dialect };
-        self.check_rate(&message, &asker)?;
+        let mut within_rate = self.take_turn(&message, &asker.caller);
 
         // Only now, since a body can take long enough for a revocation to void the sign-in.
-        let (is_signed_in, mut ahead) = join(
-            self.authenticator.still_vouches_for(&asker.caller),
-            self.events.read_ahead(&message, &asker.caller),
-        )
-        .await;
+        let is_signed_in = self.authenticator.still_vouches_for(&asker.caller);
+        let ahead = async {
+            within_rate.as_ref().ok()?;
+            self.events.read_ahead(&message, &asker.caller).await
+        };
+        let (is_signed_in, mut ahead) = join(is_signed_in, ahead).await;
         if !is_signed_in {
             let caller = Box::pin(self.sign_in(&parts.headers, peer, AsOf::Stored)).await?;
+            if caller.quota_key() != asker.caller.quota_key() {
+                within_rate = self.take_turn(&message, &caller);
+            }
             let client = std::mem::replace(&mut asker.caller, caller).client;
             (asker.caller.client, ahead) = (client, None);
+        }
+        if let Err(error) = within_rate {
+            refusals::note(&self.events.services, &message, &asker, &error);
+            return Err(Refusal::rate_limited(&error, dialect).answering(message.id()));
         }
 
         if Events::serves(message.method()) {
@@ -194,15 +202,12 @@ impl Endpoint {
         }
     }
 
-    fn check_rate(&self, message: &Message, asker: &Asker) -> Result<(), Refusal> {
+    fn take_turn(&self, message: &Message, caller: &Caller) -> Result<(), EventsError> {
         let limit = match message.method() {
             "events/subscribe" | "events/unsubscribe" => &self.subscribes,
             "events/poll" | "events/stream" | "tools/call" => &self.polls,
             _ => return Ok(()),
         };
-        limit
-            .take(&asker.caller.quota_key())
-            .inspect_err(|error| refusals::note(&self.events.services, message, asker, error))
-            .map_err(|error| Refusal::rate_limited(&error, asker.dialect).answering(message.id()))
+        limit.take(&caller.quota_key())
     }
 }
