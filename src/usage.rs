@@ -32,7 +32,7 @@ struct Count {
 
 impl Usage {
     pub fn new(store: Store, catalog: LiveCatalog, clock: Clock) -> Self {
-        let erasures = store.log.watch_head().borrow().erasures;
+        let erasures = store.log.known_head().erasures;
         Self {
             erasures: erasures.into(),
             by_principal: Mutex::default(),
@@ -77,7 +77,7 @@ impl Usage {
     /// Drops the counts of those who were erased since the last call. What cannot be stored waits for the next.
     pub async fn flush(&self) -> Result<(), StoreError> {
         let mut erasures = self.erasures.lock().await;
-        let erasures_now = self.log.watch_head().borrow().erasures;
+        let erasures_now = self.log.known_head().erasures;
         let taken = std::mem::take(&mut *self.by_principal.lock());
         let counts = Vec::from_iter(taken.into_values().flatten());
         let mut steps = counts.chunks(ROWS_PER_STEP);

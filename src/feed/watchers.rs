@@ -86,7 +86,7 @@ impl Watchers {
         let (bell, mut state) = (Arc::new(Notify::new()), self.state.lock());
         let Head {
             newest, revocation, ..
-        } = *self.log.watch_head().borrow();
+        } = self.log.known_head();
         if state.inboxes.is_empty() {
             (state.matched, state.revocation) = (newest, revocation);
             self.first_came.notify_one();

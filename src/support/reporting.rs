@@ -62,7 +62,7 @@ struct Changes<'a> {
 impl Notes {
     async fn update(&mut self, services: &Services) -> Result<(), StoreError> {
         let store = &services.store;
-        let erasures = store.log.watch_head().borrow().erasures;
+        let erasures = store.log.known_head().erasures;
         if !store.reports.note_alive().await? {
             self.stored.clear();
         }

@@ -151,7 +151,7 @@ impl Feed {
 
     /// Returns when another look may find something. False when there is no time to wait again.
     async fn wait(&self, watch: &Watch, look: &Look, deadline: Instant) -> bool {
-        let head = *self.services.store.log.watch_head().borrow();
+        let head = self.services.store.log.known_head();
         if watch.is_ahead_of(look.reader.cursor) || watch.may_change_access(&look.head, &head) {
             return Instant::now() < deadline;
         }
@@ -163,7 +163,7 @@ impl Feed {
     /// The look's cursor, moved over what is known not to match.
     async fn before_first_match(&self, watch: &Watch, look: &Look) -> Result<Cursor, StoreError> {
         let (store, cursor) = (&self.services.store, look.reader.cursor);
-        let head = *store.log.watch_head().borrow();
+        let head = store.log.known_head();
         let news = watch.news(cursor, head.newest, 1);
         let Some(news) = news.filter(|_| !watch.may_change_access(&look.head, &head)) else {
             return Ok(cursor);
