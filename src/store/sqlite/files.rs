@@ -80,6 +80,21 @@ pub fn sync_folder_of(path: &Path) -> Result<()> {
     }
 }
 
+/// Puts all that the write-ahead log shows on disk, and its name too. SQLite holds no lock on this file, which closing
+/// it would release.
+pub fn write_log_again(path: &Path) -> Result<()> {
+    let log = beside(path, "-wal");
+    let write = || {
+        let mut again = OpenOptions::new().write(true).open(&log)?;
+        // With a plain `File` this becomes `copy_file_range`, which refuses to copy a range onto itself.
+        let mut shown = File::open(&log)?;
+        io::copy(&mut shown as &mut dyn io::Read, &mut again)?;
+        again.sync_all()
+    };
+    write().map_err(unavailable)?;
+    sync_folder_of(path)
+}
+
 pub fn open_to_others(path: &Path) -> Vec<PathBuf> {
     existing(path).filter(|file| is_open(file)).collect()
 }

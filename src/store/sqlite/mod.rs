@@ -14,7 +14,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, ffi, params_from_iter};
 use rusqlite_migration::{M, Migrations};
-use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
+use tokio::sync::{Mutex, OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -124,13 +124,36 @@ impl Sqlite {
         &self,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let mut guard = self.writer.clone().lock_owned().await;
+        let mut guard = self.lock_writer().await?;
         blocking(move || {
             let writer = guard.as_mut().ok_or_else(closed)?;
             writer.roll_back()?;
+            writer.mend_log()?;
             work(writer)
         })
         .await
+    }
+
+    async fn lock_writer(&self) -> Result<OwnedMutexGuard<Option<Writer>>> {
+        let mut guard = self.writer.clone().lock_owned().await;
+        if !guard.as_ref().is_some_and(Writer::has_failed_sync) {
+            return Ok(guard);
+        }
+        let every_turn = self.close_readers().await?;
+        blocking(move || {
+            guard.as_mut().ok_or_else(closed)?.reopen()?;
+            drop(every_turn);
+            Ok(guard)
+        })
+        .await
+    }
+
+    /// None is opened until the result is dropped.
+    async fn close_readers(&self) -> Result<OwnedSemaphorePermit> {
+        let every_turn = self.free_readers.clone().acquire_many_owned(READERS as u32);
+        let every_turn = every_turn.await.map_err(|_| closed())?;
+        self.readers.lock().clear();
+        Ok(every_turn)
     }
 }
 
@@ -198,9 +221,8 @@ impl Backend for Sqlite {
     }
 
     async fn begin(&self, durability: Durability, _: Instant) -> Result<Box<dyn RawTransaction>> {
-        let writer = Some(self.writer.clone().lock_owned().await);
         Ok(Box::new(SqliteTransaction {
-            writer,
+            writer: Some(self.lock_writer().await?),
             to_begin: Some(durability),
         }))
     }
@@ -230,9 +252,8 @@ impl Backend for Sqlite {
     }
 
     async fn close(&self) {
-        let _every_turn = self.free_readers.acquire_many(READERS as u32).await;
+        let _every_turn = self.close_readers().await;
         self.free_readers.close();
-        self.readers.lock().clear();
         let writer = self.writer.lock().await.take();
         host::blocking(|| drop(writer)).await.ok();
     }

@@ -13,7 +13,7 @@ use tempfile::TempPath;
 
 use super::recording::Recording;
 use super::space::available_beside;
-use super::{READERS, Result, Sqlite, Writer, blocking, configure, files};
+use super::{Result, Sqlite, Writer, blocking, configure, files};
 use crate::store::database::{closed, unavailable};
 
 const MIB: u64 = 1024 * 1024;
@@ -58,13 +58,16 @@ impl Sqlite {
         };
         let (mut copy, checkpoint) = blocking(|| {
             copy.fill()?;
-            let checkpoint = copy.leave_original();
+            let checkpoint = copy.move_log_into_original();
+            copy.connection.execute_batch("DETACH original")?;
             Ok((copy, checkpoint))
         })
         .await?;
         self.with_writer(|writer| {
-            // It may have been the one to hear of a sync that failed.
-            checkpoint.inspect_err(|_| writer.log_may_have_hole = true)?;
+            if checkpoint.is_err() {
+                writer.note_failed_sync()?;
+            }
+            checkpoint?;
             writer.recording().map(|(one, _)| one.begin_replay())
         })
         .await?;
@@ -80,13 +83,8 @@ impl Sqlite {
                 break writer;
             }
         };
-        let every_turn = self.free_readers.clone().acquire_many_owned(READERS as u32);
-        let (every_turn, readers) = (
-            every_turn.await.map_err(|_| closed())?,
-            self.readers.clone(),
-        );
+        let every_turn = self.close_readers().await?;
         blocking(move || {
-            readers.lock().clear();
             let replaced = copy.replace_original(writer.as_mut().ok_or_else(closed)?);
             // Freeing the old files takes a while, and nobody need wait for it.
             drop((every_turn, writer));
@@ -152,13 +150,13 @@ impl Copy {
         Ok(copied?)
     }
 
-    /// Ends the snapshot, and moves the log that has grown behind it into the file.
-    fn leave_original(&self) -> Result<()> {
+    /// It has grown behind the snapshot.
+    fn move_log_into_original(&self) -> Result<()> {
         let log = files::beside(&self.original, "-wal").metadata();
         if log.is_ok_and(|log| log.len() > SMALL_LOG_BYTES) {
             (self.connection).execute_batch("PRAGMA original.wal_checkpoint(PASSIVE)")?;
         }
-        Ok(self.connection.execute_batch("DETACH original")?)
+        Ok(())
     }
 
     fn copy_rows(&self) -> rusqlite::Result<()> {
@@ -202,13 +200,15 @@ impl Copy {
         // The last connection to close moves the log into the file, and deletes it.
         writer.disconnect();
         if log.try_exists().map_err(unavailable)? {
-            return Err(unavailable("another program has its file open"));
+            return Err(unavailable(
+                "another program has its file open, or a write to it failed",
+            ));
         }
         // After a power cut, the old log must not come back beside the new file.
         files::sync_folder_of(&self.original)?;
         let old_file = File::open(&self.original).ok();
         self.file.persist(&self.original).map_err(unavailable)?;
-        (writer.has_residue, writer.log_may_have_hole) = (has_new_residue, false);
+        writer.has_residue = has_new_residue;
         writer.connection()?;
         Ok([old_file, old_log])
     }

@@ -1,7 +1,7 @@
 //! One folder in memory, which keeps apart what was written and what was synced, page by page as Linux does.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -13,8 +13,13 @@ pub enum Syncing {
     Works,
     /// It answers at once, as with `synchronous = OFF`.
     Off,
-    /// One in so many fails. Its pages then count as clean, so that no later sync writes them.
     FailsOneIn(u32),
+    /// So many work, so many then fail, and all later ones work.
+    Fails {
+        after: usize,
+        times: usize,
+    },
+    FailsOnceFor(&'static str),
 }
 
 pub struct Disk {
@@ -65,7 +70,7 @@ impl Disk {
             file.cached.clone_from(&file.stored);
         }
         self.names.clone_from(&self.synced_names);
-        (self.operations_left, self.syncing) = (None, Syncing::Works);
+        (self.operations_left, self.syncing, self.failed_syncs) = (None, Syncing::Works, 0);
     }
 
     pub fn contents(&self, file: usize) -> &[u8] {
@@ -95,19 +100,28 @@ impl Disk {
 
     pub fn sync(&mut self, file: usize) -> Result<(), IoError> {
         self.use_power()?;
+        let fails = match &mut self.syncing {
+            Syncing::Off => return Ok(()),
+            Syncing::Works => false,
+            Syncing::FailsOneIn(n) => self.rng.random_ratio(1, *n),
+            Syncing::Fails { after: 0, times } => self.failed_syncs < *times,
+            Syncing::Fails { after, .. } => {
+                *after -= 1;
+                false
+            }
+            Syncing::FailsOnceFor(name) => {
+                self.failed_syncs == 0 && self.names.get(OsStr::new(name)) == Some(&file)
+            }
+        };
         let file = &mut self.files[file];
-        match self.syncing {
-            Syncing::Off => {}
-            Syncing::FailsOneIn(n) if self.rng.random_ratio(1, n) => {
-                file.dirty_pages.clear();
-                self.failed_syncs += 1;
-                return Err(IoError);
-            }
-            _ => {
-                file.stored.resize(file.cached.len(), 0);
-                file.write_back();
-            }
+        if fails {
+            // Its pages then count as clean, so that no later sync writes them.
+            file.dirty_pages.clear();
+            self.failed_syncs += 1;
+            return Err(IoError);
         }
+        file.stored.resize(file.cached.len(), 0);
+        file.write_back();
         Ok(())
     }
 
