@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Subscriptions;
+use super::look_up::LookedUp;
 use super::shared_edit::{Needs, SharedEdit};
 use super::subscribe::{Request, check_room};
 use crate::clock::Timestamp;
@@ -44,9 +45,13 @@ impl Subscriptions {
         let Recorded::Pending(row, route) = recorded else {
             return Ok(None);
         };
-        let installed =
-            self.destinations
-                .install(&guard, &row, &route, &request.secret, Priority::Subscribe);
+        let installed = self.destinations.install(
+            &guard,
+            &row,
+            &route,
+            &request.looked_up.secret,
+            Priority::Subscribe,
+        );
         if !installed.await? {
             self.store
                 .subscriptions
@@ -94,12 +99,17 @@ impl Subscriptions {
     ) -> Result<Recorded, EventsError> {
         let interest = &request.interest;
         let hidden_through = match interest.event_type.derivation {
-            Some(_) => (self.permissions.hidden_through(interest, &request.head)).await?,
+            Some(_) => {
+                (self
+                    .permissions
+                    .hidden_through(interest, &request.looked_up.head))
+                .await?
+            }
             None => Position::START,
         };
         let rows = Lookup {
-            tenants: [request.tenant.clone()].into(),
-            deleted_ids: [request.id.clone()].into(),
+            tenants: [request.looked_up.tenant.clone()].into(),
+            deleted_ids: [request.looked_up.id.clone()].into(),
             ..Lookup::default()
         };
         let needs = Needs {
@@ -108,7 +118,7 @@ impl Subscriptions {
         };
         let (request, settings) = (request.clone(), self.settings.clone());
         let record = move |edit: &mut SharedEdit| {
-            let rows = edit.rows_of(&request.tenant);
+            let rows = edit.rows_of(&request.looked_up.tenant);
             if rows.filter(|row| row.stage != Stage::Deleted).count() >= max_rows {
                 return Ok(Recorded::TooManyLeftovers);
             }
@@ -140,7 +150,7 @@ impl Subscriptions {
             let floor = replay.map_or(edit.head.newest, |start| start.after);
             row.enter(Stage::Active, edit.now);
             row.expires_at = edit.now + request.grant;
-            row.secret_hash = Some(request.secret.hash());
+            row.secret_hash = Some(request.looked_up.secret.hash());
             row.filter_hash = Some(filter_hash);
             (row.start_position, row.floor_position) = (edit.head.newest.position, floor.position);
             if row.floor_position < row.start_position {
@@ -157,7 +167,7 @@ fn check_may_begin(
     request: &Request,
     settings: &SubscriptionSettings,
 ) -> Result<(), EventsError> {
-    let Request { id, interest, .. } = request;
+    let (id, interest) = (&request.looked_up.id, &request.interest);
     // A reload since the request was checked had no row to end.
     edit.catalog.carry_over(
         &interest.event_type,
@@ -166,7 +176,9 @@ fn check_may_begin(
         &interest.arguments,
     )?;
     request.check_still_permitted(&edit.revocations)?;
-    let others = edit.rows_of(&request.tenant).filter(|row| row.id != *id);
+    let others = edit
+        .rows_of(&request.looked_up.tenant)
+        .filter(|row| row.id != *id);
     check_room(settings, others.filter(|row| row.is_live(edit.now)).count())?;
     if interest.identity.is_anonymous()
         && edit.count_anonymous_besides(id) >= settings.max_anonymous
@@ -186,13 +198,14 @@ fn record_pending(
     hidden_through: Position,
 ) -> Recorded {
     let Request {
-        id,
-        tenant,
+        looked_up,
         interest,
-        url,
         dialect,
         ..
     } = request;
+    let LookedUp {
+        id, tenant, url, ..
+    } = looked_up;
     let now = edit.now;
     let base_id_is_taken = edit.rows_of(tenant).any(|row| row.destination_id == *id);
     let unended = edit.rows_of(tenant).filter(|row| !row.stage.is_over());
@@ -252,8 +265,8 @@ fn record_pending(
         termination: None,
         replay: Replay::default(),
         rewind_to: None,
-        refreshed_at: request.received_at,
-        secret_at: request.received_at,
+        refreshed_at: request.looked_up.received_at,
+        secret_at: request.looked_up.received_at,
         revision: 0,
         life,
         destination_id,

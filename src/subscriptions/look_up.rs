@@ -20,7 +20,9 @@ pub struct LookedUp {
     pub(super) secret: SigningSecret,
     pub(super) arguments: Arguments,
     pub(super) received_at: Timestamp,
+    /// From before permission was asked, so that any later revocation or recheck counts.
     pub(super) head: Head,
+    /// The live row.
     pub(super) found: Option<Subscription>,
     pub(super) tenant_record: TenantRecord,
     pub(super) lanes_behind: Vec<(Lane, Behind)>,

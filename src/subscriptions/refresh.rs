@@ -46,7 +46,7 @@ impl Subscriptions {
     ) -> Result<Option<SubscribeResult>, EventsError> {
         let life = found.life;
         let is_unchanged = |row: &Subscription| {
-            row.stage == Stage::Active && row.secret_hash == Some(request.secret.hash())
+            row.stage == Stage::Active && row.secret_hash == Some(request.looked_up.secret.hash())
         };
         // The three go side by side, since each takes two trips to the store.
         let (pass_on, renewed) = oneshot::channel();
@@ -90,6 +90,7 @@ impl Subscriptions {
         }
         // From before the renewal, since the relay resumes the lane as soon as it sees that.
         let behind = request
+            .looked_up
             .lanes_behind
             .iter()
             .find(|(lane, _)| *lane == row.direct_lane());
@@ -145,7 +146,7 @@ impl Subscriptions {
             row.verified_at = row.verified_at.max(verified_at);
             if !request.is_overtaken(&row, |row| row.refreshed_at) {
                 row.expires_at = edit.now + request.grant;
-                row.refreshed_at = request.received_at;
+                row.refreshed_at = request.looked_up.received_at;
                 row.identity = (*request.interest.identity).clone();
                 row.allowed_sources.clone_from(&request.allowed_sources);
                 row.client = request.client.clone().or(row.client);
@@ -182,7 +183,7 @@ impl Subscriptions {
                 .await)
                 .map(Some)
         };
-        let updated = self.in_line(&request.tenant, check).await;
+        let updated = self.in_line(&request.looked_up.tenant, check).await;
         drop(under_way);
         if updated.is_err() && self.outpost.is_limited() {
             drop(self.spare_checks.write().await);
@@ -208,7 +209,7 @@ impl Subscriptions {
             self.update_under(guard, request, row, Priority::Subscribe)
                 .await
         };
-        self.in_line(&request.tenant, update).await
+        self.in_line(&request.looked_up.tenant, update).await
     }
 
     /// `row` was read under `guard`.
@@ -229,7 +230,7 @@ impl Subscriptions {
         }
         let route = self.destinations.route_of(&row).await?;
         if row.stage == Stage::Active
-            && row.secret_hash == Some(request.secret.hash())
+            && row.secret_hash == Some(request.looked_up.secret.hash())
             && !route.needs_new_filter(&row)
         {
             let touched = self
@@ -278,7 +279,7 @@ impl Subscriptions {
         let takes_events = held.as_ref().is_some_and(|held| held.disabled_at.is_none());
         let note = |row: &mut Subscription| {
             row.secret_hash
-                .take_if(|hash| *hash != request.secret.hash());
+                .take_if(|hash| *hash != request.looked_up.secret.hash());
             row.filter_hash.take_if(|hash| *hash != route.filter_hash());
             if !takes_events {
                 row.suspend(self.clock.now());
@@ -292,7 +293,7 @@ impl Subscriptions {
                     guard,
                     row,
                     route,
-                    &request.secret,
+                    &request.looked_up.secret,
                     held,
                     Priority::Subscribe,
                 )
@@ -301,7 +302,13 @@ impl Subscriptions {
             return Ok(true);
         }
         self.destinations
-            .install(guard, row, route, &request.secret, Priority::Subscribe)
+            .install(
+                guard,
+                row,
+                route,
+                &request.looked_up.secret,
+                Priority::Subscribe,
+            )
             .await
     }
 
@@ -322,7 +329,10 @@ impl Subscriptions {
         let Some(mut row) = rows.pop().filter(|row| row.stage.is_open()) else {
             return Ok(updated);
         };
-        (row.secret_hash, row.secret_at) = (Some(request.secret.hash()), request.received_at);
+        (row.secret_hash, row.secret_at) = (
+            Some(request.looked_up.secret.hash()),
+            request.looked_up.received_at,
+        );
         row.filter_hash = Some(route.filter_hash());
         if row.stage == Stage::Suspended {
             let now = self.clock.now();

@@ -15,38 +15,24 @@ use crate::config::SubscriptionSettings;
 use crate::destinations::Route;
 use crate::locks::Held;
 use crate::protocol::{
-    DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SigningSecret, SubscribeParams,
-    SubscribeResult, Tenant, ids,
+    DeliveryMode, Dialect, EventsError, Identity, Millis, Resume, SubscribeParams, SubscribeResult,
+    Tenant, ids,
 };
-use crate::store::{
-    Behind, EndReason, Head, Lane, Lookup, Revocation, Start, StoreError, Subscription,
-    TenantRecord,
-};
+use crate::store::{EndReason, Lookup, Revocation, Start, StoreError, Subscription};
 
 /// A subscription can end or begin under a request's hands, which then starts over.
 const ROUNDS: usize = 3;
 
 /// A subscribe request that has been checked.
 pub(super) struct Request {
-    pub id: String,
-    pub tenant: Tenant,
+    pub looked_up: LookedUp,
     pub interest: Interest,
     /// Once it is admitted.
     pub allowed_sources: AllowedSources,
-    pub url: Url,
-    pub secret: SigningSecret,
     pub dialect: Dialect,
     pub client: Option<String>,
     pub grant: Duration,
     pub resume: Option<Resume>,
-    /// From before permission was asked, so that any later revocation or recheck counts.
-    pub head: Head,
-    pub received_at: Timestamp,
-    /// The live row that it found on arrival.
-    pub found: Option<Subscription>,
-    /// These two are as of its arrival too.
-    pub tenant_record: TenantRecord,
-    pub lanes_behind: Vec<(Lane, Behind)>,
 }
 
 impl Subscriptions {
@@ -76,16 +62,16 @@ impl Subscriptions {
         self: &Arc<Self>,
         mut request: Request,
     ) -> Result<SubscribeResult, EventsError> {
-        tracing::Span::current().record("subscription", &request.id);
+        tracing::Span::current().record("subscription", &request.looked_up.id);
         request.allowed_sources = self.admit(&request).await?;
         let (verified_at, _one_challenge) = self.verify(&request).await?;
         let request = Arc::new(request);
-        let mut found = request.found.clone();
+        let mut found = request.looked_up.found.clone();
         for _ in 0..ROUNDS {
             let result = match found {
                 Some(row) => self.refresh(&request, &row, verified_at).await?,
                 None => {
-                    self.in_line(&request.tenant, |guard| {
+                    self.in_line(&request.looked_up.tenant, |guard| {
                         self.begin(guard, &request, verified_at)
                     })
                     .await?
@@ -94,7 +80,7 @@ impl Subscriptions {
             if let Some(result) = result {
                 return Ok(result);
             }
-            found = self.live(&request.id).await?;
+            found = self.live(&request.looked_up.id).await?;
         }
         Err(EventsError::Unavailable("This subscription"))
     }
@@ -107,35 +93,29 @@ impl Subscriptions {
         looked_up: LookedUp,
     ) -> Result<Request, EventsError> {
         let LookedUp {
-            id,
-            tenant,
-            url,
-            secret,
-            arguments,
-            received_at,
-            head,
-            found,
-            tenant_record,
-            lanes_behind,
-        } = looked_up;
+            id, head, found, ..
+        } = &looked_up;
         let block = (self.store)
             .revocations
-            .consult(&head, |known| known.block_of_subscription(&id).cloned());
-        if let Some(block) = block.await?.filter(|one| !one.has_expired(received_at)) {
+            .consult(head, |known| known.block_of_subscription(id).cloned());
+        if let Some(block) = block
+            .await?
+            .filter(|one| !one.has_expired(looked_up.received_at))
+        {
             return Err(block.error());
         }
         let identity = self
             .permissions
-            .identify(&caller.identity, &head)
+            .identify(&caller.identity, head)
             .await?
             .identity;
         let offered = (self
             .catalog
-            .as_of(&head)
+            .as_of(head)
             .await?
             .get_for(&params.name, &identity))
         .and_then(|known| known.offers(DeliveryMode::Webhook).map(|()| known.clone()));
-        if let (Err(_), Some(row)) = (&offered, &found) {
+        if let (Err(_), Some(row)) = (&offered, found) {
             self.check_understood(row)?;
         }
         let event_type = offered?;
@@ -147,22 +127,14 @@ impl Subscriptions {
             interest: Interest {
                 identity,
                 event_type,
-                arguments,
+                arguments: looked_up.arguments.clone(),
             },
             allowed_sources: None,
             grant: grant(&self.settings.subscriptions, params.ttl_ms),
-            head,
-            received_at,
-            id,
-            tenant,
-            url,
-            secret,
             dialect,
             resume,
             client: caller.client.clone(),
-            found,
-            tenant_record,
-            lanes_behind,
+            looked_up,
         })
     }
 
@@ -175,19 +147,23 @@ impl Subscriptions {
 
     /// A refusal of a refresh also ends the subscription.
     async fn admit(self: &Arc<Self>, request: &Request) -> Result<AllowedSources, EventsError> {
-        let admitted = (self.permissions).admit(&request.interest, &request.head, Ask::Afresh);
+        let admitted =
+            (self.permissions).admit(&request.interest, &request.looked_up.head, Ask::Afresh);
         let error = match admitted.await {
             Ok(selection) => return Ok(selection.allowed_sources),
             Err(error) => error,
         };
-        let Some(row) = &request.found else {
+        let Some(row) = &request.looked_up.found else {
             return Err(error);
         };
         self.check_understood(row)?;
         if let EventsError::Forbidden { .. } | EventsError::NotFound { .. } = error {
             let mut edit = self.store.subscriptions.edit().await?;
-            request
-                .check_still_permitted(&edit.revocations_after(request.head.revocation).await?)?;
+            request.check_still_permitted(
+                &edit
+                    .revocations_after(request.looked_up.head.revocation)
+                    .await?,
+            )?;
             let mut rows = edit.subscriptions([row.life]).await?;
             for row in &mut rows {
                 row.terminate(
@@ -215,18 +191,17 @@ impl Subscriptions {
         &self,
         request: &Request,
     ) -> Result<(Timestamp, Option<Held<'_>>), EventsError> {
-        let Request {
+        let LookedUp {
             id,
             tenant,
             url,
             secret,
-            interest,
             ..
-        } = request;
-        if request.found.is_none() {
+        } = &request.looked_up;
+        if request.looked_up.found.is_none() {
             check_room(
                 &self.settings.subscriptions,
-                request.tenant_record.others_live,
+                request.looked_up.tenant_record.others_live,
             )?;
             if self.settings.must_check_egress() {
                 self.egress.require_safe().await?;
@@ -235,9 +210,14 @@ impl Subscriptions {
         }
         let verified_for = self.settings.callbacks.verified_for;
         let mut held = None;
-        if !verified_for.is_zero() && !interest.identity.is_anonymous() {
+        if !verified_for.is_zero() && !request.interest.identity.is_anonymous() {
             let is_recent = |&at: &Timestamp| self.clock.now().age_of(at) < verified_for;
-            if let Some(at) = request.tenant_record.verified_at.filter(is_recent) {
+            if let Some(at) = request
+                .looked_up
+                .tenant_record
+                .verified_at
+                .filter(is_recent)
+            {
                 return Ok((at, None));
             }
             held = Some(self.challenges.lock(&format!("{tenant} {url}")).await);
@@ -285,14 +265,14 @@ impl Request {
         row: &Subscription,
         written_at: fn(&Subscription) -> Timestamp,
     ) -> bool {
-        self.found.as_ref().map(written_at) != Some(written_at(row))
-            && written_at(row) > self.received_at
+        self.looked_up.found.as_ref().map(written_at) != Some(written_at(row))
+            && written_at(row) > self.looked_up.received_at
     }
 
     /// For a change of `rows` that `check_still_permitted` guards.
     pub fn needs(&self, rows: Lookup) -> Needs {
         Needs {
-            revocations_after: Some(self.head.revocation),
+            revocations_after: Some(self.looked_up.head.revocation),
             anonymous_count: false,
             rows,
         }
@@ -302,9 +282,9 @@ impl Request {
     pub fn check_still_permitted(&self, revocations: &[Revocation]) -> Result<(), EventsError> {
         let later = revocations
             .iter()
-            .filter(|one| one.number > self.head.revocation);
+            .filter(|one| one.number > self.looked_up.head.revocation);
         let own = later.filter(|one| match one.subscription {
-            Some(_) => one.blocks_subscription(&self.id),
+            Some(_) => one.blocks_subscription(&self.looked_up.id),
             None => self.interest.is_selected_by(&one.selector),
         });
         match own.min_by_key(|one| one.is_recheck()) {

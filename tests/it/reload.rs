@@ -513,7 +513,7 @@ async fn a_reload_ends_more_subscriptions_than_one_edit_holds() {
         .follow_orders(&Receiver::start().await)
         .await;
     let store = &app.running().services.store;
-    let row = store.subscriptions.lives_of(&id).await.unwrap().remove(0);
+    let row = app.lives_of(&id).await.remove(0);
     let copies = (0..450).map(|_| Subscription {
         life: Life::random(),
         ..row.clone()

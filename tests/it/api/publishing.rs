@@ -3,16 +3,7 @@
 use crate::harness::*;
 
 async fn stored(app: &TestApp) -> i64 {
-    app.running()
-        .services
-        .store
-        .log
-        .head()
-        .await
-        .unwrap()
-        .newest
-        .position
-        .0
+    app.head().await.newest.position.0
 }
 
 fn order_with(key: &str, value: Value) -> Value {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use mcp_outpost::store::{Head, Subscription};
 use serde_json::{Value, json};
 
 use super::{HOUR, Reply, TestApp, order};
@@ -17,16 +18,17 @@ impl TestApp {
 
     /// The cursor at the end of the log, asked of no agent.
     pub async fn newest_cursor(&self) -> Value {
-        json!(
-            self.running()
-                .services
-                .store
-                .log
-                .head()
-                .await
-                .unwrap()
-                .newest
-        )
+        json!(self.head().await.newest)
+    }
+
+    pub async fn head(&self) -> Head {
+        self.running().services.store.log.head().await.unwrap()
+    }
+
+    /// Every row that the store has under a subscription's id.
+    pub async fn lives_of(&self, id: &str) -> Vec<Subscription> {
+        let store = &self.running().services.store;
+        store.subscriptions.lives_of(id).await.unwrap()
     }
 
     /// Lets the default retention pass, and says how many events the next sweep trims.

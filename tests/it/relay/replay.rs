@@ -237,7 +237,7 @@ async fn a_replay_that_retention_overtook_sends_a_gap_and_then_what_is_left() {
 
     // The row that a subscribe leaves when a sweep comes between reading its cursor and confirming it.
     let store = &app.running().services.store;
-    let row = store.subscriptions.lives_of(&id).await.unwrap().remove(0);
+    let row = app.lives_of(&id).await.remove(0);
     let replay = |row: &mut mcp_outpost::store::Subscription| {
         row.floor_position = Position::START;
         row.ask_for_replay(Position::START, Position(2));

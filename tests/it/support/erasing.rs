@@ -281,16 +281,7 @@ async fn erasing_a_principal_ends_and_forgets_its_own_and_spares_the_rest() {
 
     app.advance(20 * MINUTE);
     app.sweep().await;
-    assert_eq!(
-        app.running()
-            .services
-            .store
-            .subscriptions
-            .lives_of(&id)
-            .await
-            .unwrap(),
-        []
-    );
+    assert_eq!(app.lives_of(&id).await, []);
     let tenant = format!("/tenants/{}", app.tenant("alice"));
     app.outpost
         .call(reqwest::Method::GET, &tenant, None)

@@ -23,16 +23,7 @@ async fn an_ended_subscription_is_remembered_with_why_and_its_client_for_the_ret
         app.sweep().await;
         app.advance(HOUR);
     }
-    assert_eq!(
-        app.running()
-            .services
-            .store
-            .subscriptions
-            .lives_of(&id)
-            .await
-            .unwrap(),
-        []
-    );
+    assert_eq!(app.lives_of(&id).await, []);
 
     assert_eq!(app.listed("").await, json!([]));
     let of_bob = app
