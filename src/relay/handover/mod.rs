@@ -192,7 +192,7 @@ impl Sender {
     }
 
     async fn watermark(&self, recipient: &Recipient) -> Result<Cursor, StoreError> {
-        let cached = *recipient.watermark.lock();
+        let cached = recipient.watermark.lock().as_deref().copied();
         let now = self.clock.now();
         if let Some((cursor, _)) =
             cached.filter(|&(_, read_at)| now.age_of(read_at) < WATERMARK_TTL)
@@ -210,7 +210,7 @@ impl Sender {
             .relay
             .watermark(tenant, *life, *floor_position)
             .await?;
-        *recipient.watermark.lock() = Some((cursor, now));
+        *recipient.watermark.lock() = Some(Box::new((cursor, now)));
         Ok(cursor)
     }
 

@@ -152,7 +152,8 @@ impl RoutingTable {
     }
 
     async fn read_changes(&self, head: &Head) -> Result<(), StoreError> {
-        let mut changes = (self.subscriptions).changed_after(self.snapshot.read().revision);
+        let known = self.snapshot.read().revision;
+        let mut changes = self.subscriptions.changed_after(known);
         while let Some(rows) = changes.next_page().await? {
             let mut snapshot = self.snapshot.write();
             for row in rows {
@@ -162,6 +163,10 @@ impl RoutingTable {
         }
         // Only now, since a row that changed again has moved to a later page.
         self.snapshot.write().revision = changes.revision().max(head.revision);
+        if known == 0 {
+            // An idle allocator would keep the pages of the tables that the index has outgrown.
+            mimalloc::collect(true);
+        }
         Ok(())
     }
 

@@ -30,8 +30,8 @@ pub struct Recipient {
     pub can_share: bool,
     pub needs_new_filter: bool,
     pub limits: Option<Box<WakeLimits>>,
-    /// The last one read, and when. A changed row is a new recipient, which starts without one.
-    pub watermark: Mutex<Option<(Cursor, Timestamp)>>,
+    /// The last one read, and when. A changed row is a new recipient, which starts without one. Boxed, since most have none.
+    pub watermark: Mutex<Option<Box<(Cursor, Timestamp)>>>,
     replay: Replay,
 }
 
