@@ -80,8 +80,7 @@ pub fn sync_folder_of(path: &Path) -> Result<()> {
     }
 }
 
-/// Puts all that the write-ahead log shows on disk, and its name too. SQLite holds no lock on this file, which closing
-/// it would release.
+/// Puts all that the write-ahead log shows on disk. SQLite holds no lock on this file, which closing it would release.
 pub fn write_log_again(path: &Path) -> Result<()> {
     let log = beside(path, "-wal");
     let write = || {
@@ -91,8 +90,7 @@ pub fn write_log_again(path: &Path) -> Result<()> {
         io::copy(&mut shown as &mut dyn io::Read, &mut again)?;
         again.sync_all()
     };
-    write().map_err(unavailable)?;
-    sync_folder_of(path)
+    write().map_err(unavailable)
 }
 
 pub fn open_to_others(path: &Path) -> Vec<PathBuf> {

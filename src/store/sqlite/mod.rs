@@ -4,6 +4,7 @@ mod files;
 mod recording;
 mod rewrite;
 mod space;
+mod wal;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -99,7 +100,7 @@ impl Sqlite {
         if existed {
             // It may write, to undo what a crash interrupted. Apart from that, a file that is refused stays as it is.
             let first = Connection::open(path)?;
-            first.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            wal::keep_on_close(&first)?;
             check_format(&first)?;
         }
         files::make_private(path)?;
@@ -128,7 +129,6 @@ impl Sqlite {
         blocking(move || {
             let writer = guard.as_mut().ok_or_else(closed)?;
             writer.roll_back()?;
-            writer.mend_log()?;
             work(writer)
         })
         .await
@@ -136,7 +136,7 @@ impl Sqlite {
 
     async fn lock_writer(&self) -> Result<OwnedMutexGuard<Option<Writer>>> {
         let mut guard = self.writer.clone().lock_owned().await;
-        if !guard.as_ref().is_some_and(Writer::has_failed_sync) {
+        if !guard.as_ref().is_some_and(Writer::must_reopen) {
             return Ok(guard);
         }
         let every_turn = self.close_readers().await?;

@@ -1,32 +1,21 @@
-//! The one connection that writes, and what keeps its commits safe after a sync that failed.
-//!
-//! Linux then drops the pages that it could not write, and goes on showing them. In the write-ahead log that leaves a
-//! hole, and a power cut would lose every commit after it. In the file it undoes checkpoints that SQLite counts as done.
-//! So every connection is closed, which makes SQLite forget those checkpoints, and the log is written again.
+//! The one connection that writes.
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, Transaction, TransactionBehavior, ffi};
+use rusqlite::{Connection, ffi};
 
 use super::recording::Recording;
-use super::{configure, execute, files, rewrite};
+use super::{execute, files, rewrite, wal};
 use crate::store::Result;
 use crate::store::database::{Durability, Statement, closed, unavailable};
 use crate::store::row::Row;
-
-/// SQLite's own default. Its automatic checkpoint is off, because it ignores a failure.
-const CHECKPOINT_FRAMES: i64 = 1000;
 
 pub struct Writer {
     path: PathBuf,
     /// Opened when it is first needed.
     connection: Option<Connection>,
     durability: Option<Durability>,
-    /// Nothing may be written until `reopen`.
     has_failed_sync: bool,
-    /// A connection cannot know what became of the syncs before its own.
-    log_may_have_hole: bool,
     /// Whether the files may hold something that was deleted.
     pub has_residue: bool,
     recording: Option<Recording>,
@@ -41,7 +30,6 @@ impl Writer {
             connection: None,
             durability: None,
             has_failed_sync: false,
-            log_may_have_hole: true,
             recording: None,
             has_residue,
             _lock: lock,
@@ -50,50 +38,36 @@ impl Writer {
 
     pub fn connection(&mut self) -> Result<&mut Connection> {
         if self.connection.is_none() {
-            self.connection = Some(connect(&self.path)?);
+            self.connection = Some(wal::connect(&self.path)?);
         }
         self.connection.as_mut().ok_or_else(closed)
     }
 
     pub fn disconnect(&mut self) {
         (self.connection, self.durability, self.recording) = (None, None, None);
-        self.log_may_have_hole = true;
     }
 
-    pub fn has_failed_sync(&self) -> bool {
-        self.has_failed_sync
+    /// Nothing may be written until `reopen`.
+    pub fn must_reopen(&self) -> bool {
+        self.has_failed_sync || self.connection.is_none()
     }
 
-    /// From here on, closing must not move the log into the file and delete it.
     pub fn note_failed_sync(&mut self) -> Result<()> {
         self.has_failed_sync = true;
-        let no_checkpoint = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-        self.connection()?.set_db_config(no_checkpoint, true)?;
-        Ok(())
+        self.connection.iter().try_for_each(wal::keep_on_close)
     }
 
     /// No reader may be open.
     pub fn reopen(&mut self) -> Result<()> {
-        self.roll_back()?;
-        // This overwrites the commit that failed, which a new connection would find in the log.
-        let connection = self.connection()?;
-        let format: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        connection.pragma_update(None, "user_version", format)?;
+        (self.connection.iter()).try_for_each(wal::overwrite_failed_commit)?;
         self.disconnect();
-        self.has_failed_sync = false;
-        self.connection().map(drop)
-    }
-
-    /// Before anything is added to the log or moved out of it.
-    pub fn mend_log(&mut self) -> Result<()> {
-        if self.log_may_have_hole {
-            let path = self.path.clone();
-            let connection = &*self.connection()?;
-            let lock = || Transaction::new_unchecked(connection, TransactionBehavior::Immediate);
-            let _no_other_program_writes = connection.is_autocommit().then(lock).transpose()?;
-            files::write_log_again(&path)?;
+        if wal::knows_of_a_checkpoint(self.connection()?)? && self.has_failed_sync {
+            self.note_failed_sync()?;
+            return Err(unavailable(
+                "a sync failed, and its file cannot be repaired while another program has it open",
+            ));
         }
-        self.log_may_have_hole = false;
+        self.has_failed_sync = false;
         Ok(())
     }
 
@@ -134,7 +108,6 @@ impl Writer {
             if let Some(recording) = &mut self.recording {
                 recording.add(connection, sql, each, changes)?;
             }
-            self.mend_log()?;
         }
         Ok(rows)
     }
@@ -148,8 +121,7 @@ impl Writer {
         committed?;
         // A rewrite lets the log grow, and no publisher should wait while all of that is moved.
         if self.recording.is_none()
-            && !self.log_may_have_hole
-            && let Err(error) = self.syncing(checkpoint_if_due)
+            && let Err(error) = self.syncing(wal::checkpoint_if_due)
         {
             tracing::debug!(%error, "cannot move the write-ahead log into the store's file");
         }
@@ -180,27 +152,4 @@ impl Writer {
         }
         Ok(result?)
     }
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    // Nothing must go to a file that a power cut could take the name from.
-    files::sync_folder_of(path)?;
-    let connection = configure(Connection::open(path)?)?;
-    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
-    // The switch is committed after its row is given, so a failure shows only to a call that reads on.
-    let mode: String = connection.query_one("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
-    if mode != "wal" {
-        return Err(unavailable("its volume cannot hold a write-ahead log"));
-    }
-    connection
-        .execute_batch("PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 0")?;
-    Ok(connection)
-}
-
-fn checkpoint_if_due(connection: &Connection) -> rusqlite::Result<()> {
-    let frames = |sql| (connection.prepare_cached(sql)?).query_one([], |row| row.get::<_, i64>(1));
-    if frames("PRAGMA wal_checkpoint(NOOP)")? >= CHECKPOINT_FRAMES {
-        frames("PRAGMA wal_checkpoint(PASSIVE)")?;
-    }
-    Ok(())
 }

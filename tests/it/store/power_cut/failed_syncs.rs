@@ -38,10 +38,20 @@ async fn fail_each_sync_of_an_erasure(times: usize) {
     }
 }
 
-/// A reader lets SQLite move only a part of its log into the file, and it does not sync that part.
 #[tokio::test]
 #[ignore = "needs FUSE"]
 async fn what_an_unfinished_checkpoint_moved_outlives_a_failed_sync() {
+    fail_a_sync_after_an_unfinished_checkpoint(false).await;
+}
+
+#[tokio::test]
+#[ignore = "needs FUSE"]
+async fn publishers_are_refused_while_another_program_keeps_that_from_being_repaired() {
+    fail_a_sync_after_an_unfinished_checkpoint(true).await;
+}
+
+/// A reader lets SQLite move only a part of its log into the file, and it does not sync that part.
+async fn fail_a_sync_after_an_unfinished_checkpoint(reader_stays: bool) {
     let machine = Machine::new(0).await;
     let log = machine.store().with_extension("db-wal");
     let publish_until_the_log_has = async |bytes| {
@@ -55,9 +65,13 @@ async fn what_an_unfinished_checkpoint_moved_outlives_a_failed_sync() {
     (reader.execute_batch("BEGIN; SELECT COUNT(*) FROM events")).unwrap();
     publish_until_the_log_has(LOG_BYTES_BEFORE_A_CHECKPOINT * 11 / 10).await;
     machine.disk.lock().syncing = Syncing::FailsOnceFor("store.db");
-    drop(reader);
+    reader.execute_batch("COMMIT").unwrap();
+    let reader = reader_stays.then_some(reader);
     while machine.disk.lock().failed_syncs == 0 {
         machine.publish().await;
+    }
+    if let Some(_still_open) = reader {
+        assert!(!machine.publish().await && !machine.publish().await);
     }
     // Enough for another checkpoint, and for the log to start over.
     for _ in 0..3 {
