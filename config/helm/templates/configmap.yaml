@@ -4,6 +4,9 @@ kind: ConfigMap
 metadata:
   name: {{ include "mcp-outpost.configMap" . }}
   labels: {{- include "mcp-outpost.labels" . | nindent 4 }}
+  annotations:
+    # The old pods serve on if an upgrade fails, and must be able to start again.
+    helm.sh/resource-policy: keep
 immutable: true
 data:
   mcp-outpost.toml: {{ toJson .Values.config }}
