@@ -1,4 +1,4 @@
-//! `cargo bench [FILTER]`: measures the release binary against baselines. See `docs/performance.md`.
+//! `cargo bench --profile dist [FILTER]`: measures the binary against baselines. See `docs/performance.md`.
 
 mod lines;
 mod report;

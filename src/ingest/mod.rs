@@ -115,7 +115,8 @@ impl Ingest {
     /// Counts, logs and lists a refusal. A transport calls this for what it could not even read.
     pub fn note(&self, refusal: &Refusal) {
         let name = refusal.name.as_deref();
-        let known = name.filter(|name| self.services.catalog.loaded().get(name).is_ok());
+        let catalog = self.services.catalog.loaded();
+        let known = name.filter(|name| catalog.get(name).is_ok_and(|one| one.derivation.is_none()));
         self.services
             .metrics
             .refused(known.unwrap_or_default(), refusal.cause.label());

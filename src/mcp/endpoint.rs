@@ -12,10 +12,10 @@ use futures_util::future::join;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::time::Instant;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::events::Events;
-use super::handler::Handler;
+use super::handler::{Failure, Handler};
 use super::message::{Asker, Message};
 use super::reply::Refusal;
 use super::upstream::Upstream;
@@ -90,7 +90,14 @@ async fn serve(
     let settings = &endpoint.settings;
     let (requests, began) = (&endpoint.events.services.metrics.requests, Instant::now());
     let (parts, body) = request.into_parts();
-    let caller = endpoint.sign_in(&parts.headers, peer, AsOf::Known).await?;
+    let in_headers = TraceParent::in_headers(&parts.headers);
+    // The request's own span must wait for its body, which may name its parent.
+    let span = match settings.auth.authenticate_url {
+        Some(_) => traces::serving("sign-in", in_headers.as_ref()),
+        None => Span::none(),
+    };
+    let caller = endpoint.sign_in(&parts.headers, peer, AsOf::Known);
+    let caller = caller.instrument(span).await?;
     if parts.method != axum::http::Method::POST {
         return Err(Refusal::new(
             StatusCode::METHOD_NOT_ALLOWED,
@@ -108,25 +115,28 @@ async fn serve(
     .await?;
     let message = Message::parse(body)?;
     let method = requests.method_name(message.method());
-    let parent = message
-        .traceparent()
-        .or_else(|| TraceParent::in_headers(&parts.headers));
+    let parent = message.traceparent().or(in_headers);
     let span = traces::serving(method, parent.as_ref());
     let answered = endpoint
         .answer(message, parts, caller, peer)
         .instrument(span.clone())
         .await;
-    requests.count_mcp(method, answer_of(&answered), began.elapsed());
-    if let Answer::Unavailable = answer_of(&answered) {
+    let answer = answered.as_ref().map_or_else(Refusal::answer, answer_in);
+    requests.count_mcp(method, answer, began.elapsed());
+    if let Answer::Unavailable = answer {
         traces::mark_failed(&span, "unavailable");
     }
     answered
 }
 
-fn answer_of<T>(outcome: &Result<T, Refusal>) -> Answer {
-    outcome
-        .as_ref()
-        .map_or_else(Refusal::answer, |_| Answer::Ok)
+fn answer_in(response: &Response) -> Answer {
+    let noted = response.extensions().get::<Failure>();
+    match noted.and_then(|Failure(answer)| answer.get()) {
+        Some(&answer) => answer,
+        None if response.status().is_server_error() => Answer::Unavailable,
+        None if response.status().is_client_error() => Answer::Refused,
+        None => Answer::Ok,
+    }
 }
 
 impl Endpoint {
@@ -142,7 +152,8 @@ impl Endpoint {
             refusals::note_sign_in(services, &error);
             sign_in::refusal(&self.settings, &error)
         });
-        services.metrics.requests.count_sign_in(answer_of(&caller));
+        let answer = caller.as_ref().map_or_else(Refusal::answer, |_| Answer::Ok);
+        services.metrics.requests.count_sign_in(answer);
         caller
     }
 
@@ -187,14 +198,17 @@ impl Endpoint {
                 .answer(&message, &parts.headers, &asker, ahead)
                 .await;
         }
+        let failure = Failure::default();
         parts.extensions.insert(asker);
+        parts.extensions.insert(failure.clone());
         let lists_tools = message.method() == "tools/list";
-        let response = Box::pin(
+        let mut response = Box::pin(
             self.rmcp
                 .handle(Request::from_parts(parts, Body::from(message.into_bytes()))),
         )
         .await
         .map(Body::new);
+        response.extensions_mut().insert(failure);
         if lists_tools {
             tools::with_security_schemes(response).await
         } else {

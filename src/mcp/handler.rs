@@ -1,6 +1,6 @@
 //! What `rmcp` calls: the handshakes and the tools.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::http::request::Parts;
 use rmcp::model::{
@@ -12,12 +12,17 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 
 use super::message::Asker;
-use super::tools;
+use super::{reply, tools};
 use crate::feed::Feed;
+use crate::metrics::Answer;
 use crate::protocol::{EXTENSION, EventsError};
 use crate::services::Services;
 
 type Context = RequestContext<RoleServer>;
+
+/// Tells the endpoint of a failure that `rmcp` answers with 200.
+#[derive(Clone, Default)]
+pub struct Failure(pub Arc<OnceLock<Answer>>);
 
 #[derive(Clone)]
 pub struct Handler {
@@ -31,6 +36,26 @@ impl Handler {
             services: Arc::new(services),
             feed,
         }
+    }
+
+    async fn tools_for(&self, asker: &Asker) -> Result<ListToolsResult, ErrorData> {
+        let Services {
+            catalog,
+            settings,
+            permissions,
+            ..
+        } = &*self.services;
+        let catalog = catalog
+            .latest()
+            .await
+            .map_err(EventsError::from)
+            .map_err(internal)?;
+        let identity = permissions
+            .identify_now(&asker.caller.identity)
+            .await
+            .map_err(internal)?;
+        let tools = tools::describe(&catalog, &settings.auth, &identity);
+        Ok(ListToolsResult::with_all_items(tools.map_err(internal)?))
     }
 }
 
@@ -53,21 +78,8 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let Services {
-            catalog,
-            settings,
-            permissions,
-            ..
-        } = &*self.services;
-        let catalog = catalog
-            .latest()
-            .await
-            .map_err(EventsError::from)
-            .map_err(internal)?;
-        let caller = asker(&context)?.caller.identity;
-        let identity = permissions.identify_now(&caller).await.map_err(internal)?;
-        let tools = tools::describe(&catalog, &settings.auth, &identity);
-        Ok(ListToolsResult::with_all_items(tools.map_err(internal)?))
+        let listed = self.tools_for(&asker(&context)?).await;
+        listed.inspect_err(|_| note_failure(&context, Answer::Unavailable))
     }
 
     async fn call_tool(
@@ -88,9 +100,15 @@ impl ServerHandler for Handler {
             .await
             .ok_or_else(|| internal("cancelled"))?;
         let result = result.ok_or_else(|| {
+            note_failure(&context, Answer::Refused);
             let known = tools::NAMES.join(" and ");
             ErrorData::invalid_params(format!("Unknown tool. There are {known}"), None)
         })?;
+        let result = result.unwrap_or_else(|error| {
+            let error = error.to_rpc(asker.dialect);
+            note_failure(&context, reply::answer_for(&error));
+            tools::failure(error)
+        });
         Ok(result.map_err(internal)?.into())
     }
 }
@@ -109,13 +127,18 @@ fn server_config(extension_settings: Value) -> ServerConfig {
 }
 
 fn asker(context: &Context) -> Result<Asker, ErrorData> {
-    let asker = context
-        .extensions
-        .get::<Parts>()
-        .and_then(|parts| parts.extensions.get());
-    asker
-        .cloned()
-        .ok_or_else(|| internal("the request was not authenticated"))
+    let asker = from_endpoint(context).cloned();
+    asker.ok_or_else(|| internal("the request was not authenticated"))
+}
+
+fn note_failure(context: &Context, answer: Answer) {
+    if let Some(Failure(failure)) = from_endpoint(context) {
+        failure.get_or_init(|| answer);
+    }
+}
+
+fn from_endpoint<T: Send + Sync + 'static>(context: &Context) -> Option<&T> {
+    context.extensions.get::<Parts>()?.extensions.get()
 }
 
 fn internal(error: impl ToString) -> ErrorData {

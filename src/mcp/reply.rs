@@ -65,10 +65,7 @@ impl Refusal {
     }
 
     pub fn answer(&self) -> Answer {
-        match self.body.error.code {
-            RpcError::INTERNAL => Answer::Unavailable,
-            _ => Answer::Refused,
-        }
+        answer_for(&self.body.error)
     }
 
     pub fn answering(mut self, id: &Value) -> Self {
@@ -105,5 +102,12 @@ impl IntoResponse for Refusal {
 impl From<BodyError> for Refusal {
     fn from(error: BodyError) -> Self {
         Self::new(error.status(), RpcError::INVALID_REQUEST, error.to_string())
+    }
+}
+
+pub fn answer_for(error: &RpcError) -> Answer {
+    match error.code {
+        RpcError::INTERNAL => Answer::Unavailable,
+        _ => Answer::Refused,
     }
 }

@@ -86,6 +86,51 @@ async fn each_counter_starts_at_zero_and_counts_its_own_outcome() {
 }
 
 #[tokio::test]
+async fn a_tool_that_fails_is_counted_so_though_its_answer_is_a_result() {
+    let hook = Hook::start().await;
+    let builder = TestApp::builder().mock();
+    let app = builder.set("auth.authorize_url", &hook.url).start().await;
+    let (alice, bob) = (app.agent("alice"), app.agent("bob"));
+    alice.get_events(json!({ "name": "order.created" })).await;
+    alice
+        .try_get_events(json!({ "name": "no.such.type" }))
+        .await;
+    alice
+        .call("tools/call", json!({ "name": "no_such_tool" }))
+        .await;
+    hook.answer(500, json!({}));
+    let failed = bob.try_get_events(json!({ "name": "order.created" })).await;
+    assert_eq!(failed["isError"], true);
+    for (outcome, count) in [("ok", 1.0), ("refused", 2.0), ("unavailable", 1.0)] {
+        let labels = format!(r#"method="tools/call",outcome="{outcome}""#);
+        let series = format!("mcp_outpost_mcp_requests_total{{{labels}}}");
+        assert_eq!(shown(&app, &series).await, count, "{outcome}");
+    }
+}
+
+#[tokio::test]
+async fn publishing_a_derived_type_counts_in_a_series_that_began_at_zero() {
+    let catalog = r#"
+        [[events]]
+        name = "order.created"
+        description = "An order was placed."
+        audience = "authenticated"
+        payload_schema = { type = "object" }
+
+        [[events]]
+        name = "order.calm"
+        from = "order.created"
+        debounce = "1h"
+    "#;
+    let app = TestApp::builder().mock().catalog(catalog).start().await;
+    let series = r#"mcp_outpost_events_refused_total{event="",cause="unknown_type"}"#;
+    assert_eq!(shown(&app, series).await, 0.0);
+    let event = json!({ "name": "order.calm", "data": {} });
+    app.post("/v1/events", event).await.problem(422);
+    assert_eq!(shown(&app, series).await, 1.0);
+}
+
+#[tokio::test]
 async fn an_upstream_counts_as_failed_only_when_it_is_down() {
     let mut upstream = TestUpstream::start().await;
     let app = upstream.fronted().start().await;

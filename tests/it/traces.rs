@@ -117,6 +117,20 @@ async fn collector() -> (String, Arc<Mutex<Vec<Bytes>>>) {
     (url, bodies)
 }
 
+fn spans_in(bodies: &[Bytes]) -> Vec<Span> {
+    let exports = bodies
+        .iter()
+        .map(|body| ExportTraceServiceRequest::decode(&**body).unwrap());
+    let scopes = exports
+        .flat_map(|one| one.resource_spans)
+        .flat_map(|one| one.scope_spans);
+    Vec::from_iter(scopes.flat_map(|one| one.spans))
+}
+
+fn id_in(trace: &str) -> Vec<u8> {
+    hex::decode(&trace[36..52]).unwrap()
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn spans_continue_the_publishers_trace_and_hold_no_payload_or_secret() {
@@ -149,13 +163,7 @@ async fn spans_continue_the_publishers_trace_and_hold_no_payload_or_secret() {
     assert!(served.exit().await.success());
 
     let bodies = bodies.lock().clone();
-    let exports = bodies
-        .iter()
-        .map(|body| ExportTraceServiceRequest::decode(&**body).unwrap());
-    let scopes = exports
-        .flat_map(|one| one.resource_spans)
-        .flat_map(|one| one.scope_spans);
-    let spans = Vec::from_iter(scopes.flat_map(|one| one.spans));
+    let spans = spans_in(&bodies);
     let children_of =
         |parent: &[u8]| Vec::from_iter(spans.iter().filter(|one| one.parent_span_id == parent));
     let names = |spans: &[&Span]| {
@@ -165,7 +173,6 @@ async fn spans_continue_the_publishers_trace_and_hold_no_payload_or_secret() {
             .collect::<std::collections::BTreeSet<_>>()
     };
     let named = |name: &str| spans.iter().rfind(|one| one.name == name).expect(name);
-    let id_in = |trace: &str| hex::decode(&trace[36..52]).unwrap();
 
     assert!(
         names(&children_of(&id_in(TRACE)))
@@ -195,6 +202,42 @@ async fn spans_continue_the_publishers_trace_and_hold_no_payload_or_secret() {
             None,
             "{private}"
         );
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn requests_to_the_upstream_and_the_sign_in_hook_are_in_the_callers_trace() {
+    let ((url, bodies), hook) = (collector().await, Hook::start().await);
+    hook.answer(200, json!({ "principal": "dave" }));
+    let mut upstream = TestUpstream::start().await;
+    let builder = upstream.fronted().mock();
+    let app = builder
+        .set("auth.authenticate_url", &hook.url)
+        .prepare()
+        .await;
+    let mut command = app.serve_command();
+    command.env("OTEL_EXPORTER_OTLP_ENDPOINT", url);
+    let mut served = Served::start(command, app.directory.path()).await;
+    let dave = served
+        .draft("dave")
+        .token("key")
+        .header("traceparent", TRACE);
+    dave.call("events/list", json!({})).await.result();
+    let in_meta = json!({ "name": "theirs", "_meta": { "traceparent": OTHER } });
+    let answer = async { upstream.next().await.reply(200, &[], "") };
+    tokio::join!(dave.call("tools/call", in_meta), answer);
+    served.signal("TERM").await;
+    assert!(served.exit().await.success());
+
+    let spans = spans_in(&bodies.lock());
+    let named = |name: &str| spans.iter().rfind(|one| one.name == name).expect(name);
+    for (call, request, trace) in [
+        ("call authenticate", "sign-in", TRACE),
+        ("call upstream", "tools/call", OTHER),
+    ] {
+        assert_eq!(named(call).parent_span_id, named(request).span_id);
+        assert_eq!(named(request).parent_span_id, id_in(trace));
     }
 }
 

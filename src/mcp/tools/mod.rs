@@ -15,7 +15,7 @@ use crate::catalog::{Catalog, EventType, clip};
 use crate::config::AuthSettings;
 use crate::feed::Feed;
 use crate::http::BodyError;
-use crate::protocol::{DeliveryMode, EventsError, Identity, limits};
+use crate::protocol::{DeliveryMode, EventsError, Identity, RpcError, limits};
 use crate::services::Services;
 
 pub const NAMES: [&str; 2] = [get_events::NAME, find::NAME];
@@ -44,20 +44,19 @@ pub fn describe(
     tools.into_iter().map(complete).collect()
 }
 
-/// A failure is a result too, so that the model can read it and fix its call. `None` for a tool that we lack.
+/// `None` for a tool that we lack.
 pub async fn call(
     (services, feed): (&Services, &Feed),
     asker: &Asker,
     name: &str,
     arguments: Value,
-) -> Option<serde_json::Result<CallToolResult>> {
-    let answer = match name {
+) -> Option<Result<serde_json::Result<CallToolResult>, EventsError>> {
+    Some(match name {
         get_events::NAME => (get_events::call(services, feed, asker, &arguments).await)
             .map(|found| success(found.result())),
         find::NAME => find::call(services, asker, &arguments).await.map(success),
         _ => return None,
-    };
-    Some(answer.unwrap_or_else(|error| failure(&error, asker)))
+    })
 }
 
 fn readable<'a>(catalog: &'a Catalog, caller: &Identity) -> Vec<&'a EventType> {
@@ -73,8 +72,8 @@ fn success(answer: impl Serialize) -> serde_json::Result<CallToolResult> {
     Ok(result)
 }
 
-fn failure(error: &EventsError, asker: &Asker) -> serde_json::Result<CallToolResult> {
-    let mut error = error.to_rpc(asker.dialect);
+/// It is a result too, so that the model can read it and fix its call.
+pub fn failure(mut error: RpcError) -> serde_json::Result<CallToolResult> {
     // An enum can be of any length.
     error.message = clip(&error.message, limits::TOOL_RESULT_BYTES / 2).into();
     let text = serde_json::to_string(&error)?;

@@ -24,18 +24,20 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
+use tracing::Instrument;
 use url::Url;
 
 use self::handshake::Discovered;
 use self::link::{Link, Unreachable};
 use super::reply::Refusal;
 use super::sign_in::METADATA_PATH;
-use crate::http;
-use crate::protocol::{json, limits};
+use crate::protocol::{TraceParent, json, limits};
 use crate::services::Services;
+use crate::{http, traces};
 
 const OURS: &str = "events/";
 
@@ -57,10 +59,14 @@ struct Heading<'a> {
 }
 
 impl Heading<'_> {
-    /// `None` unless it is a string.
-    fn param(&self, name: &str) -> Option<String> {
+    /// `None` unless it is of that type.
+    fn param<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         let params: HashMap<String, &RawValue> = serde_json::from_str(self.params?.get()).ok()?;
         serde_json::from_str(params.get(name)?.get()).ok()
+    }
+
+    fn traceparent(&self) -> Option<TraceParent> {
+        TraceParent::parse(self.param::<Value>("_meta")?[TraceParent::NAME].as_str()?)
     }
 }
 
@@ -93,22 +99,34 @@ impl Upstream {
         // What we cannot read, the upstream may.
         let heading: Heading = serde_json::from_slice(json::without_bom(&body)).unwrap_or_default();
         let body = body.clone();
-        match heading.method.as_str() {
-            method if method.starts_with(OURS) => Ok(answer(ours, parts, body.into()).await),
-            "tools/call" if upstream.is_our_tool(&heading) => {
-                Ok(answer(ours, parts, body.into()).await)
-            }
-            "tools/list" if upstream.offers_tool() => {
-                upstream.list_tools(parts, body, &heading, ours).await
-            }
-            "server/discover" => upstream.discover(parts, body, ours).await,
-            "initialize" => upstream.initialize(&parts, body).await,
-            "subscriptions/listen" => upstream.pass_endless(&parts, body).await,
-            _ if parts.method == Method::GET => upstream.pass_endless(&parts, body).await,
-            _ if parts.method == Method::OPTIONS => Ok(upstream.preflight(parts, ours).await),
-            _ => upstream.pass(&parts, body).await,
+        if heading.method.starts_with(OURS) || upstream.is_our_tool(&heading) {
+            return Ok(answer(ours, parts, body.into()).await);
         }
-        .map_err(|unreachable| unreachable.refusal().answering(&heading.id))
+        let method = (upstream.services.metrics.requests).method_name(&heading.method);
+        let parent = (heading.traceparent()).or_else(|| TraceParent::in_headers(&parts.headers));
+        let forwarded = upstream.forward(parts, body, &heading, ours);
+        (forwarded
+            .instrument(traces::serving(method, parent.as_ref()))
+            .await)
+            .map_err(|unreachable| unreachable.refusal().answering(&heading.id))
+    }
+
+    async fn forward(
+        self: Arc<Self>,
+        parts: Parts,
+        body: Bytes,
+        heading: &Heading<'_>,
+        ours: Next,
+    ) -> Result<Response, Unreachable> {
+        match heading.method.as_str() {
+            "tools/list" if self.offers_tool() => self.list_tools(parts, body, heading, ours).await,
+            "server/discover" => self.discover(parts, body, ours).await,
+            "initialize" => self.initialize(&parts, body).await,
+            "subscriptions/listen" => self.pass_endless(&parts, body).await,
+            _ if parts.method == Method::GET => self.pass_endless(&parts, body).await,
+            _ if parts.method == Method::OPTIONS => Ok(self.preflight(parts, ours).await),
+            _ => self.pass(&parts, body).await,
+        }
     }
 
     fn offers_tool(&self) -> bool {
@@ -121,9 +139,10 @@ impl Upstream {
     }
 
     fn is_our_tool(&self, call: &Heading) -> bool {
-        self.offers_tool()
+        call.method == "tools/call"
+            && self.offers_tool()
             && call
-                .param("name")
+                .param::<String>("name")
                 .is_some_and(|name| super::tools::NAMES.contains(&&*name))
     }
 

@@ -51,7 +51,7 @@ impl Upstream {
         heading: &Heading<'_>,
         ours: Next,
     ) -> Result<Response, Unreachable> {
-        let is_first = heading.param("cursor").is_none();
+        let is_first = heading.param::<String>("cursor").is_none();
         let is_modern = transport::is_modern(&parts.headers);
         let deadline = self.deadline();
         let our_list = async {
