@@ -219,14 +219,19 @@ async fn requests_to_the_upstream_and_the_sign_in_hook_are_in_the_callers_trace(
     let mut command = app.serve_command();
     command.env("OTEL_EXPORTER_OTLP_ENDPOINT", url);
     let mut served = Served::start(command, app.directory.path()).await;
-    let dave = served
-        .draft("dave")
-        .token("key")
-        .header("traceparent", TRACE);
-    dave.call("events/list", json!({})).await.result();
-    let in_meta = json!({ "name": "theirs", "_meta": { "traceparent": OTHER } });
+    let dave = |trace| {
+        served
+            .draft("dave")
+            .token("key")
+            .header("traceparent", trace)
+    };
+    dave(TRACE).call("events/list", json!({})).await.result();
+    let other = dave(OTHER);
     let answer = async { upstream.next().await.reply(200, &[], "") };
-    tokio::join!(dave.call("tools/call", in_meta), answer);
+    tokio::join!(
+        other.call("tools/call", json!({ "name": "theirs" })),
+        answer
+    );
     served.signal("TERM").await;
     assert!(served.exit().await.success());
 

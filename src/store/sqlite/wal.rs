@@ -22,14 +22,15 @@ pub fn connect(path: &Path) -> Result<Connection> {
     files::sync_folder_of(path)?;
     mend(path)?;
     let connection = configure(Connection::open(path)?)?;
-    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
+    // In this order, since setting `auto_vacuum` is a commit.
+    connection.execute_batch(
+        "PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 67108864; PRAGMA auto_vacuum = INCREMENTAL",
+    )?;
     // The switch is committed after its row is given, so a failure shows only to a call that reads on.
     let mode: String = connection.query_one("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
     if mode != "wal" {
         return Err(unavailable("its volume cannot hold a write-ahead log"));
     }
-    connection
-        .execute_batch("PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 0")?;
     // The first read makes the log, whose name must be on disk too.
     format_of(&connection)?;
     files::sync_folder_of(path)?;

@@ -71,11 +71,13 @@ async fn fail_a_sync_after_an_unfinished_checkpoint(reader_stays: bool) {
         machine.publish().await;
     }
     if let Some(_still_open) = reader {
-        assert!(!machine.publish().await && !machine.publish().await);
+        for _ in 0..3 {
+            assert!(!machine.publish().await);
+        }
     }
     // Enough for another checkpoint, and for the log to start over.
     for _ in 0..3 {
-        publish_until_accepted(&machine).await;
+        assert!(machine.publish().await);
     }
     assert_eq!(machine.cut_power().await.err(), None);
 }
