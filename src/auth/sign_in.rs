@@ -151,11 +151,11 @@ impl Authenticator {
     }
 
     /// Every answer is held against the revocations and rechecks after it, one that has only just arrived too.
-    async fn ask(&self, credential: &HeaderValue, mut as_of: AsOf) -> Result<Holder, SignInError> {
+    async fn ask(&self, credential: &HeaderValue, as_of: AsOf) -> Result<Holder, SignInError> {
         let question = Question::new(credential.as_bytes());
-        let (mut answer, mut calls) = (None, 0);
+        let (mut answer, mut calls, mut next_head) = (None, 0, as_of);
         loop {
-            let head = match as_of {
+            let head = match next_head {
                 AsOf::Known => self.log.known_head(),
                 AsOf::Stored => self.log.head().await?,
             };
@@ -173,7 +173,7 @@ impl Authenticator {
                 }
             }
             // An answer is dated by the head, so a question needs the stored one.
-            if let AsOf::Known = std::mem::replace(&mut as_of, AsOf::Stored) {
+            if let AsOf::Known = std::mem::replace(&mut next_head, AsOf::Stored) {
                 continue;
             }
             if calls == MAX_AUTH_ATTEMPTS {
@@ -187,7 +187,7 @@ impl Authenticator {
                 self.answers
                     .ask_together(question, head.revocation, self.clock.now(), call);
             let no_answer = || SignInError::unavailable("nobody answered for it");
-            answer = Some(outcome.await.ok_or_else(no_answer)?);
+            (answer, next_head) = (Some(outcome.await.ok_or_else(no_answer)?), as_of);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Whose turn it is. Shares take turns, and so do the lanes of one tenant.
+//! Whose turn it is. Tenants take turns, and so do the lanes of one tenant.
 
 use std::collections::{HashMap, VecDeque};
 
