@@ -1,8 +1,9 @@
 use std::io::IsTerminal;
 
-use tracing::Level;
+use tracing::{Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::{Layer, Registry};
 
 use crate::config::{LogFormat, LogLevel, LogSettings};
 use crate::traces::{self, Exporter};
@@ -24,7 +25,6 @@ pub fn init(settings: &LogSettings) -> Option<Exporter> {
         LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
         LogFormat::Json => lines.json().flatten_event(true).boxed(),
     };
-    let ours = |level| Targets::new().with_target("mcp_outpost", level);
     // The last says when spans cannot be sent.
     let logged = ours(level)
         .with_target("mock_outpost", level)
@@ -33,15 +33,41 @@ pub fn init(settings: &LogSettings) -> Option<Exporter> {
         Ok(exporter) => (exporter, None),
         Err(problem) => (None, Some(problem)),
     };
-    let traced = ours(Level::INFO).with_target(traces::TARGET, Level::INFO);
-    let spans = exporter.as_ref().map(|one| one.layer().with_filter(traced));
-    tracing_subscriber::registry()
-        .with(lines.with_filter(logged))
-        .with(spans)
-        .init();
+    subscriber(lines.with_filter(logged), exporter.as_ref()).init();
     // A cluster may set those variables for every program, so they must not stop a start.
     if let Some(problem) = problem {
         tracing::warn!("no traces are sent: {problem}");
     }
     exporter
+}
+
+fn subscriber(
+    lines: impl Layer<Registry> + Send + Sync,
+    exporter: Option<&Exporter>,
+) -> Box<dyn Subscriber + Send + Sync> {
+    let logging = tracing_subscriber::registry().with(lines);
+    let traced = ours(Level::INFO).with_target(traces::TARGET, Level::INFO);
+    // An absent layer has no filter, and so would have every span made.
+    match exporter {
+        Some(exporter) => Box::new(logging.with(exporter.layer().with_filter(traced))),
+        None => Box::new(logging),
+    }
+}
+
+fn ours(level: Level) -> Targets {
+    Targets::new().with_target("mcp_outpost", level)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_an_exporter_only_the_spans_of_log_lines_are_made() {
+        let lines = tracing_subscriber::fmt::layer().with_filter(ours(Level::INFO));
+        tracing::subscriber::with_default(subscriber(lines, None), || {
+            assert!(tracing::info_span!(target: traces::TARGET, "serve").is_disabled());
+            assert!(!tracing::info_span!("publish").is_disabled());
+        });
+    }
 }
