@@ -128,6 +128,11 @@ impl RecoveryJobs {
             .await?
             .pop()
         else {
+            // All are under way, and may yet fail, so this probe is still owed.
+            let later = now + self.round_interval;
+            (self.store.ledger)
+                .schedule_callback(callback, later, callback.probes)
+                .await?;
             return Ok(Tried::NotAsked);
         };
         let tried = self.retries.try_again(&webhook).await?;

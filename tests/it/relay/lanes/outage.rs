@@ -140,6 +140,27 @@ async fn failures_from_while_we_were_stopped_are_found() {
 }
 
 #[tokio::test]
+async fn a_refresh_brings_a_probe_though_the_outcome_of_the_last_is_not_yet_known() {
+    in_both_modes(async |builder| {
+        let (app, both) = after_missing(builder.mock(), 1).await;
+        app.fault(Rule::new(Fault::Status(503)).on("GET", "/attempts"));
+        follow_in_both_dialects(&app, &both).await;
+        join_all(both.iter().map(|one| one.wait_for(ATTEMPTS + 1))).await;
+        come_back(&both);
+        follow_in_both_dialects(&app, &both).await;
+        let ledger = &app.running().services.store.ledger;
+        let is_taken_up = async || ledger.next_probe().await.unwrap().is_none();
+        eventually("the refresh's probe", is_taken_up).await;
+        app.heal();
+        let refreshed_at = app.clock.now();
+        let have_it = async || both.iter().all(|one| !taken(one).is_empty());
+        advance_until(&app, SECOND, "the missed order", have_it).await;
+        assert!(app.clock.now().since(refreshed_at) < MINUTE);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn what_a_tightened_audience_excludes_is_not_retried_and_delays_nothing() {
     in_both_modes(async |builder| {
         let by_claim = r#"{ field = "accountId", claim = "org_id" }"#;
