@@ -100,7 +100,12 @@ pub fn exceeded(state: &State, audit: &Audit, facts: &Facts) -> Option<Finding> 
                     .filter_map(|(_, one)| state.subscribers.get(one.party))
                     .flat_map(|one| &one.replays);
                 let mut excuses = facts.counts_lost.iter().chain(replays);
-                stretch[EVENTS].0.0 - stretch[0].0.0 < PER && !excuses.any(|at| during.contains(at))
+                // A stream's count is forgotten once it has been unused for that long.
+                let is_forgotten = stretch[0].1.party >= state.subscribers.len()
+                    && (stretch.windows(2)).any(|pair| pair[1].1.at - pair[0].1.at >= PER);
+                stretch[EVENTS].0.0 - stretch[0].0.0 < PER
+                    && !is_forgotten
+                    && !excuses.any(|at| during.contains(at))
             })?;
             let events = Vec::from_iter(stretch.iter().map(|(_, one)| one.event));
             Some((

@@ -24,8 +24,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The first few, some that reach rare situations, and from 307 on each that once found a fault.
 const SEEDS: &[u64] = &[
-    0, 1, 2, 3, 4, 5, 6, 7, 18, 14, 39, 60, 61, 307, 856, 993, 1964, 2090, 4448, 5315, 6203, 6843,
-    9977,
+    0, 1, 2, 3, 4, 5, 6, 7, 18, 14, 39, 60, 61, 307, 818, 856, 993, 1964, 2090, 4448, 5315, 6203,
+    6843, 9977,
 ];
 
 /// A batch of seeds proves little unless it reached each of these.
